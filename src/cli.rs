@@ -42,11 +42,23 @@ pub struct Cli {
     pub command: Command,
 
     /// Least severe of the exporter's own messages to print
-    #[arg(long = "log.level", global = true, value_name = "LEVEL", default_value = "info", display_order = 100)]
+    #[arg(
+        long = "log.level",
+        global = true,
+        value_name = "LEVEL",
+        default_value = "info",
+        display_order = 100
+    )]
     pub log_level: LogLevel,
 
     /// Form of the exporter's own messages
-    #[arg(long = "log.format", global = true, value_name = "FORMAT", default_value = "text", display_order = 100)]
+    #[arg(
+        long = "log.format",
+        global = true,
+        value_name = "FORMAT",
+        default_value = "text",
+        display_order = 100
+    )]
     pub log_format: LogFormat,
 }
 
@@ -90,7 +102,11 @@ pub struct Run {
     pub paths: Vec<PathBuf>,
 
     /// Where to serve /metrics, /-/healthy and /-/ready; may be repeated
-    #[arg(long = "web.listen-address", value_name = "ADDR", default_value = ":10171")]
+    #[arg(
+        long = "web.listen-address",
+        value_name = "ADDR",
+        default_value = ":10171"
+    )]
     pub web_addresses: Vec<ListenAddress>,
 
     /// TLS and client certificates for the web server, in the Prometheus exporter-toolkit's schema
@@ -195,11 +211,16 @@ pub struct Reading {
 
 impl Reading {
     pub fn dating(&self, default_zone: impl FnOnce() -> TimeZone) -> Dating {
-        Dating { zone: self.timezone.clone().unwrap_or_else(default_zone), year: self.year }
+        Dating {
+            zone: self.timezone.clone().unwrap_or_else(default_zone),
+            year: self.year,
+        }
     }
 }
 
 fn zone(name: &str) -> Result<TimeZone, String> {
     let parsed = jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(name);
-    parsed.map_err(|_| "expected a zone such as UTC or Europe/Paris, or an offset such as +02:00".into())
+    parsed.map_err(|_| {
+        "expected a zone such as UTC or Europe/Paris, or an offset such as +02:00".into()
+    })
 }

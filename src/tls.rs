@@ -9,20 +9,29 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-#[allow(deprecated, reason = "ring lacks post-quantum key exchange; aws-lc would add megabytes to a 15 MiB budget")]
+#[allow(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange; aws-lc would add megabytes to a 15 MiB budget"
+)]
 pub fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
 pub fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
     let read = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let certificates = read.with_context(|| format!("cannot read certificates from {}", path.display()))?;
-    ensure!(!certificates.is_empty(), "{} holds no PEM certificate", path.display());
+    let certificates =
+        read.with_context(|| format!("cannot read certificates from {}", path.display()))?;
+    ensure!(
+        !certificates.is_empty(),
+        "{} holds no PEM certificate",
+        path.display()
+    );
     Ok(certificates)
 }
 
 pub fn key(path: &Path) -> Result<PrivateKeyDer<'static>> {
-    PrivateKeyDer::from_pem_file(path).with_context(|| format!("cannot read a PEM private key from {}", path.display()))
+    PrivateKeyDer::from_pem_file(path)
+        .with_context(|| format!("cannot read a PEM private key from {}", path.display()))
 }
 
 pub fn roots(certificates: Vec<CertificateDer<'_>>) -> RootCertStore {

@@ -12,7 +12,10 @@ const MARK: &str = "<!-- Generated from here on by tests/reference.rs. -->\n";
 fn check(path: &str, generated: &str) {
     let path = format!("{}/{path}", env!("CARGO_MANIFEST_DIR"));
     let text = std::fs::read_to_string(&path).unwrap();
-    let wanted = format!("{}{MARK}{generated}", text.split_once(MARK).expect("the page has the mark").0);
+    let wanted = format!(
+        "{}{MARK}{generated}",
+        text.split_once(MARK).expect("the page has the mark").0
+    );
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(&path, &wanted).unwrap();
     }
@@ -26,17 +29,35 @@ fn check(path: &str, generated: &str) {
 fn metrics_page_is_current() {
     let head = "| Name | Type | Labels | Meaning |\n|---|---|---|---|\n";
     let row = |view: &FamilyView<'_>, labels: Vec<&str>| {
-        format!("| `{}` | {} | {} | {} |\n", view.name, view.type_name(), labels.join(", "), view.help)
+        format!(
+            "| `{}` | {} | {} | {} |\n",
+            view.name,
+            view.type_name(),
+            labels.join(", "),
+            view.help
+        )
     };
     let of_logs = |is_health: bool| -> String {
-        let families = Family::ALL.iter().filter(|family| family.is_health() == is_health);
+        let families = Family::ALL
+            .iter()
+            .filter(|family| family.is_health() == is_health);
         families
-            .map(|&family| row(&FamilyView::empty(family), [&["apiserver"], family.spec().labels].concat()))
+            .map(|&family| {
+                row(
+                    &FamilyView::empty(family),
+                    [&["apiserver"], family.spec().labels].concat(),
+                )
+            })
             .collect()
     };
-    let snapshot = Snapshot { logs: Vec::new(), health: Health::default().registry.gather() };
-    let own: String =
-        snapshot.families().map(|view| row(&view, view.rows[0].0.iter().map(|label| label.0).collect())).collect();
+    let snapshot = Snapshot {
+        logs: Vec::new(),
+        health: Health::default().registry.gather(),
+    };
+    let own: String = snapshot
+        .families()
+        .map(|view| row(&view, view.rows[0].0.iter().map(|label| label.0).collect()))
+        .collect();
     let mut page = format!(
         "\n## From the log\n\n{head}{}\n## The exporter's health\n\n{head}{}{own}",
         of_logs(false),
@@ -44,8 +65,15 @@ fn metrics_page_is_current() {
     );
     page += "\n## Series caps and buckets\n\n| Family | Series for one apiserver | Bucket bounds, in seconds |\n|---|---|---|\n";
     for spec in Family::ALL.iter().map(|family| family.spec()) {
-        let bounds = if let Kind::Histogram(bounds) = spec.kind { bounds } else { &[] };
-        let bounds: Vec<_> = bounds.iter().map(|&bound| seconds(bound).to_string()).collect();
+        let bounds = if let Kind::Histogram(bounds) = spec.kind {
+            bounds
+        } else {
+            &[]
+        };
+        let bounds: Vec<_> = bounds
+            .iter()
+            .map(|&bound| seconds(bound).to_string())
+            .collect();
         if spec.cap >= 100 || !bounds.is_empty() {
             writeln!(
                 page,
@@ -68,7 +96,13 @@ fn flags_page_is_current() {
     for command in cli.get_subcommands_mut() {
         let help = command.render_help().to_string();
         let help: Vec<_> = help.lines().map(str::trim_end).collect();
-        write!(page, "\n## {}\n\n```text\n{}\n```\n", command.get_name(), help.join("\n")).unwrap();
+        write!(
+            page,
+            "\n## {}\n\n```text\n{}\n```\n",
+            command.get_name(),
+            help.join("\n")
+        )
+        .unwrap();
     }
     check("docs/flags.md", &page);
 }

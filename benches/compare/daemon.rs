@@ -26,21 +26,37 @@ pub struct Daemon {
 
 impl Daemon {
     /// Starts the command that is made for a free address and an empty folder.
-    pub fn start(scratch: &Path, command: impl FnOnce(SocketAddr, &Path) -> Command) -> Result<Self> {
+    pub fn start(
+        scratch: &Path,
+        command: impl FnOnce(SocketAddr, &Path) -> Command,
+    ) -> Result<Self> {
         let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
         let folder = tempfile::tempdir_in(scratch)?;
         let mut command = command(address, folder.path());
         command.stderr(File::create(folder.path().join("stderr"))?);
-        let child = command.spawn().with_context(|| format!("cannot start {command:?}"))?;
-        Ok(Self { child, address, folder })
+        let child = command
+            .spawn()
+            .with_context(|| format!("cannot start {command:?}"))?;
+        Ok(Self {
+            child,
+            address,
+            folder,
+        })
     }
 
     /// Tries again and again, for as long as the program lives.
-    pub fn wait_for<T>(&mut self, pause: Duration, mut attempt: impl FnMut(&Self) -> Result<T>) -> Result<T> {
+    pub fn wait_for<T>(
+        &mut self,
+        pause: Duration,
+        mut attempt: impl FnMut(&Self) -> Result<T>,
+    ) -> Result<T> {
         let deadline = Instant::now() + PATIENCE;
         loop {
             if let Some(status) = self.child.try_wait()? {
-                bail!("ended with {status}: {}", fs::read_to_string(self.folder.path().join("stderr"))?);
+                bail!(
+                    "ended with {status}: {}",
+                    fs::read_to_string(self.folder.path().join("stderr"))?
+                );
             }
             match attempt(self) {
                 Err(_) if Instant::now() < deadline => sleep(pause),
@@ -53,11 +69,19 @@ impl Daemon {
     pub fn get(&self, path: &str) -> Result<String> {
         let mut stream = TcpStream::connect(self.address)?;
         stream.set_read_timeout(Some(PATIENCE))?;
-        stream.write_all(format!("GET {path} HTTP/1.0\r\nHost: {}\r\n\r\n", self.address).as_bytes())?;
+        stream.write_all(
+            format!("GET {path} HTTP/1.0\r\nHost: {}\r\n\r\n", self.address).as_bytes(),
+        )?;
         let mut response = String::new();
         stream.read_to_string(&mut response)?;
-        ensure!(response.split(' ').nth(1) == Some("200"), "{path} answered {:?}", response.lines().next());
-        let head = response.find("\r\n\r\n").context("a response without a body")?;
+        ensure!(
+            response.split(' ').nth(1) == Some("200"),
+            "{path} answered {:?}",
+            response.lines().next()
+        );
+        let head = response
+            .find("\r\n\r\n")
+            .context("a response without a body")?;
         response.drain(..head + 4);
         Ok(response)
     }
@@ -70,7 +94,10 @@ impl Daemon {
     pub fn usage(&self) -> Result<Usage> {
         let pid = Pid::from_raw(self.child.id().try_into()?);
         let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("the program has ended")?;
+        let peak = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:"))
+            .context("the program has ended")?;
         Ok(Usage {
             cpu: clock_getcpuclockid(pid)?.now()?.into(),
             peak_kib: peak.trim_end_matches("kB").trim().parse()?,

@@ -52,7 +52,11 @@ impl Exporter {
     /// Without the caller's environment, where an `OTEL_*` variable would send spans elsewhere.
     fn command(&self, name: &str, path: &Path) -> Command {
         let mut command = Command::new(&self.binary);
-        command.env_clear().env("TMPDIR", &self.scratch).arg(name).arg(path);
+        command
+            .env_clear()
+            .env("TMPDIR", &self.scratch)
+            .arg(name)
+            .arg(path);
         command
     }
 
@@ -72,7 +76,11 @@ impl Exporter {
     }
 
     pub fn replay(&self, input: &Input, flags: &[String]) -> Result<(Usage, Page)> {
-        let (usage, page) = measure(self.command("replay", &input.path).arg("--metrics=-").args(flags))?;
+        let (usage, page) = measure(
+            self.command("replay", &input.path)
+                .arg("--metrics=-")
+                .args(flags),
+        )?;
         let page = Page(page);
         page.check(EXPORTER_TOTALS, &[&input.truth])?;
         Ok((usage, page))
@@ -80,7 +88,8 @@ impl Exporter {
 
     fn backfill(&self, input: &Input) -> Result<Usage> {
         let history = tempfile::NamedTempFile::new_in(&self.scratch)?;
-        let (usage, _) = self.replay(input, &[format!("--backfill={}", history.path().display())])?;
+        let (usage, _) =
+            self.replay(input, &[format!("--backfill={}", history.path().display())])?;
         let mut last_values = HashMap::new();
         for line in BufReader::new(history).lines() {
             if let Some(sample) = line?.strip_prefix(RECORDS) {
@@ -92,7 +101,12 @@ impl Exporter {
                 break;
             }
         }
-        same("lines at the end of the history", last_values.values().sum(), input.truth.records as f64).map(|()| usage)
+        same(
+            "lines at the end of the history",
+            last_values.values().sum(),
+            input.truth.records as f64,
+        )
+        .map(|()| usage)
     }
 
     fn report(&self, input: &Input) -> Result<Usage> {
@@ -100,8 +114,14 @@ impl Exporter {
         let report: Value = serde_json::from_str(&report)?;
         let server = &report["apiservers"][0];
         let count = |seen: &Value| seen["count"].as_f64().unwrap_or_default();
-        let lines = server["lines"].as_object().context("the report counts no lines")?;
-        same("lines", lines.values().map(count).sum(), input.truth.records as f64)?;
+        let lines = server["lines"]
+            .as_object()
+            .context("the report counts no lines")?;
+        same(
+            "lines",
+            lines.values().map(count).sum(),
+            input.truth.records as f64,
+        )?;
         let traces = count(&server["slow_requests"]) + count(&server["other_traces"]);
         same("traces", traces, input.truth.traces as f64).map(|()| usage)
     }
@@ -116,7 +136,10 @@ impl Exporter {
     pub fn follow(&self, logs: &Path, receiver: Option<&Receiver>) -> Result<Daemon> {
         let mut daemon = Daemon::start(&self.scratch, |address, folder| {
             let mut command = self.command("run", logs);
-            command.arg(format!("--web.listen-address={address}")).arg("--state-dir").arg(folder);
+            command
+                .arg(format!("--web.listen-address={address}"))
+                .arg("--state-dir")
+                .arg(folder);
             command.args(receiver.map(Receiver::flag));
             command
         })?;
@@ -129,7 +152,13 @@ impl Exporter {
 pub fn await_totals(daemon: &mut Daemon, truth: &Truth, receiver: Option<&Receiver>) -> Result<()> {
     if let Some(receiver) = receiver {
         let certain = certain_spans(truth);
-        daemon.wait_for(POLL, |_| same("spans", receiver.spans().min(certain) as f64, certain as f64))?;
+        daemon.wait_for(POLL, |_| {
+            same(
+                "spans",
+                receiver.spans().min(certain) as f64,
+                certain as f64,
+            )
+        })?;
     }
     daemon.wait_for(10 * POLL, |daemon| {
         let page = daemon.scrape()?;

@@ -20,11 +20,18 @@ pub struct GrowingLog {
 
 impl GrowingLog {
     pub fn new(seed: u64) -> Self {
-        Self { generator: Kind::PLAIN_70.generator(seed), copies: Vec::new() }
+        Self {
+            generator: Kind::PLAIN_70.generator(seed),
+            copies: Vec::new(),
+        }
     }
 
     /// Hands a new, empty copy to a program.
-    pub fn share<T>(&mut self, scratch: &Path, follow: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+    pub fn share<T>(
+        &mut self,
+        scratch: &Path,
+        follow: impl FnOnce(&Path) -> Result<T>,
+    ) -> Result<T> {
         let folder = tempfile::tempdir_in(scratch)?;
         let path = folder.path().join("kube-apiserver.log");
         self.copies.push((folder, File::create(&path)?));
@@ -60,5 +67,8 @@ impl GrowingLog {
 }
 
 fn write(copies: &[(TempDir, File)], text: &str) -> std::io::Result<()> {
-    copies.iter().map(|(_, file)| file).try_for_each(|mut file| file.write_all(text.as_bytes()))
+    copies
+        .iter()
+        .map(|(_, file)| file)
+        .try_for_each(|mut file| file.write_all(text.as_bytes()))
 }

@@ -28,10 +28,19 @@ impl Kind {
     pub const JSON: Self = Self::new("json-70", Mix::Traces(70), Format::Json);
     pub const AUDIT: Self = Self::new("audit", Mix::Audit, Format::Plain);
     pub const VERBOSE: Self = Self::new("v3", Mix::Verbose, Format::Plain);
-    pub const GZIP: Self = Self { name: "gzip-70", is_gzipped: true, ..Self::PLAIN_70 };
+    pub const GZIP: Self = Self {
+        name: "gzip-70",
+        is_gzipped: true,
+        ..Self::PLAIN_70
+    };
 
     const fn new(name: &'static str, mix: Mix, format: Format) -> Self {
-        Self { name, mix, format, is_gzipped: false }
+        Self {
+            name,
+            mix,
+            format,
+            is_gzipped: false,
+        }
     }
 
     pub fn generator(self, seed: u64) -> Generator {
@@ -52,19 +61,35 @@ pub struct Inputs {
 impl Inputs {
     pub fn log(&self, kind: Kind, megabytes: u64) -> Result<Input> {
         let extension = if kind.is_gzipped { "log.gz" } else { "log" };
-        let path = self.folder.join(format!("{}-{megabytes}MB-seed{}.{extension}", kind.name, self.seed));
+        let path = self.folder.join(format!(
+            "{}-{megabytes}MB-seed{}.{extension}",
+            kind.name, self.seed
+        ));
         reuse_or_write(path, kind, self.seed, megabytes * MB)
     }
 
     /// The logs of apiservers that share `megabytes`, laid out as the kubelet does, and a glob that finds them.
     pub fn pods(&self, apiservers: u64, megabytes: u64) -> Result<(PathBuf, Vec<Input>)> {
-        let pods = self.folder.join(format!("pods-{apiservers}-{megabytes}MB-seed{}", self.seed));
+        let pods = self
+            .folder
+            .join(format!("pods-{apiservers}-{megabytes}MB-seed{}", self.seed));
         let logs = (0..apiservers).map(|index| {
-            let pod = format!("tenant-{index}_kube-apiserver-{index}_{}", uuid::Uuid::from_u128(index.into()));
+            let pod = format!(
+                "tenant-{index}_kube-apiserver-{index}_{}",
+                uuid::Uuid::from_u128(index.into())
+            );
             let path = pods.join(pod).join("kube-apiserver/0.log");
-            reuse_or_write(path, Kind::CRI_70, self.seed.wrapping_add(index), megabytes * MB / apiservers)
+            reuse_or_write(
+                path,
+                Kind::CRI_70,
+                self.seed.wrapping_add(index),
+                megabytes * MB / apiservers,
+            )
         });
-        Ok((pods.join("*_*/kube-apiserver/*.log"), logs.collect::<Result<_>>()?))
+        Ok((
+            pods.join("*_*/kube-apiserver/*.log"),
+            logs.collect::<Result<_>>()?,
+        ))
     }
 }
 
@@ -72,9 +97,15 @@ impl Inputs {
 fn reuse_or_write(path: PathBuf, kind: Kind, seed: u64, bytes: u64) -> Result<Input> {
     let note = path.with_extension("truth");
     if !(path.exists() && note.exists()) {
-        fs::write(&note, serde_json::to_vec(&write(&path, kind, seed, bytes)?)?)?;
+        fs::write(
+            &note,
+            serde_json::to_vec(&write(&path, kind, seed, bytes)?)?,
+        )?;
     }
-    Ok(Input { truth: serde_json::from_slice(&fs::read(note)?)?, path })
+    Ok(Input {
+        truth: serde_json::from_slice(&fs::read(note)?)?,
+        path,
+    })
 }
 
 fn write(path: &Path, kind: Kind, seed: u64, bytes: u64) -> Result<Truth> {

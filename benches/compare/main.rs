@@ -63,7 +63,9 @@ fn main() -> Result<ExitCode> {
         [flag, report, program, arguments @ ..] if flag == usage::LAUNCH_FLAG => {
             usage::launch(report, program, arguments)
         }
-        arguments if arguments.iter().any(|argument| argument == "--bench") => compare(Options::parse()),
+        arguments if arguments.iter().any(|argument| argument == "--bench") => {
+            compare(Options::parse())
+        }
         // `cargo test --all-targets` comes here.
         _ => {
             eprintln!("nothing is measured without --bench, which `cargo bench` passes");
@@ -77,15 +79,28 @@ fn compare(options: Options) -> Result<ExitCode> {
     fs::create_dir_all(env!("CARGO_TARGET_TMPDIR"))?;
     let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     let bench = Bench {
-        exporter: Exporter { binary: options.binary, scratch: scratch.path().into() },
+        exporter: Exporter {
+            binary: options.binary,
+            scratch: scratch.path().into(),
+        },
         mtail: Mtail::new(scratch.path())?,
-        inputs: Inputs { folder: options.inputs.unwrap_or_else(|| scratch.path().into()), seed: options.seed },
+        inputs: Inputs {
+            folder: options.inputs.unwrap_or_else(|| scratch.path().into()),
+            seed: options.seed,
+        },
         megabytes: options.size,
         runs: options.runs,
     };
-    println!("Seed {}, logs of {} MB, best of {}.\n", options.seed, options.size, options.runs);
+    println!(
+        "Seed {}, logs of {} MB, best of {}.\n",
+        options.seed, options.size, options.runs
+    );
     let mut table = Table::start(options.filters);
     rows::add_all(&bench, &mut table);
     ensure!(table.measurements > 0, "no measurement has such a name");
-    Ok(if table.failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if table.failures == 0 {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }

@@ -21,29 +21,55 @@ impl Mtail {
     pub fn new(scratch: &Path) -> Result<Self> {
         let program = scratch.join("apiserver.mtail");
         fs::write(&program, include_str!("apiserver.mtail"))?;
-        Ok(Self { scratch: scratch.into(), program })
+        Ok(Self {
+            scratch: scratch.into(),
+            program,
+        })
     }
 
     fn command(&self, log: &Path, port: u16) -> Command {
         let mut command = Command::new("mtail");
-        command.env_clear().env("PATH", env::var_os("PATH").unwrap_or_default()).env("GOMAXPROCS", "1");
-        command.args(["-logtostderr", "-address", "127.0.0.1", "-port", &port.to_string()]);
-        command.arg("-progs").arg(&self.program).arg("-logs").arg(log);
+        command
+            .env_clear()
+            .env("PATH", env::var_os("PATH").unwrap_or_default())
+            .env("GOMAXPROCS", "1");
+        command.args([
+            "-logtostderr",
+            "-address",
+            "127.0.0.1",
+            "-port",
+            &port.to_string(),
+        ]);
+        command
+            .arg("-progs")
+            .arg(&self.program)
+            .arg("-logs")
+            .arg(log);
         command
     }
 
     pub fn read(&self, input: &Input) -> Result<Usage> {
-        let (usage, page) =
-            measure(self.command(&input.path, 0).args(["-one_shot", "-one_shot_format", "prometheus"]))?;
-        Page(page).check(MTAIL_TOTALS, &[&input.truth]).context("mtail")?;
+        let (usage, page) = measure(self.command(&input.path, 0).args([
+            "-one_shot",
+            "-one_shot_format",
+            "prometheus",
+        ]))?;
+        Page(page)
+            .check(MTAIL_TOTALS, &[&input.truth])
+            .context("mtail")?;
         Ok(usage)
     }
 
     /// Returns once mtail has opened the log, which it reads from the end.
     pub fn follow(&self, log: &Path) -> Result<Daemon> {
-        let mut daemon = Daemon::start(&self.scratch, |address, _| self.command(log, address.port()))?;
+        let mut daemon = Daemon::start(&self.scratch, |address, _| {
+            self.command(log, address.port())
+        })?;
         daemon.wait_for(Duration::from_millis(50), |daemon| {
-            daemon.get("/debug/vars")?.find(r#""log_count": 1,"#).context("mtail has not opened the log")
+            daemon
+                .get("/debug/vars")?
+                .find(r#""log_count": 1,"#)
+                .context("mtail has not opened the log")
         })?;
         Ok(daemon)
     }

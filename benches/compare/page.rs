@@ -16,12 +16,24 @@ const ERROR_LABELS: [&str; 2] = [r#"severity="error""#, r#"severity="E""#];
 
 pub const EXPORTER_TOTALS: &[Total] = &[
     (RECORDS, |truth| truth.records as f64),
-    ("apiserver_log_trace_duration_seconds_count", |truth| truth.traces as f64),
-    ("apiserver_log_trace_duration_seconds_sum", |truth| truth.trace_time.as_secs_f64()),
-    ("apiserver_log_step_duration_seconds_count", |truth| truth.steps as f64),
-    ("apiserver_log_webhook_failures_total", |truth| truth.webhook_failures as f64),
-    ("apiserver_log_crd_registrations_total", |truth| truth.crd_registrations as f64),
-    ("apiserver_log_requests_total", |truth| truth.requests as f64),
+    ("apiserver_log_trace_duration_seconds_count", |truth| {
+        truth.traces as f64
+    }),
+    ("apiserver_log_trace_duration_seconds_sum", |truth| {
+        truth.trace_time.as_secs_f64()
+    }),
+    ("apiserver_log_step_duration_seconds_count", |truth| {
+        truth.steps as f64
+    }),
+    ("apiserver_log_webhook_failures_total", |truth| {
+        truth.webhook_failures as f64
+    }),
+    ("apiserver_log_crd_registrations_total", |truth| {
+        truth.crd_registrations as f64
+    }),
+    ("apiserver_log_requests_total", |truth| {
+        truth.requests as f64
+    }),
     ("apiserver_log_exporter_cut_blocks_total", |_| 0.0),
     ("apiserver_log_exporter_malformed_blocks_total", |_| 0.0),
     ("apiserver_log_exporter_unrecognized_lines_total", |_| 0.0),
@@ -30,11 +42,21 @@ pub const EXPORTER_TOTALS: &[Total] = &[
 /// The mtail program takes nested traces for steps, and built-in groups for CRDs.
 pub const MTAIL_TOTALS: &[Total] = &[
     (RECORDS, |truth| truth.records as f64),
-    ("apiserver_trace_duration_ms_count", |truth| truth.traces as f64),
-    ("apiserver_trace_duration_ms_sum", |truth| truth.trace_millis as f64),
-    ("apiserver_trace_step_duration_ms_count", |truth| (truth.steps + truth.nested_traces) as f64),
-    ("apiserver_webhook_failures_total", |truth| truth.webhook_failures as f64),
-    ("apiserver_group_versions_added_total", |truth| truth.group_versions as f64),
+    ("apiserver_trace_duration_ms_count", |truth| {
+        truth.traces as f64
+    }),
+    ("apiserver_trace_duration_ms_sum", |truth| {
+        truth.trace_millis as f64
+    }),
+    ("apiserver_trace_step_duration_ms_count", |truth| {
+        (truth.steps + truth.nested_traces) as f64
+    }),
+    ("apiserver_webhook_failures_total", |truth| {
+        truth.webhook_failures as f64
+    }),
+    ("apiserver_group_versions_added_total", |truth| {
+        truth.group_versions as f64
+    }),
 ];
 
 impl Page {
@@ -47,24 +69,42 @@ impl Page {
     }
 
     fn sum_where(&self, name: &str, wants_labels: impl Fn(&str) -> bool) -> f64 {
-        let samples = self.series().filter_map(|line| line.strip_prefix(name)?.rsplit_once(' '));
-        let samples =
-            samples.filter(|(labels, _)| (labels.is_empty() || labels.starts_with('{')) && wants_labels(labels));
-        samples.map(|(_, value)| value.parse().unwrap_or(f64::NAN)).fold(0.0, |sum, value: f64| sum + value)
+        let samples = self
+            .series()
+            .filter_map(|line| line.strip_prefix(name)?.rsplit_once(' '));
+        let samples = samples.filter(|(labels, _)| {
+            (labels.is_empty() || labels.starts_with('{')) && wants_labels(labels)
+        });
+        samples
+            .map(|(_, value)| value.parse().unwrap_or(f64::NAN))
+            .fold(0.0, |sum, value: f64| sum + value)
     }
 
     /// The page is of as many logs as there are truths.
     pub fn check(&self, totals: &[Total], truths: &[&Truth]) -> Result<()> {
         for (name, written) in totals {
-            same(name, self.sum(name), truths.iter().map(|truth| written(truth)).sum())?;
+            same(
+                name,
+                self.sum(name),
+                truths.iter().map(|truth| written(truth)).sum(),
+            )?;
         }
-        let errors = self.sum_where(RECORDS, |labels| ERROR_LABELS.iter().any(|label| labels.contains(label)));
-        same("error lines", errors, truths.iter().map(|truth| truth.error_records as f64).sum())
+        let errors = self.sum_where(RECORDS, |labels| {
+            ERROR_LABELS.iter().any(|label| labels.contains(label))
+        });
+        same(
+            "error lines",
+            errors,
+            truths.iter().map(|truth| truth.error_records as f64).sum(),
+        )
     }
 }
 
 /// Leaves room only for the rounding of a sum of seconds.
 pub fn same(what: &str, found: f64, written: f64) -> Result<()> {
-    ensure!((found - written).abs() < 0.01, "{what}: found {found}, but {written} were written");
+    ensure!(
+        (found - written).abs() < 0.01,
+        "{what}: found {found}, but {written} were written"
+    );
     Ok(())
 }

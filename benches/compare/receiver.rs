@@ -52,13 +52,19 @@ pub struct Receiver {
 
 impl Receiver {
     pub fn start() -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_io()
+            .build()?;
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0"))?;
         let (address, received) = (listener.local_addr()?, Arc::<Received>::default());
         let (stop, stopped) = oneshot::channel();
         runtime.spawn(serve(listener, received.clone()));
         std::thread::spawn(move || runtime.block_on(stopped));
-        Ok(Self { address, received, _stops_when_dropped: stop })
+        Ok(Self {
+            address,
+            received,
+            _stops_when_dropped: stop,
+        })
     }
 
     pub fn flag(&self) -> String {
@@ -76,7 +82,11 @@ impl Receiver {
     /// Which of the generator's bursts are stalls is the exporter's judgement, so their number comes from its page.
     pub fn check(&self, truth: &Truth, page: &Page) -> Result<()> {
         let stalls = page.sum("apiserver_log_stall_duration_seconds_count");
-        same("spans", self.spans() as f64, certain_spans(truth) as f64 + stalls)
+        same(
+            "spans",
+            self.spans() as f64,
+            certain_spans(truth) as f64 + stalls,
+        )
     }
 }
 
@@ -93,11 +103,24 @@ async fn serve(listener: TcpListener, received: Arc<Received>) {
     }
 }
 
-async fn count(request: Request<Incoming>, received: Arc<Received>) -> Result<Response<Empty<Bytes>>> {
+async fn count(
+    request: Request<Incoming>,
+    received: Arc<Received>,
+) -> Result<Response<Empty<Bytes>>> {
     let body = request.into_body().collect().await?.to_bytes();
-    received.bytes.fetch_add(body.len() as u64, Ordering::Relaxed);
+    received
+        .bytes
+        .fetch_add(body.len() as u64, Ordering::Relaxed);
     let export = Export::decode(body)?;
-    let scopes = export.resources.iter().flat_map(|resource| &resource.scopes);
-    received.spans.fetch_add(scopes.map(|scope| scope.spans.len() as u64).sum(), Ordering::Relaxed);
-    Ok(Response::builder().header("content-type", "application/x-protobuf").body(Empty::new())?)
+    let scopes = export
+        .resources
+        .iter()
+        .flat_map(|resource| &resource.scopes);
+    received.spans.fetch_add(
+        scopes.map(|scope| scope.spans.len() as u64).sum(),
+        Ordering::Relaxed,
+    );
+    Ok(Response::builder()
+        .header("content-type", "application/x-protobuf")
+        .body(Empty::new())?)
 }

@@ -19,15 +19,29 @@ pub struct Goal {
 
 impl Row {
     pub fn new(part: &'static str, figure: String) -> Self {
-        Self { part, figure, ..Self::default() }
+        Self {
+            part,
+            figure,
+            ..Self::default()
+        }
     }
 
     pub fn against(self, against: String, ratio: f64) -> Self {
-        Self { against, ratio: Some(ratio), ..self }
+        Self {
+            against,
+            ratio: Some(ratio),
+            ..self
+        }
     }
 
     pub fn goal(self, text: impl Into<String>, is_met: bool) -> Self {
-        Self { goal: Some(Goal { text: text.into(), is_met }), ..self }
+        Self {
+            goal: Some(Goal {
+                text: text.into(),
+                is_met,
+            }),
+            ..self
+        }
     }
 
     pub fn at_least(self, goal: f64) -> Self {
@@ -49,13 +63,20 @@ pub struct Table {
 
 impl Table {
     pub fn start(filters: Vec<String>) -> Self {
-        println!("| Measure | Exporter | Against | Ratio | Goal | Result |\n|---|---|---|--:|---|---|");
-        Self { filters, measurements: 0, failures: 0 }
+        println!(
+            "| Measure | Exporter | Against | Ratio | Goal | Result |\n|---|---|---|--:|---|---|"
+        );
+        Self {
+            filters,
+            measurements: 0,
+            failures: 0,
+        }
     }
 
     /// Takes the measurement unless the filters leave it out. One that fails does not stop the others.
     pub fn add(&mut self, name: &str, measure: impl FnOnce() -> Result<Vec<Row>>) {
-        let matches = |filter: &String| name.contains(filter) || filter.starts_with(&format!("{name}/"));
+        let matches =
+            |filter: &String| name.contains(filter) || filter.starts_with(&format!("{name}/"));
         if !self.filters.is_empty() && !self.filters.iter().any(matches) {
             return;
         }
@@ -71,10 +92,22 @@ impl Table {
     }
 }
 
-fn print_row(name: &str, Row { part, figure, against, ratio, goal }: Row) {
+fn print_row(
+    name: &str,
+    Row {
+        part,
+        figure,
+        against,
+        ratio,
+        goal,
+    }: Row,
+) {
     let slash = if part.is_empty() { "" } else { "/" };
-    let ratio = ratio.map(|ratio| format!("{ratio:.*}×", if ratio < 2.0 { 2 } else { 1 })).unwrap_or_default();
-    let (goal, result) =
-        goal.map(|goal| (goal.text, if goal.is_met { "met" } else { "**missed**" })).unwrap_or_default();
+    let ratio = ratio
+        .map(|ratio| format!("{ratio:.*}×", if ratio < 2.0 { 2 } else { 1 }))
+        .unwrap_or_default();
+    let (goal, result) = goal
+        .map(|goal| (goal.text, if goal.is_met { "met" } else { "**missed**" }))
+        .unwrap_or_default();
     println!("| {name}{slash}{part} | {figure} | {against} | {ratio} | {goal} | {result} |");
 }

@@ -34,7 +34,10 @@ impl Usage {
     /// The least time, as other work on the machine only ever adds to it, and the most memory.
     pub fn best_of(runs: u32, mut run: impl FnMut() -> Result<Self>) -> Result<Self> {
         (1..runs).try_fold(run()?, |best, _| {
-            run().map(|next| Self { cpu: best.cpu.min(next.cpu), peak_kib: best.peak_kib.max(next.peak_kib) })
+            run().map(|next| Self {
+                cpu: best.cpu.min(next.cpu),
+                peak_kib: best.peak_kib.max(next.peak_kib),
+            })
         })
     }
 }
@@ -43,20 +46,52 @@ impl Usage {
 pub fn measure(command: &Command) -> Result<(Usage, String)> {
     let report = tempfile::NamedTempFile::new()?;
     let output = Command::new(env::current_exe()?)
-        .args([LAUNCH_FLAG.as_ref(), report.path().as_os_str(), command.get_program()])
+        .args([
+            LAUNCH_FLAG.as_ref(),
+            report.path().as_os_str(),
+            command.get_program(),
+        ])
         .args(command.get_args())
         .env_clear()
-        .envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))))
+        .envs(
+            command
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        )
         .output()?;
-    ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
-    Ok((serde_json::from_slice(&fs::read(report)?)?, String::from_utf8(output.stdout)?))
+    ensure!(
+        output.status.success(),
+        "{command:?} failed: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok((
+        serde_json::from_slice(&fs::read(report)?)?,
+        String::from_utf8(output.stdout)?,
+    ))
 }
 
 /// The other side of [`measure`].
 pub fn launch(report: &OsString, program: &OsString, arguments: &[OsString]) -> Result<ExitCode> {
-    let status = Command::new(program).args(arguments).status().with_context(|| format!("cannot start {program:?}"))?;
+    let status = Command::new(program)
+        .args(arguments)
+        .status()
+        .with_context(|| format!("cannot start {program:?}"))?;
     let used = getrusage(UsageWho::RUSAGE_CHILDREN)?;
-    let cpu = Duration::from_micros((used.user_time() + used.system_time()).num_microseconds().try_into()?);
-    fs::write(report, serde_json::to_vec(&Usage { cpu, peak_kib: used.max_rss().try_into()? })?)?;
-    Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let cpu = Duration::from_micros(
+        (used.user_time() + used.system_time())
+            .num_microseconds()
+            .try_into()?,
+    );
+    fs::write(
+        report,
+        serde_json::to_vec(&Usage {
+            cpu,
+            peak_kib: used.max_rss().try_into()?,
+        })?,
+    )?;
+    Ok(if status.success() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }

@@ -10,7 +10,13 @@ use crate::model::time::{MILLI, Nanos};
 use crate::model::{Block, Cause, Ids, Item, Role, Verb};
 
 /// Where claims overlap, the instant goes to the earliest of these.
-const RANKS: [Cause; 5] = [Cause::Webhook, Cause::Storage, Cause::Response, Cause::Other, Cause::Storage];
+const RANKS: [Cause; 5] = [
+    Cause::Webhook,
+    Cause::Storage,
+    Cause::Response,
+    Cause::Other,
+    Cause::Storage,
+];
 /// A block of its own belongs to a request only if the two begin or end this close together.
 const ALIGNED: Nanos = 20 * MILLI;
 const KEPT: usize = 256;
@@ -34,7 +40,11 @@ fn claim(item: &Item, shows_admission: bool) -> Option<Claim> {
         Role::EtcdUpdate | Role::Write if shows_admission => 4,
         _ => return None,
     };
-    Some(Claim { start: item.start, end: item.end, rank })
+    Some(Claim {
+        start: item.start,
+        end: item.end,
+        rank,
+    })
 }
 
 /// A storage or webhook call that was printed as a block of its own, just before its request.
@@ -63,8 +73,12 @@ impl Call {
                 // Reading from storage comes before it, and the response after.
                 Role::ConversionCall => self.resource == block.resource,
                 _ if block.nests_calls => false,
-                Role::AdmissionCall(_) => is_write && self.resource == block.resource && lead.min(lag) < ALIGNED,
-                Role::EtcdUpdate => is_write && block.verb != Some(Verb::Post) && lead.max(lag) < ALIGNED,
+                Role::AdmissionCall(_) => {
+                    is_write && self.resource == block.resource && lead.min(lag) < ALIGNED
+                }
+                Role::EtcdUpdate => {
+                    is_write && block.verb != Some(Verb::Post) && lead.max(lag) < ALIGNED
+                }
                 _ => block.verb != Some(Verb::Post) && lead.max(lag) < ALIGNED,
             }
     }
@@ -79,7 +93,12 @@ impl Causes {
     /// Takes a block that is no request.
     pub fn remember(&mut self, block: &Block, ids: Ids) {
         let root = block.root();
-        let claims: SmallVec<_> = block.items.iter().filter_map(|item| claim(item, false)).take(8).collect();
+        let claims: SmallVec<_> = block
+            .items
+            .iter()
+            .filter_map(|item| claim(item, false))
+            .take(8)
+            .collect();
         // An empty audit id marks the apiserver's own background work.
         let audit_id = block.audit_id();
         if claims.is_empty() || audit_id == Some("") {
@@ -88,8 +107,16 @@ impl Causes {
         if self.calls.len() == KEPT {
             self.calls.pop_front();
         }
-        let (role, start, end, resource) = (root.role, root.start, root.end, block.resource.clone());
-        self.calls.push_back(Call { role, start, end, request: audit_id.map(|_| ids), resource, claims });
+        let (role, start, end, resource) =
+            (root.role, root.start, root.end, block.resource.clone());
+        self.calls.push_back(Call {
+            role,
+            start,
+            end,
+            request: audit_id.map(|_| ids),
+            resource,
+            claims,
+        });
     }
 
     /// A request's time by [`Cause`].
@@ -97,9 +124,22 @@ impl Causes {
     pub fn split(&mut self, block: &Block, ids: Ids) -> [Nanos; 4] {
         let root = block.root();
         let mut claims: SmallVec<[Claim; 8]> = SmallVec::new();
-        claims.extend(block.items.iter().filter_map(|item| claim(item, block.nests_calls)));
-        let during = self.calls.iter().rev().take_while(|call| call.end > root.start);
-        claims.extend(during.filter(|call| call.belongs_to(block, ids)).flat_map(|call| call.claims.iter().copied()));
+        claims.extend(
+            block
+                .items
+                .iter()
+                .filter_map(|item| claim(item, block.nests_calls)),
+        );
+        let during = self
+            .calls
+            .iter()
+            .rev()
+            .take_while(|call| call.end > root.start);
+        claims.extend(
+            during
+                .filter(|call| call.belongs_to(block, ids))
+                .flat_map(|call| call.claims.iter().copied()),
+        );
         claims.sort_unstable_by_key(|claim| claim.start);
 
         // For each rank, the time that it and the ranks before it cover, and where that cover ends.
@@ -122,5 +162,9 @@ impl Causes {
 }
 
 pub fn largest(times: &[Nanos; 4]) -> Cause {
-    Cause::ALL.iter().copied().max_by_key(|&cause| times[cause as usize]).unwrap_or(Cause::Other)
+    Cause::ALL
+        .iter()
+        .copied()
+        .max_by_key(|&cause| times[cause as usize])
+        .unwrap_or(Cause::Other)
 }

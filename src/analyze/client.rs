@@ -39,8 +39,9 @@ fn program(agent: &str) -> &str {
         [b'-' | b'_', ..] => false,
         _ => true,
     };
-    let length =
-        std::iter::successors(may_end_name(0), |at| may_end_name(at + 1)).find(ends_name).unwrap_or(bytes.len());
+    let length = std::iter::successors(may_end_name(0), |at| may_end_name(at + 1))
+        .find(ends_name)
+        .unwrap_or(bytes.len());
     let name = match &bytes[length..] {
         [b'.', b'0'..=b'9', ..] => agent[..length].trim_end_matches(|c: char| c.is_ascii_digit()),
         _ => &agent[..length],
@@ -57,8 +58,15 @@ fn role(agent: &str) -> Option<&str> {
         return None;
     }
     let is_account = bytes[last + 1..].starts_with(b"system:serviceaccount:");
-    let start = 1 + if is_account { scan::rfind(bytes, b':')? } else { last };
-    let is_plain = scan::find(bytes, start, |window| !(window.between(b'a', b'z') | window.equal(b'-'))).is_none();
+    let start = 1 + if is_account {
+        scan::rfind(bytes, b':')?
+    } else {
+        last
+    };
+    let is_plain = scan::find(bytes, start, |window| {
+        !(window.between(b'a', b'z') | window.equal(b'-'))
+    })
+    .is_none();
     let role = &agent[start..];
     (is_plain && (1..=LONGEST_PART).contains(&role.len())).then_some(role)
 }
@@ -70,7 +78,10 @@ mod tests {
     #[test]
     fn user_agents_lose_versions_and_hosts() {
         for (agent, client) in [
-            ("kubelet/v1.30.2 (linux/amd64) kubernetes/3968350", "kubelet"),
+            (
+                "kubelet/v1.30.2 (linux/amd64) kubernetes/3968350",
+                "kubelet",
+            ),
             (
                 "kube-scheduler/v1.30.2 (linux/amd64) kubernetes/3968350/leader-election",
                 "kube-scheduler/leader-election",
@@ -83,8 +94,14 @@ mod tests {
                 "kube-controller-manager/v1.28.13 (linux/amd64) kubernetes/024ab2a/kube-controller-manager",
                 "kube-controller-manager",
             ),
-            ("agent/v0.0.0 (linux/amd64) kubernetes/$Format/node-17", "agent"),
-            ("terraform-provider-kubernetes_v2.23.0_x5/v0.0.0", "terraform-provider-kubernetes"),
+            (
+                "agent/v0.0.0 (linux/amd64) kubernetes/$Format/node-17",
+                "agent",
+            ),
+            (
+                "terraform-provider-kubernetes_v2.23.0_x5/v0.0.0",
+                "terraform-provider-kubernetes",
+            ),
             ("k3s-supervisor@edge-1/v1.28.4+k3s1", "k3s-supervisor"),
             ("kubectl1.30/v1.30.2", "kubectl"),
             ("kubectl.exe/v1.30.2", "kubectl"),
@@ -97,7 +114,10 @@ mod tests {
     #[test]
     fn people_and_nodes_are_not_named() {
         assert_eq!(of_user("system:node:worker-3"), Some("system:node"));
-        assert_eq!(of_user("system:serviceaccount:ci:runner"), Some("system:serviceaccount:ci:runner"));
+        assert_eq!(
+            of_user("system:serviceaccount:ci:runner"),
+            Some("system:serviceaccount:ci:runner")
+        );
         assert_eq!(of_user("system:ovn-node:worker-3"), Some("system:ovn-node"));
         assert_eq!(of_user("someone@example.com"), None);
     }

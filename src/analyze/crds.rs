@@ -38,7 +38,10 @@ impl Crds {
         (self.is_from_start, self.is_listing) = (lists, lists && self.count > 0);
         (self.has_names, self.unnamed_since, self.wait) = (false, None, None);
         if self.is_listing {
-            self.groups.values_mut().flat_map(BTreeMap::values_mut).for_each(|is_confirmed| *is_confirmed = false);
+            self.groups
+                .values_mut()
+                .flat_map(BTreeMap::values_mut)
+                .for_each(|is_confirmed| *is_confirmed = false);
         } else {
             out(&Fact::CrdsComplete(false));
         }
@@ -56,10 +59,21 @@ impl Crds {
         }
     }
 
-    pub fn change(&mut self, name: &str, exists: bool, time: Nanos, out: &mut impl FnMut(&Fact<'_>)) {
-        let Some((plural, group)) = split_at_byte(name, b'.') else { return };
+    pub fn change(
+        &mut self,
+        name: &str,
+        exists: bool,
+        time: Nanos,
+        out: &mut impl FnMut(&Fact<'_>),
+    ) {
+        let Some((plural, group)) = split_at_byte(name, b'.') else {
+            return;
+        };
         // Names that begin long after the first custom group mean that verbosity was raised in between.
-        self.is_from_start &= self.unnamed_since.take().is_none_or(|since| time - since < LISTING_DELAY);
+        self.is_from_start &= self
+            .unnamed_since
+            .take()
+            .is_none_or(|since| time - since < LISTING_DELAY);
         self.has_names = true;
         let plurals = self.groups.entry(group.into()).or_default();
         let before = plurals.len();
@@ -76,7 +90,10 @@ impl Crds {
             self.groups.remove(group);
         }
         if count != before {
-            out(&Fact::Crds { group, change: count as i64 - before as i64 });
+            out(&Fact::Crds {
+                group,
+                change: count as i64 - before as i64,
+            });
         }
         out(&Fact::CrdsComplete(self.is_from_start));
     }
@@ -96,7 +113,10 @@ impl Crds {
             plurals.retain(|_, is_confirmed| *is_confirmed);
             if plurals.len() < before {
                 self.count -= before - plurals.len();
-                out(&Fact::Crds { group, change: plurals.len() as i64 - before as i64 });
+                out(&Fact::Crds {
+                    group,
+                    change: plurals.len() as i64 - before as i64,
+                });
             }
             !plurals.is_empty()
         });

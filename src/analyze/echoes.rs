@@ -28,7 +28,12 @@ impl Echoes {
     /// Whether the line tells of a new event.
     pub fn is_new(&mut self, name: &str, voice: Voice, time: Nanos) -> bool {
         let key = xxh3_64(name.as_bytes());
-        while self.0.front().is_some_and(|old| (time - old.time).abs() > WINDOW) || self.0.len() >= KEPT {
+        while self
+            .0
+            .front()
+            .is_some_and(|old| (time - old.time).abs() > WINDOW)
+            || self.0.len() >= KEPT
+        {
             self.0.pop_front();
         }
         match self.0.iter().rposition(|other| other.key == key) {
@@ -40,7 +45,12 @@ impl Echoes {
                 return false;
             }
             Some(index) if (time - self.0[index].time).abs() < SECOND => self.0[index].count += 1,
-            _ => self.0.push_back(Unanswered { key, voice, time, count: 1 }),
+            _ => self.0.push_back(Unanswered {
+                key,
+                voice,
+                time,
+                count: 1,
+            }),
         }
         true
     }

@@ -19,28 +19,60 @@ impl Failures {
     /// Returns the ids of the failure's span, which differ even between identical lines.
     pub fn add(&mut self, failure: &WebhookFailure<'_>, time: Nanos) -> Ids {
         let entry = (xxh3_64(failure.webhook.as_bytes()), time, failure.reason);
-        let twins = self.0.iter().rev().take_while(|other| other.1 == time).filter(|other| **other == entry).count();
+        let twins = self
+            .0
+            .iter()
+            .rev()
+            .take_while(|other| other.1 == time)
+            .filter(|other| **other == entry)
+            .count();
         if self.0.len() == KEPT {
             self.0.pop_front();
         }
         self.0.push_back(entry);
-        Ids::new(Ids::hash(&[failure.webhook, failure.reason.label()], &[time, twins as i64]), "")
+        Ids::new(
+            Ids::hash(
+                &[failure.webhook, failure.reason.label()],
+                &[time, twins as i64],
+            ),
+            "",
+        )
     }
 
     /// The failure of the call that began at `start` and was over by `end`.
-    pub fn of_call(&self, webhook: &str, start: Nanos, end: Nanos, is_answered: bool) -> Option<(Nanos, Reason)> {
+    pub fn of_call(
+        &self,
+        webhook: &str,
+        start: Nanos,
+        end: Nanos,
+        is_answered: bool,
+    ) -> Option<(Nanos, Reason)> {
         let webhook = xxh3_64(webhook.as_bytes());
         // A traced call is slow, though at -v=4 all are traced.
-        let earliest = if is_answered { end - MILLI } else { end.min(start + SLOW) - MILLI };
-        let recent = self.0.iter().rev().take_while(|(_, time, _)| *time >= earliest);
+        let earliest = if is_answered {
+            end - MILLI
+        } else {
+            end.min(start + SLOW) - MILLI
+        };
+        let recent = self
+            .0
+            .iter()
+            .rev()
+            .take_while(|(_, time, _)| *time >= earliest);
         let candidates = recent.filter(|(name, time, reason)| {
-            *name == webhook && *time <= end + DELAY && (!is_answered || *reason == Reason::BadResponse)
+            *name == webhook
+                && *time <= end + DELAY
+                && (!is_answered || *reason == Reason::BadResponse)
         });
         // Other requests may call the same webhook meanwhile. A timeout comes after whole seconds.
         let doubt = |time: Nanos, reason: Reason| match reason {
-            Reason::Timeout => (time - end).abs().min(((time - start + SECOND / 2) % SECOND - SECOND / 2).abs()),
+            Reason::Timeout => (time - end)
+                .abs()
+                .min(((time - start + SECOND / 2) % SECOND - SECOND / 2).abs()),
             _ => (time - end).abs(),
         };
-        candidates.map(|&(_, time, reason)| (time, reason)).min_by_key(|&(time, reason)| doubt(time, reason))
+        candidates
+            .map(|&(_, time, reason)| (time, reason))
+            .min_by_key(|&(time, reason)| doubt(time, reason))
     }
 }

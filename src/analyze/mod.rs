@@ -21,7 +21,8 @@ use self::stall::Stalls;
 use self::tracing::Tracing;
 use crate::model::time::Nanos;
 use crate::model::{
-    Block, Event, Fact, Ids, Outcome, Reason, Request, Role, SlowRequest, Trace, Voice, WebhookFailure,
+    Block, Event, Fact, Ids, Outcome, Reason, Request, Role, SlowRequest, Trace, Voice,
+    WebhookFailure,
 };
 
 const UNAUTHORIZED: u16 = 401;
@@ -73,7 +74,8 @@ impl Analyzer {
     #[inline(always)]
     fn advance(&mut self, quiet: Nanos, out: &mut impl FnMut(Nanos, &Fact<'_>)) {
         let now = self.now;
-        self.stalls.advance(now, quiet, &mut |stall| out(stall.end, &Fact::Stall(stall)));
+        self.stalls
+            .advance(now, quiet, &mut |stall| out(stall.end, &Fact::Stall(stall)));
         self.crds.advance(now + quiet, &mut |fact| out(now, fact));
         self.tracing.advance(now, quiet);
     }
@@ -86,30 +88,57 @@ impl Analyzer {
         let request = if root.role == Role::Request {
             let times = self.causes.split(block, ids);
             let client = client::of_user_agent(block.get(block.user_agent), &mut self.client);
-            let request = SlowRequest { client, cause: cause::largest(&times), times };
-            self.stalls.add(block, ids, &request, &mut |stall| out(stall.end, &Fact::Stall(stall)));
+            let request = SlowRequest {
+                client,
+                cause: cause::largest(&times),
+                times,
+            };
+            self.stalls.add(block, ids, &request, &mut |stall| {
+                out(stall.end, &Fact::Stall(stall))
+            });
             Some(request)
         } else {
             self.causes.remember(block, ids);
             None
         };
-        out(root.end, &Fact::Trace(&Trace { block, ids, request }));
+        out(
+            root.end,
+            &Fact::Trace(&Trace {
+                block,
+                ids,
+                request,
+            }),
+        );
     }
 
-    fn request(&mut self, request: &Request<'_>, time: Nanos, out: &mut impl FnMut(Nanos, &Fact<'_>)) {
+    fn request(
+        &mut self,
+        request: &Request<'_>,
+        time: Nanos,
+        out: &mut impl FnMut(Nanos, &Fact<'_>),
+    ) {
         let client = match client::of_user(request.user) {
             Some(user) => user,
             // A stranger's user agent can be anything.
             None if request.code == Some(UNAUTHORIZED) => "unauthenticated",
             None => client::of_user_agent(request.user_agent, &mut self.client),
         };
-        out(time, &Fact::Request { request, client, resource: self.resources.label(request) });
+        out(
+            time,
+            &Fact::Request {
+                request,
+                client,
+                resource: self.resources.label(request),
+            },
+        );
     }
 
     #[inline(never)]
     fn rare_event(&mut self, time: Nanos, event: Event<'_>, out: &mut impl FnMut(&Fact<'_>)) {
         match event {
-            Event::WebhookFailure(failure, voice) => self.webhook_failure(failure, voice, time, out),
+            Event::WebhookFailure(failure, voice) => {
+                self.webhook_failure(failure, voice, time, out)
+            }
             Event::ConversionFailure(conversion) => out(&Fact::ConversionFailure(conversion)),
             Event::CrdNamed(name) => self.crds.change(name, true, time, out),
             Event::CrdRemoved(name) => self.crds.change(name, false, time, out),
@@ -151,6 +180,9 @@ impl Analyzer {
         if failure.reason == Reason::Timeout {
             self.tracing.webhook_timeout(failure.outcome, time);
         }
-        out(&Fact::WebhookFailure(failure, self.failures.add(failure, time)));
+        out(&Fact::WebhookFailure(
+            failure,
+            self.failures.add(failure, time),
+        ));
     }
 }

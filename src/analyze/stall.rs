@@ -51,13 +51,20 @@ pub struct Stalls {
 
 impl Stalls {
     #[inline]
-    pub fn add(&mut self, block: &Block, ids: Ids, request: &SlowRequest<'_>, out: &mut impl FnMut(&Stall)) {
+    pub fn add(
+        &mut self,
+        block: &Block,
+        ids: Ids,
+        request: &SlowRequest<'_>,
+        out: &mut impl FnMut(&Stall),
+    ) {
         let (start, end, group) = (block.root().start, block.root().end, &self.group);
         let is_late = (group.first_end - SET_BACK..group.first_end - TOGETHER).contains(&end);
         if is_late || matches!(request.cause, Cause::Webhook | Cause::Response) {
             return;
         }
-        let joins = (group.first_end - TOGETHER..=group.last_end + TOGETHER).contains(&end) && start < group.first_end;
+        let joins = (group.first_end - TOGETHER..=group.last_end + TOGETHER).contains(&end)
+            && start < group.first_end;
         if !joins && group.requests > 0 {
             self.close(out);
         }
@@ -65,12 +72,22 @@ impl Stalls {
             (self.last_stall_end, self.background) = (0, (0.0, 0));
             self.release(out);
         }
-        let kind = xxh3_64_with_seed(request.client.as_bytes(), xxh3_64(block.resource.as_bytes()));
+        let kind = xxh3_64_with_seed(
+            request.client.as_bytes(),
+            xxh3_64(block.resource.as_bytes()),
+        );
         let group = &mut self.group;
         if group.requests == 0 {
-            *group = Group { first_start: start, first_end: end, last_end: end, kind, ..Group::default() };
+            *group = Group {
+                first_start: start,
+                first_end: end,
+                last_end: end,
+                kind,
+                ..Group::default()
+            };
         }
-        (group.first_start, group.last_end) = (group.first_start.min(start), group.last_end.max(end));
+        (group.first_start, group.last_end) =
+            (group.first_start.min(start), group.last_end.max(end));
         group.is_mixed |= kind != group.kind;
         group.requests += 1;
         group.released += u32::from(!gave_up(block));
@@ -94,11 +111,9 @@ impl Stalls {
                 && self.group.first_start < first_release
                 && self.group.first_end < self.last_stall_end + SHORTEST
         };
-        if self
-            .held
-            .as_ref()
-            .is_some_and(|(stall, first_release)| has_passed(stall.end) && !awaits_group(*first_release))
-        {
+        if self.held.as_ref().is_some_and(|(stall, first_release)| {
+            has_passed(stall.end) && !awaits_group(*first_release)
+        }) {
             self.release(out);
         }
     }
@@ -107,32 +122,59 @@ impl Stalls {
         let group = std::mem::take(&mut self.group);
         let (start, end) = (group.first_start.max(self.last_stall_end), group.first_end);
         let drained_in = group.last_end - end;
-        let rate = self.background.0 * (-seconds((end - self.background.1).max(0)) / seconds(MEMORY)).exp();
+        let rate = self.background.0
+            * (-seconds((end - self.background.1).max(0)) / seconds(MEMORY)).exp();
         let by_chance = rate * seconds(SECOND + drained_in);
         let is_crowd = group.is_mixed && group.released >= QUORUM.max((by_chance + 2.5) as u32);
-        let with_group = (rate + f64::from(group.requests) / seconds(MEMORY), group.last_end);
+        let with_group = (
+            rate + f64::from(group.requests) / seconds(MEMORY),
+            group.last_end,
+        );
         if drained_in >= SHORTEST {
             // Even if this is a stall, steady slowness may be what follows it.
             self.background = with_group;
         }
         let is_second_wave = |first_release: Nanos| {
-            group.first_start < first_release && end - start < SHORTEST && drained_in <= 2 * TOGETHER
+            group.first_start < first_release
+                && end - start < SHORTEST
+                && drained_in <= 2 * TOGETHER
         };
         if is_crowd && end - start >= SHORTEST.max(2 * drained_in) {
             self.release(out);
-            let ids = Ids::new(Ids::hash(&["stall", &self.victims[0].span().to_string()], &[]), "");
+            let ids = Ids::new(
+                Ids::hash(&["stall", &self.victims[0].span().to_string()], &[]),
+                "",
+            );
             let (requests, leases, leader_elections, victims) = Default::default();
             self.held = Some((
-                Stall { ids, start, end, cause: Cause::Other, requests, leases, leader_elections, victims },
+                Stall {
+                    ids,
+                    start,
+                    end,
+                    cause: Cause::Other,
+                    requests,
+                    leases,
+                    leader_elections,
+                    victims,
+                },
                 end,
             ));
-        } else if !(is_crowd && self.held.as_ref().is_some_and(|(_, first_release)| is_second_wave(*first_release))) {
+        } else if !(is_crowd
+            && self
+                .held
+                .as_ref()
+                .is_some_and(|(_, first_release)| is_second_wave(*first_release)))
+        {
             self.background = with_group;
             return self.victims.clear();
         }
         if let Some((stall, _)) = &mut self.held {
             (stall.end, self.last_stall_end) = (end.max(stall.end), end.max(stall.end));
-            stall.cause = if group.on_storage > 0 { Cause::Storage } else { stall.cause };
+            stall.cause = if group.on_storage > 0 {
+                Cause::Storage
+            } else {
+                stall.cause
+            };
             stall.requests += group.requests;
             stall.leases += group.leases;
             stall.leader_elections += group.leader_elections;
@@ -153,6 +195,8 @@ impl Stalls {
 fn gave_up(block: &Block) -> bool {
     block.items.iter().any(|item| {
         matches!(item.failure, Some(Reason::Timeout | Reason::Canceled))
-            && block.error(item).is_some_and(|error| error.starts_with("context ") || error.starts_with("Timeout: "))
+            && block.error(item).is_some_and(|error| {
+                error.starts_with("context ") || error.starts_with("Timeout: ")
+            })
     })
 }

@@ -22,12 +22,17 @@ pub fn resolve(block: &mut Block, failures: &Failures) {
         };
         let mut failure = item.failure;
         if matches!(item.role, Role::AdmissionCall(_) | Role::ConversionCall) {
-            let is_answered = descendants(&block.items, index).any(|inner| inner.role == Role::WebhookAnswer);
+            let is_answered =
+                descendants(&block.items, index).any(|inner| inner.role == Role::WebhookAnswer);
             // A failure is logged as the call ends, which is before a block that nests the call but after one that is the call.
-            let webhook = (item.kind == ItemKind::Nested).then(|| block.field(item, "webhook")).flatten();
+            let webhook = (item.kind == ItemKind::Nested)
+                .then(|| block.field(item, "webhook"))
+                .flatten();
             match webhook.and_then(|webhook| failures.of_call(webhook, start, end, is_answered)) {
                 Some((time, reason)) => (end, failure) = (time.clamp(start, end), Some(reason)),
-                None if !is_answered && !block.is_cut && end - start >= SLOW => failure = Some(Reason::Other),
+                None if !is_answered && !block.is_cut && end - start >= SLOW => {
+                    failure = Some(Reason::Other)
+                }
                 None => {}
             }
         }
@@ -38,7 +43,9 @@ pub fn resolve(block: &mut Block, failures: &Failures) {
 
 fn descendants(items: &[Item], index: usize) -> impl Iterator<Item = &Item> {
     let depth = items[index].depth;
-    items[index + 1..].iter().take_while(move |item| item.depth > depth)
+    items[index + 1..]
+        .iter()
+        .take_while(move |item| item.depth > depth)
 }
 
 /// The end of a closing step, else the earliest moment by which the trace must have ended.
@@ -46,17 +53,31 @@ fn real_end(items: &[Item], index: usize) -> Nanos {
     let trace = &items[index];
     let (mut reached, mut last_child, mut count) = (trace.start, None, 0);
     for inner in descendants(items, index) {
-        reached = reached.max(if inner.kind == ItemKind::Step { inner.end } else { inner.start });
-        last_child = if usize::from(inner.parent) == index { Some(inner) } else { last_child };
+        reached = reached.max(if inner.kind == ItemKind::Step {
+            inner.end
+        } else {
+            inner.start
+        });
+        last_child = if usize::from(inner.parent) == index {
+            Some(inner)
+        } else {
+            last_child
+        };
         count += 1;
     }
-    let closes =
-        |step: &Item| step.kind == ItemKind::Step && matches!(step.role, Role::WebhookAnswer | Role::StorageAnswer);
+    let closes = |step: &Item| {
+        step.kind == ItemKind::Step
+            && matches!(step.role, Role::WebhookAnswer | Role::StorageAnswer)
+    };
     if last_child.is_some_and(closes) {
         return reached;
     }
-    let siblings = items[index + 1 + count..].iter().take_while(|item| item.depth >= trace.depth);
-    let next = siblings.filter(|item| item.depth == trace.depth).find_map(|next| bound(trace, reached, next));
+    let siblings = items[index + 1 + count..]
+        .iter()
+        .take_while(|item| item.depth >= trace.depth);
+    let next = siblings
+        .filter(|item| item.depth == trace.depth)
+        .find_map(|next| bound(trace, reached, next));
     let bound = next.into_iter().chain(enclosing_step(items, index)).min();
     bound.unwrap_or(Nanos::MAX).max(reached)
 }
@@ -65,7 +86,11 @@ fn real_end(items: &[Item], index: usize) -> Nanos {
 fn bound(trace: &Item, reached: Nanos, next: &Item) -> Option<Nanos> {
     match (trace.role, next.kind, next.role) {
         (VALIDATING, ItemKind::Nested, VALIDATING) => None,
-        (Role::EtcdUpdate, ItemKind::Nested, Role::EtcdUpdate | Role::EtcdCall | Role::Response) => Some(next.start),
+        (
+            Role::EtcdUpdate,
+            ItemKind::Nested,
+            Role::EtcdUpdate | Role::EtcdCall | Role::Response,
+        ) => Some(next.start),
         (Role::EtcdUpdate, ItemKind::Step, Role::Write) => Some(next.end),
         (Role::EtcdUpdate, ItemKind::Step, Role::Response) => Some(next.start),
         (Role::EtcdUpdate, ..) => None,
@@ -82,12 +107,19 @@ fn enclosing_step(items: &[Item], index: usize) -> Option<Nanos> {
     if !matches!(trace.role, Role::AdmissionCall(_)) {
         return None;
     }
-    let update =
-        items[..index].iter().rposition(|item| item.role == Role::EtcdUpdate && item.parent == trace.parent)?;
-    let steps =
-        descendants(items, update).filter(|step| step.kind == ItemKind::Step && step.end > trace.start + 2 * MILLI);
+    let update = items[..index]
+        .iter()
+        .rposition(|item| item.role == Role::EtcdUpdate && item.parent == trace.parent)?;
+    let steps = descendants(items, update)
+        .filter(|step| step.kind == ItemKind::Step && step.end > trace.start + 2 * MILLI);
     // A step that waited for storage began after admission.
     steps
-        .map(|step| if step.role == Role::StorageAnswer && step.start > trace.start { step.start } else { step.end })
+        .map(|step| {
+            if step.role == Role::StorageAnswer && step.start > trace.start {
+                step.start
+            } else {
+                step.end
+            }
+        })
         .next()
 }

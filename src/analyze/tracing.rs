@@ -26,9 +26,13 @@ impl Tracing {
     }
 
     pub fn start(&mut self, minor: u16) {
-        let is_verbose = self.verbosity.take().is_some_and(|level| level >= TRACE_VERBOSITY);
+        let is_verbose = self
+            .verbosity
+            .take()
+            .is_some_and(|level| level >= TRACE_VERBOSITY);
         self.is_always_enabled = minor < FIRST_MINOR_WITHOUT_TRACES;
-        (self.is_enabled, self.due) = ((is_verbose || self.is_always_enabled).then_some(true), None);
+        (self.is_enabled, self.due) =
+            ((is_verbose || self.is_always_enabled).then_some(true), None);
     }
 
     #[inline]
@@ -39,7 +43,12 @@ impl Tracing {
     pub fn webhook_timeout(&mut self, outcome: Outcome, time: Nanos) {
         // Up to 1.25 the call's trace comes first. A request that fails open goes on, for a minute at most.
         if !self.is_always_enabled && (time - self.last_trace).abs() > SECOND {
-            let due = time + if outcome == Outcome::FailedClosed { 2 * SECOND } else { 60 * SECOND };
+            let due = time
+                + if outcome == Outcome::FailedClosed {
+                    2 * SECOND
+                } else {
+                    60 * SECOND
+                };
             self.due = Some(self.due.map_or(due, |earlier| earlier.min(due)));
         }
     }
@@ -47,7 +56,11 @@ impl Tracing {
     #[inline]
     pub fn advance(&mut self, now: Nanos, quiet: Nanos) {
         // A saved log can stop just before the trace, so against earlier traces only later lines count.
-        let now = if self.is_enabled == Some(true) { now } else { now + quiet };
+        let now = if self.is_enabled == Some(true) {
+            now
+        } else {
+            now + quiet
+        };
         if self.due.take_if(|due| now >= *due).is_some() {
             self.is_enabled = Some(false);
         }

@@ -25,7 +25,10 @@ pub fn execute(cli: Cli) -> Result<()> {
     let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile);
     let _ = rustix::process::setrlimit(
         rustix::process::Resource::Nofile,
-        rustix::process::Rlimit { current: limit.maximum, ..limit },
+        rustix::process::Rlimit {
+            current: limit.maximum,
+            ..limit
+        },
     );
     match cli.command {
         Command::Run(flags) => daemon::run(&flags, Collector::new(&flags.otlp)?),
@@ -33,7 +36,12 @@ pub fn execute(cli: Cli) -> Result<()> {
         Command::Report(flags) => report::run(&flags),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+            clap_complete::generate(
+                shell,
+                &mut Cli::command(),
+                env!("CARGO_PKG_NAME"),
+                &mut script,
+            );
             Ok(io::stdout().write_all(&script)?)
         }
     }
@@ -41,7 +49,9 @@ pub fn execute(cli: Cli) -> Result<()> {
 
 /// The reader of the output has all that it wanted, as with `| head`.
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 /// What is to be sent by OTLP.
@@ -53,17 +63,24 @@ pub struct Collector {
 
 impl Collector {
     fn new(flags: &Otlp) -> Result<Self> {
-        let client =
-            |signal| Settings::new(signal, flags.endpoint.as_deref(), flags.protocol)?.map(Client::new).transpose();
-        let metrics = match flags.pushes_metrics {
-            true => Some(
-                client(Signal::Metrics)?
-                    .context("--otlp.metrics needs --otlp.endpoint or OTEL_EXPORTER_OTLP_ENDPOINT")?,
-            ),
-            false if settings::wants_metrics() => client(Signal::Metrics)?,
-            false => None,
+        let client = |signal| {
+            Settings::new(signal, flags.endpoint.as_deref(), flags.protocol)?
+                .map(Client::new)
+                .transpose()
         };
-        Ok(Self { spans: client(Signal::Traces)?, metrics, attributes: settings::resource_attributes()? })
+        let metrics =
+            match flags.pushes_metrics {
+                true => Some(client(Signal::Metrics)?.context(
+                    "--otlp.metrics needs --otlp.endpoint or OTEL_EXPORTER_OTLP_ENDPOINT",
+                )?),
+                false if settings::wants_metrics() => client(Signal::Metrics)?,
+                false => None,
+            };
+        Ok(Self {
+            spans: client(Signal::Traces)?,
+            metrics,
+            attributes: settings::resource_attributes()?,
+        })
     }
 }
 
@@ -84,8 +101,12 @@ fn start_logging(cli: &Cli) {
         LogLevel::Error => LevelFilter::ERROR,
     };
     // The libraries' own messages may hold header values.
-    let registry = tracing_subscriber::registry().with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), level));
-    let layer = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false).log_internal_errors(false);
+    let registry = tracing_subscriber::registry()
+        .with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), level));
+    let layer = tracing_subscriber::fmt::layer()
+        .with_writer(io::stderr)
+        .with_target(false)
+        .log_internal_errors(false);
     match (cli.log_format, &cli.command) {
         (LogFormat::Json, _) => registry.with(layer.json().flatten_event(true)).init(),
         (LogFormat::Text, Command::Run(_)) => registry.with(layer).init(),

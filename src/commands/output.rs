@@ -17,16 +17,30 @@ impl Output {
     /// Opens it before any reading, so that a wrong path fails at once.
     pub fn create(path: &Path, inputs: &[Input]) -> Result<Self> {
         if path == "-" {
-            return Ok(Self { name: "standard output".into(), writer: BufWriter::new(Box::new(io::stdout().lock())) });
+            return Ok(Self {
+                name: "standard output".into(),
+                writer: BufWriter::new(Box::new(io::stdout().lock())),
+            });
         }
         let name = path.display().to_string();
-        let is_input = path.canonicalize().is_ok_and(|path| inputs.iter().any(|input| input.holds(&path)));
-        ensure!(!is_input, "{name} is one of the logs to read: name another file for the output");
+        let is_input = path
+            .canonicalize()
+            .is_ok_and(|path| inputs.iter().any(|input| input.holds(&path)));
+        ensure!(
+            !is_input,
+            "{name} is one of the logs to read: name another file for the output"
+        );
         let file = File::create(path).with_context(|| format!("cannot write {name}"))?;
-        Ok(Self { name, writer: BufWriter::with_capacity(64 << 10, Box::new(file)) })
+        Ok(Self {
+            name,
+            writer: BufWriter::with_capacity(64 << 10, Box::new(file)),
+        })
     }
 
-    pub fn write(&mut self, write: impl FnOnce(&mut BufWriter<Box<dyn Write>>) -> io::Result<()>) -> Result<()> {
+    pub fn write(
+        &mut self,
+        write: impl FnOnce(&mut BufWriter<Box<dyn Write>>) -> io::Result<()>,
+    ) -> Result<()> {
         write(&mut self.writer)
             .and_then(|()| self.writer.flush())
             .with_context(|| format!("cannot write {}", self.name))

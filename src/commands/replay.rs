@@ -23,13 +23,27 @@ const PATIENCE_IF_ASKED: Duration = Duration::from_secs(300);
 
 pub fn run(flags: &Replay, collector: Collector) -> Result<()> {
     let inputs = saved::open(&flags.paths, flags.reading.apiserver.as_deref())?;
-    let create = |path: Option<&PathBuf>| path.map(|path| Output::create(path, &inputs)).transpose();
-    let names_output = flags.spans.is_some() || flags.backfill.is_some() || flags.otlp.endpoint.is_some();
-    let metrics_file = create(flags.metrics.as_ref().or((!names_output).then_some(&"-".into())))?;
+    let create =
+        |path: Option<&PathBuf>| path.map(|path| Output::create(path, &inputs)).transpose();
+    let names_output =
+        flags.spans.is_some() || flags.backfill.is_some() || flags.otlp.endpoint.is_some();
+    let metrics_file = create(
+        flags
+            .metrics
+            .as_ref()
+            .or((!names_output).then_some(&"-".into())),
+    )?;
     let backfill_file = create(flags.backfill.as_ref())?;
-    let mut backfill = flags.backfill.as_deref().map(spool_beside).transpose()?.map(Backfill::new);
+    let mut backfill = flags
+        .backfill
+        .as_deref()
+        .map(spool_beside)
+        .transpose()?
+        .map(Backfill::new);
     let health = Health::default();
-    let sender = collector.spans.map(|client| Sender::new(client, health.clone()));
+    let sender = collector
+        .spans
+        .map(|client| Sender::new(client, health.clone()));
     let mut outlet = SpanOutlet {
         file: create(flags.spans.as_ref())?,
         sender,
@@ -39,10 +53,18 @@ pub fn run(flags: &Replay, collector: Collector) -> Result<()> {
     };
 
     let dating = flags.reading.dating(|| TimeZone::UTC);
-    let (mut logs, mut outcomes, mut batch, mut landmarks) =
-        (Vec::new(), Vec::new(), Batch::default(), Landmarks::default());
+    let (mut logs, mut outcomes, mut batch, mut landmarks) = (
+        Vec::new(),
+        Vec::new(),
+        Batch::default(),
+        Landmarks::default(),
+    );
     for input in inputs {
-        let (identity, mut totals, mut versions) = (input.identity.clone(), Totals::default(), Versions::default());
+        let (identity, mut totals, mut versions) = (
+            input.identity.clone(),
+            Totals::default(),
+            Versions::default(),
+        );
         let spans = Spans {
             identity: &identity,
             attributes: &collector.attributes,
@@ -50,17 +72,30 @@ pub fn run(flags: &Replay, collector: Collector) -> Result<()> {
             batch: &mut batch,
         };
         let spans = outlet.is_open().then_some((spans, &mut landmarks));
-        let mut sinks = Sinks { identity: &identity, totals: &mut totals, backfill: backfill.as_mut(), spans };
+        let mut sinks = Sinks {
+            identity: &identity,
+            totals: &mut totals,
+            backfill: backfill.as_mut(),
+            spans,
+        };
         outcomes.push(input.read(&dating, &mut sinks, |sinks, bytes| {
             health.read_bytes.inc_by(bytes as u64);
-            let full = sinks.spans.as_mut().filter(|(spans, _)| spans.batch.is_full() || bytes == 0);
+            let full = sinks
+                .spans
+                .as_mut()
+                .filter(|(spans, _)| spans.batch.is_full() || bytes == 0);
             full.map_or(Ok(()), |(spans, _)| outlet.flush(spans.batch))
         })?);
         if let Some(backfill) = &mut backfill {
             backfill.end_log(&identity, &mut totals);
         }
-        totals.without_traces().for_each(|server| warn_of_missing_traces(identity.label(server)));
-        if outcomes.last().is_some_and(|outcome| outcome.coverage.records > 0) {
+        totals
+            .without_traces()
+            .for_each(|server| warn_of_missing_traces(identity.label(server)));
+        if outcomes
+            .last()
+            .is_some_and(|outcome| outcome.coverage.records > 0)
+        {
             logs.push((identity, totals));
         }
     }
@@ -68,7 +103,10 @@ pub fn run(flags: &Replay, collector: Collector) -> Result<()> {
     if saved::has_records(&outcomes) {
         health.sources.set(logs.len() as i64);
         let snapshot = Snapshot {
-            logs: logs.iter().map(|(identity, totals)| (identity, totals)).collect(),
+            logs: logs
+                .iter()
+                .map(|(identity, totals)| (identity, totals))
+                .collect(),
             health: health.registry.gather(),
         };
         if let Some(mut file) = metrics_file {
@@ -88,7 +126,9 @@ pub fn run(flags: &Replay, collector: Collector) -> Result<()> {
 
 /// A container may have no other place to write.
 fn spool_beside(output: &Path) -> Result<std::fs::File> {
-    let folder = output.parent().filter(|folder| output.is_file() && folder.is_dir() && !folder.starts_with("/dev"));
+    let folder = output
+        .parent()
+        .filter(|folder| output.is_file() && folder.is_dir() && !folder.starts_with("/dev"));
     folder
         .map_or_else(tempfile::tempfile, tempfile::tempfile_in)
         .context("cannot create a temporary file for --backfill")
@@ -131,7 +171,10 @@ impl Sink for Landmarks {
         let Some(ids) = ids else { return };
         let (first, last) = self.range.unwrap_or((time, time));
         self.range = Some((first.min(time - length), last.max(time)));
-        self.slowest = self.slowest.filter(|(longest, _)| *longest >= length).or(Some((length, ids)));
+        self.slowest = self
+            .slowest
+            .filter(|(longest, _)| *longest >= length)
+            .or(Some((length, ids)));
     }
 }
 
@@ -160,8 +203,13 @@ impl SpanOutlet {
                 if progress.0 != self.health.spans_sent.get() {
                     progress = (self.health.spans_sent.get(), Instant::now());
                 }
-                let patience = if pause.is_requested { PATIENCE_IF_ASKED } else { PATIENCE };
-                let goes_on = !pause.is_misconfigured && progress.1.elapsed() + pause.length <= patience;
+                let patience = if pause.is_requested {
+                    PATIENCE_IF_ASKED
+                } else {
+                    PATIENCE
+                };
+                let goes_on =
+                    !pause.is_misconfigured && progress.1.elapsed() + pause.length <= patience;
                 goes_on.then(|| std::thread::sleep(pause.length)).is_some()
             };
             self.has_given_up = self.has_given_up || !sender.deliver(batch, wait);
@@ -171,9 +219,15 @@ impl SpanOutlet {
     }
 
     fn finish(&self, landmarks: &Landmarks) -> Result<()> {
-        let Some(address) = self.sender.as_ref().map(Sender::address) else { return Ok(()) };
+        let Some(address) = self.sender.as_ref().map(Sender::address) else {
+            return Ok(());
+        };
         let (made, sent) = (self.made, self.health.spans_sent.get());
-        ensure!(sent == made, "{} of {made} spans were not delivered to {address}", made - sent);
+        ensure!(
+            sent == made,
+            "{} of {made} spans were not delivered to {address}",
+            made - sent
+        );
         match landmarks.range.zip(landmarks.slowest) {
             Some(((first, last), (length, ids))) => info!(
                 "sent {sent} spans to {address}. Search from {:.0} to {:.0}; the slowest trace is {} ({:.1} s)",

@@ -33,10 +33,14 @@ pub fn run(flags: &cli::Report) -> Result<()> {
         misuse("--json and --html - would both write to standard output: give --html a file");
     }
     let inputs = saved::open(&flags.paths, flags.reading.apiserver.as_deref())?;
-    let html =
-        flags.html.as_deref().map(|path| Ok::<_, anyhow::Error>((path, Output::create(path, &inputs)?))).transpose()?;
+    let html = flags
+        .html
+        .as_deref()
+        .map(|path| Ok::<_, anyhow::Error>((path, Output::create(path, &inputs)?)))
+        .transpose()?;
 
-    let (mut collector, mut outcomes, progress) = (Collector::new(window), Vec::new(), progress(&inputs)?);
+    let (mut collector, mut outcomes, progress) =
+        (Collector::new(window), Vec::new(), progress(&inputs)?);
     for input in inputs {
         outcomes.push(collect(input, &dating, &mut collector, |bytes| {
             if progress.is_hidden() && progress.elapsed() > QUICK && io::stderr().is_terminal() {
@@ -78,14 +82,20 @@ pub fn collect(
     })?;
     drop(sink);
     collector.coverage(&outcome.name, outcome.coverage.clone());
-    outcome.damage.iter().for_each(|damage| collector.remark(damage.clone()));
+    outcome
+        .damage
+        .iter()
+        .for_each(|damage| collector.remark(damage.clone()));
     Ok(outcome)
 }
 
 fn misuse(message: &str) -> ! {
     let mut cli = Cli::command();
     cli.build();
-    cli.find_subcommand_mut("report").expect("report is a command").error(ErrorKind::ArgumentConflict, message).exit()
+    cli.find_subcommand_mut("report")
+        .expect("report is a command")
+        .error(ErrorKind::ArgumentConflict, message)
+        .exit()
 }
 
 fn progress(inputs: &[Input]) -> Result<ProgressBar> {
@@ -95,18 +105,21 @@ fn progress(inputs: &[Input]) -> Result<ProgressBar> {
         None => "Reading {spinner} {bytes}, {bytes_per_sec}",
     };
     let bar = ProgressBar::with_draw_target(size, ProgressDrawTarget::hidden());
-    Ok(bar.with_style(ProgressStyle::with_template(template)?).with_finish(ProgressFinish::AndClear))
+    Ok(bar
+        .with_style(ProgressStyle::with_template(template)?)
+        .with_finish(ProgressFinish::AndClear))
 }
 
 /// JSON escapes only some of what a terminal obeys.
 fn write_json(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let json = serde_json::to_string_pretty(report)?;
-    json.lines().try_for_each(|line| writeln!(out, "{}", crate::model::text::printable(line)))
+    json.lines()
+        .try_for_each(|line| writeln!(out, "{}", crate::model::text::printable(line)))
 }
 
 fn write_text(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    let width =
-        terminal_size::terminal_size_of(io::stdout()).map_or(WIDTH, |(width, _)| usize::from(width.0).min(WIDTH));
+    let width = terminal_size::terminal_size_of(io::stdout())
+        .map_or(WIDTH, |(width, _)| usize::from(width.0).min(WIDTH));
     let text = terminal::render(report, width);
     match AutoStream::choice(&io::stdout()) {
         ColorChoice::Never => write!(out, "{}", strip_str(&text)),

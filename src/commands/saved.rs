@@ -43,7 +43,11 @@ pub struct Outcome {
 pub fn open(paths: &[PathBuf], apiserver: Option<&str>) -> Result<Vec<Input>> {
     let found = tail::discover(paths, apiserver);
     if let Some(path) = found.missing.first() {
-        let what = if path.is_dir() { "holds no log file" } else { "does not exist, and matches no file" };
+        let what = if path.is_dir() {
+            "holds no log file"
+        } else {
+            "does not exist, and matches no file"
+        };
         bail!("{} {what}: check the path", path.display());
     }
     if let Some((path, error)) = found.unreadable.first() {
@@ -52,10 +56,14 @@ pub fn open(paths: &[PathBuf], apiserver: Option<&str>) -> Result<Vec<Input>> {
     let (mut inputs, mut taken) = (Vec::new(), HashSet::new());
     for source in found.sources {
         let input = Input::of_files(source.identity.clone(), &source.named_files(), &mut taken)?;
-        inputs.extend(input.map(|input| Input { is_explicit: source.is_explicit, ..input }));
+        inputs.extend(input.map(|input| Input {
+            is_explicit: source.is_explicit,
+            ..input
+        }));
     }
     for path in found.pipes {
-        let file = tail::open_pipe(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let file =
+            tail::open_pipe(&path).with_context(|| format!("cannot read {}", path.display()))?;
         inputs.push(Input::of_pipe(tail::pipe_identity(&path, apiserver), file));
     }
     Ok(inputs)
@@ -74,14 +82,35 @@ impl Input {
         if let Some((path, error)) = files.unreadable.first() {
             bail!(tail::cannot_read(path, error));
         }
-        let Some(name) = files.newest().map(|path| path.display().to_string()) else { return Ok(None) };
-        let paths = candidates.iter().map(|candidate| candidate.path.clone()).collect();
-        Ok(Some(Self { identity, name, is_explicit: false, paths, text: Text::Files(files) }))
+        let Some(name) = files.newest().map(|path| path.display().to_string()) else {
+            return Ok(None);
+        };
+        let paths = candidates
+            .iter()
+            .map(|candidate| candidate.path.clone())
+            .collect();
+        Ok(Some(Self {
+            identity,
+            name,
+            is_explicit: false,
+            paths,
+            text: Text::Files(files),
+        }))
     }
 
     pub fn of_pipe(identity: Identity, reader: impl Read + Send + 'static) -> Self {
-        let name = if identity.name == "stdin" { "standard input".into() } else { identity.name.clone() };
-        Self { identity, name, is_explicit: true, paths: Vec::new(), text: Text::Pipe(Box::new(reader)) }
+        let name = if identity.name == "stdin" {
+            "standard input".into()
+        } else {
+            identity.name.clone()
+        };
+        Self {
+            identity,
+            name,
+            is_explicit: true,
+            paths: Vec::new(),
+            text: Text::Pipe(Box::new(reader)),
+        }
     }
 
     pub fn holds(&self, path: &Path) -> bool {
@@ -103,43 +132,69 @@ impl Input {
         sink: &mut S,
         mut after_chunk: impl FnMut(&mut S, usize) -> Result<()>,
     ) -> Result<Outcome> {
-        let (mut pipeline, mut buffer, mut damage) = (Pipeline::default(), vec![0; CHUNK_BYTES], Vec::new());
-        let calendar = match self.text {
-            Text::Files(mut files) => {
-                let calendar = files
-                    .beginning(Dating::shows_year)
-                    .map_or_else(|| dating.calendar(&[], 0), |(text, time)| dating.calendar(&text, time));
-                while let count @ 1.. =
-                    files.read(&mut buffer, LATEST, &mut |line| pipeline.line(line, &calendar, sink))
-                {
-                    after_chunk(sink, count)?;
+        let (mut pipeline, mut buffer, mut damage) =
+            (Pipeline::default(), vec![0; CHUNK_BYTES], Vec::new());
+        let calendar =
+            match self.text {
+                Text::Files(mut files) => {
+                    let calendar = files.beginning(Dating::shows_year).map_or_else(
+                        || dating.calendar(&[], 0),
+                        |(text, time)| dating.calendar(&text, time),
+                    );
+                    while let count @ 1.. = files.read(&mut buffer, LATEST, &mut |line| {
+                        pipeline.line(line, &calendar, sink)
+                    }) {
+                        after_chunk(sink, count)?;
+                    }
+                    damage.extend(files.losses.iter().map(ToString::to_string));
+                    damage.extend(
+                        (files.unread() > 0 && damage.is_empty())
+                            .then(|| format!("{} was truncated while it was read", self.name)),
+                    );
+                    calendar
                 }
-                damage.extend(files.losses.iter().map(ToString::to_string));
-                damage.extend(
-                    (files.unread() > 0 && damage.is_empty())
-                        .then(|| format!("{} was truncated while it was read", self.name)),
-                );
-                calendar
-            }
-            Text::Pipe(reader) => {
-                let mut reader = tail::unpack(reader).with_context(|| format!("cannot read {}", self.name))?;
-                let mut beginning = Vec::new();
-                let mut result = reader.by_ref().take(DATING_BYTES as u64).read_to_end(&mut beginning).map(drop);
-                let calendar = dating.calendar(&beginning, time::now());
-                let rest = if result.is_ok() { reader } else { Box::new(io::empty()) };
-                let (mut text, mut lines) = (io::Cursor::new(beginning).chain(rest), Lines::default());
-                while let count @ 1.. = text.read(&mut buffer).map_err(|error| result = Err(error)).unwrap_or(0) {
-                    lines.feed(&buffer[..count], &mut |line| pipeline.line(line, &calendar, sink));
-                    after_chunk(sink, count)?;
+                Text::Pipe(reader) => {
+                    let mut reader = tail::unpack(reader)
+                        .with_context(|| format!("cannot read {}", self.name))?;
+                    let mut beginning = Vec::new();
+                    let mut result = reader
+                        .by_ref()
+                        .take(DATING_BYTES as u64)
+                        .read_to_end(&mut beginning)
+                        .map(drop);
+                    let calendar = dating.calendar(&beginning, time::now());
+                    let rest = if result.is_ok() {
+                        reader
+                    } else {
+                        Box::new(io::empty())
+                    };
+                    let (mut text, mut lines) =
+                        (io::Cursor::new(beginning).chain(rest), Lines::default());
+                    while let count @ 1.. = text
+                        .read(&mut buffer)
+                        .map_err(|error| result = Err(error))
+                        .unwrap_or(0)
+                    {
+                        lines.feed(&buffer[..count], &mut |line| {
+                            pipeline.line(line, &calendar, sink)
+                        });
+                        after_chunk(sink, count)?;
+                    }
+                    lines.end_line(&mut |line| pipeline.line(line, &calendar, sink));
+                    damage.extend(result.err().map(|error| {
+                        format!("{} could not be read to its end: {error}", self.name)
+                    }));
+                    calendar
                 }
-                lines.end_line(&mut |line| pipeline.line(line, &calendar, sink));
-                damage.extend(result.err().map(|error| format!("{} could not be read to its end: {error}", self.name)));
-                calendar
-            }
-        };
+            };
         pipeline.idle(FOREVER, &calendar, sink);
         after_chunk(sink, 0)?;
-        Ok(Outcome { name: self.name, coverage: pipeline.coverage, damage, is_explicit: self.is_explicit })
+        Ok(Outcome {
+            name: self.name,
+            coverage: pipeline.coverage,
+            damage,
+            is_explicit: self.is_explicit,
+        })
     }
 }
 
@@ -151,23 +206,38 @@ pub fn has_records(outcomes: &[Outcome]) -> bool {
 pub fn judge(outcomes: &[Outcome]) -> Result<()> {
     const SKIPPED_NAMED: usize = 3;
     let (mut faults, mut skipped) = (Vec::new(), Vec::new());
-    for Outcome { name, coverage, damage, is_explicit } in outcomes {
+    for Outcome {
+        name,
+        coverage,
+        damage,
+        is_explicit,
+    } in outcomes
+    {
         faults.extend(damage.iter().cloned());
         match coverage.complaint() {
             Some(_) if !damage.is_empty() => {}
             Some(complaint) if *is_explicit => faults.push(format!("{name} {complaint}")),
             Some(complaint) => skipped.push(format!("{name} {complaint}")),
-            None => coverage.remarks().for_each(|remark| warn!("{name}: {remark}")),
+            None => coverage
+                .remarks()
+                .for_each(|remark| warn!("{name}: {remark}")),
         }
     }
     // A bundle may hold hundreds of other files.
     if let more @ 1.. = skipped.len().saturating_sub(SKIPPED_NAMED) {
-        skipped.splice(SKIPPED_NAMED.., [format!("{more} more files hold no kube-apiserver log")]);
+        skipped.splice(
+            SKIPPED_NAMED..,
+            [format!("{more} more files hold no kube-apiserver log")],
+        );
     }
     if has_records(outcomes) {
         skipped.iter().for_each(|complaint| warn!("{complaint}"));
     } else {
         faults.append(&mut skipped);
     }
-    if faults.is_empty() { Ok(()) } else { bail!(faults.join("\n")) }
+    if faults.is_empty() {
+        Ok(())
+    } else {
+        bail!(faults.join("\n"))
+    }
 }

@@ -24,7 +24,10 @@ pub struct Log {
 
 impl Log {
     pub fn sink(&self) -> LogSink<'_> {
-        LogSink { log: self, totals: None }
+        LogSink {
+            log: self,
+            totals: None,
+        }
     }
 }
 
@@ -37,7 +40,9 @@ pub struct LogSink<'a> {
 impl Sink for LogSink<'_> {
     #[inline(always)]
     fn accept(&mut self, server: &Server, time: Nanos, fact: &Fact<'_>) {
-        self.totals.get_or_insert_with(|| self.log.totals.lock()).accept(server, time, fact);
+        self.totals
+            .get_or_insert_with(|| self.log.totals.lock())
+            .accept(server, time, fact);
     }
 }
 
@@ -59,10 +64,19 @@ pub struct Board {
 impl Board {
     /// Also returns what wakes the metrics reader and the span reader.
     pub fn new(health: Health) -> (Arc<Self>, mpsc::Receiver<Nudge>, mpsc::Receiver<()>) {
-        let ((metrics_reader, nudges), (span_reader, span_nudges)) = (mpsc::channel(), mpsc::sync_channel(1));
+        let ((metrics_reader, nudges), (span_reader, span_nudges)) =
+            (mpsc::channel(), mpsc::sync_channel(1));
         let (logs, sources, is_ready, is_stopping) = Default::default();
         (
-            Arc::new(Self { health, logs, sources, is_ready, is_stopping, metrics_reader, span_reader }),
+            Arc::new(Self {
+                health,
+                logs,
+                sources,
+                is_ready,
+                is_stopping,
+                metrics_reader,
+                span_reader,
+            }),
             nudges,
             span_nudges,
         )
@@ -104,7 +118,11 @@ impl Board {
         let (health, logs) = (self.health.registry.gather(), self.logs.lock().clone());
         let totals: Vec<_> = logs.iter().map(|log| log.totals.lock()).collect();
         read(&Snapshot {
-            logs: logs.iter().zip(&totals).map(|(log, totals)| (&log.identity, &**totals)).collect(),
+            logs: logs
+                .iter()
+                .zip(&totals)
+                .map(|(log, totals)| (&log.identity, &**totals))
+                .collect(),
             health,
         })
     }

@@ -38,8 +38,17 @@ impl Counted {
         let (follower, restored) = Follower::open::<Totals>(source, slot, METRICS)?;
         let may_be_behind = restored.is_some() && !is_final;
         let totals = Mutex::new(restored.unwrap_or_else(Totals::evicting));
-        let log = Arc::new(Log { identity: follower.source.identity.clone(), totals });
-        Ok(Self { follower, log, may_be_behind, is_shown: false, last_had_files: time::now() })
+        let log = Arc::new(Log {
+            identity: follower.source.identity.clone(),
+            totals,
+        });
+        Ok(Self {
+            follower,
+            log,
+            may_be_behind,
+            is_shown: false,
+            last_had_files: time::now(),
+        })
     }
 
     pub fn scan(&mut self, taken: &mut HashSet<FileId>, dating: &Dating, now: Nanos) {
@@ -48,22 +57,38 @@ impl Counted {
         if let Some(path) = self.follower.files.newest() {
             self.last_had_files = now;
             if !had_files {
-                info!("following {} as apiserver {:?}", path.display(), self.log.identity.own_label());
+                info!(
+                    "following {} as apiserver {:?}",
+                    path.display(),
+                    self.log.identity.own_label()
+                );
             }
         }
     }
 
     /// Takes one turn. Returns whether all that the last scan saw has been read.
-    pub fn read(&mut self, buffer: &mut [u8], board: &Board, notices: &mut Notices, now: Nanos) -> bool {
+    pub fn read(
+        &mut self,
+        buffer: &mut [u8],
+        board: &Board,
+        notices: &mut Notices,
+        now: Nanos,
+    ) -> bool {
         self.report_losses(board);
         let Self { follower, log, .. } = self;
         let unread = follower.files.unread();
-        let counts =
-            std::iter::from_fn(|| Some(follower.read(buffer, now, &mut log.sink())).filter(|&count| count > 0));
-        let (chunks, bytes) =
-            counts.take(CHUNKS_PER_TURN).fold((0, 0), |(chunks, bytes), count| (chunks + 1, bytes + count));
+        let counts = std::iter::from_fn(|| {
+            Some(follower.read(buffer, now, &mut log.sink())).filter(|&count| count > 0)
+        });
+        let (chunks, bytes) = counts
+            .take(CHUNKS_PER_TURN)
+            .fold((0, 0), |(chunks, bytes), count| (chunks + 1, bytes + count));
         board.health.read_bytes.inc_by(bytes as u64);
-        board.health.metrics_reader.behind_bytes.sub((unread - follower.files.unread()) as i64);
+        board
+            .health
+            .metrics_reader
+            .behind_bytes
+            .sub((unread - follower.files.unread()) as i64);
         follower.idle(now, &mut log.sink());
         if chunks > 0 {
             board.wake_span_reader();
@@ -80,15 +105,21 @@ impl Counted {
 
     /// Prometheus understands a reset, but reads a small dip as a huge increase.
     fn report_losses(&mut self, board: &Board) {
-        if self.follower.report_losses(&board.health.metrics_reader) && std::mem::take(&mut self.may_be_behind) {
-            warn!("the totals of {} cannot be made exact, so they start from zero", self.follower.source.key);
+        if self.follower.report_losses(&board.health.metrics_reader)
+            && std::mem::take(&mut self.may_be_behind)
+        {
+            warn!(
+                "the totals of {} cannot be made exact, so they start from zero",
+                self.follower.source.key
+            );
             self.log.totals.lock().reset();
             board.health.state_resets.inc();
         }
     }
 
     pub fn save_if_due(&mut self, is_last: bool, now: Nanos) {
-        self.follower.save_if_due(&*self.log.totals.lock(), is_last, now);
+        self.follower
+            .save_if_due(&*self.log.totals.lock(), is_last, now);
         if is_last && !self.may_be_behind {
             self.follower.slot.mark_final(METRICS.name);
         }
@@ -99,8 +130,14 @@ impl Counted {
     }
 
     pub fn forget(self, board: &Board) {
-        info!("{} has had no file for hours and is forgotten", self.follower.source.key);
+        info!(
+            "{} has had no file for hours and is forgotten",
+            self.follower.source.key
+        );
         self.follower.slot.remove(&[METRICS.name, SPANS.name]);
-        board.logs.lock().retain(|shown| !Arc::ptr_eq(shown, &self.log));
+        board
+            .logs
+            .lock()
+            .retain(|shown| !Arc::ptr_eq(shown, &self.log));
     }
 }

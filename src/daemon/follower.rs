@@ -30,9 +30,15 @@ pub struct Role {
 }
 
 /// Reading is deterministic, so a rare save loses nothing while the files remain.
-pub const METRICS: Role = Role { name: "metrics", save_interval: 60 * SECOND };
+pub const METRICS: Role = Role {
+    name: "metrics",
+    save_interval: 60 * SECOND,
+};
 /// What was acknowledged since the last save is sent again after a crash.
-pub const SPANS: Role = Role { name: "spans", save_interval: 10 * SECOND };
+pub const SPANS: Role = Role {
+    name: "spans",
+    save_interval: 10 * SECOND,
+};
 
 #[derive(Serialize, Deserialize)]
 struct Saved<F, P, S> {
@@ -62,7 +68,11 @@ pub struct Follower {
 
 impl Follower {
     /// Also returns the saved sink, if there is one. Fails for state of a newer format.
-    pub fn open<S: DeserializeOwned>(mut source: Source, slot: Slot, role: Role) -> Result<(Self, Option<S>)> {
+    pub fn open<S: DeserializeOwned>(
+        mut source: Source,
+        slot: Slot,
+        role: Role,
+    ) -> Result<(Self, Option<S>)> {
         let (mut files, mut pipeline, mut restored) = Default::default();
         if let Some(saved) = slot.load::<Saved<Files, Pipeline, S>>(role.name)? {
             restored = Some(saved.sink);
@@ -90,11 +100,15 @@ impl Follower {
     /// Takes what a later search found of the source.
     pub fn update(&mut self, found: &Source) {
         // A pod's folder can miss a search, as when it cannot be listed for a moment.
-        let old =
-            self.source.stems.iter().filter(|stem| !found.stems.contains(stem) && stem.1.is_none() && stem.0.is_dir());
+        let old = self
+            .source
+            .stems
+            .iter()
+            .filter(|stem| !found.stems.contains(stem) && stem.1.is_none() && stem.0.is_dir());
         let stems = found.stems.iter().chain(old).cloned().collect();
         if (&stems, &found.named) != (&self.source.stems, &self.source.named) {
-            (self.source.stems, self.source.named, self.folders) = (stems, found.named.clone(), Default::default());
+            (self.source.stems, self.source.named, self.folders) =
+                (stems, found.named.clone(), Default::default());
         }
     }
 
@@ -103,9 +117,15 @@ impl Follower {
         if times != self.folders.0 {
             self.folders = (times, now);
         }
-        self.files.scan(|| self.source.all_files(), now - self.folders.1 < RECENT, taken, now);
+        self.files.scan(
+            || self.source.all_files(),
+            now - self.folders.1 < RECENT,
+            taken,
+            now,
+        );
         // What waited for the log to go quiet before a restart must not wait again.
-        self.written.get_or_insert_with(|| self.files.changed().unwrap_or(now));
+        self.written
+            .get_or_insert_with(|| self.files.changed().unwrap_or(now));
         if self.calendar.is_none() {
             let beginning = if self.pipeline.coverage.records == 0 {
                 self.files.beginning(Dating::shows_year)
@@ -119,14 +139,18 @@ impl Follower {
     /// Logs and counts what cannot be recovered. Returns whether there was any.
     pub fn report_losses(&mut self, health: &ReaderHealth) -> bool {
         let losses = std::mem::take(&mut self.files.losses);
-        losses.iter().for_each(|loss| warn!("{loss} (to {})", self.role.name));
+        losses
+            .iter()
+            .for_each(|loss| warn!("{loss} (to {})", self.role.name));
         health.lost_files.inc_by(losses.len() as u64);
         !losses.is_empty()
     }
 
     /// Reads one chunk. Returns 0 once all that the last scan saw has been read.
     pub fn read(&mut self, buffer: &mut [u8], now: Nanos, sink: &mut impl Sink) -> usize {
-        let Some(calendar) = &self.calendar else { return 0 };
+        let Some(calendar) = &self.calendar else {
+            return 0;
+        };
         let mut has_lines = false;
         let count = self.files.read(buffer, now, &mut |line| {
             has_lines = true;
@@ -144,8 +168,12 @@ impl Follower {
 
     /// Reads one chunk of a deleted file that only this reader keeps on the disk.
     pub fn read_deleted(&mut self, buffer: &mut [u8], now: Nanos, sink: &mut impl Sink) -> usize {
-        let Some(calendar) = &self.calendar else { return 0 };
-        self.files.read_deleted(buffer, now, &mut |line| self.pipeline.line(line, calendar, sink))
+        let Some(calendar) = &self.calendar else {
+            return 0;
+        };
+        self.files.read_deleted(buffer, now, &mut |line| {
+            self.pipeline.line(line, calendar, sink)
+        })
     }
 
     pub fn quiet(&self, now: Nanos) -> Nanos {
@@ -164,10 +192,21 @@ impl Follower {
 
     /// Saves if it is time to, or if this is the last chance.
     pub fn save_if_due(&mut self, sink: &impl Serialize, is_last: bool, now: Nanos) {
-        let is_time = is_last || self.saved.is_none_or(|saved| (now - saved).abs() >= self.role.save_interval);
+        let is_time = is_last
+            || self
+                .saved
+                .is_none_or(|saved| (now - saved).abs() >= self.role.save_interval);
         if self.files.needs_save || (self.is_changed && is_time) {
             let name = self.source.identity.name.clone();
-            self.slot.save(self.role.name, &Saved { name, files: &self.files, pipeline: &self.pipeline, sink });
+            self.slot.save(
+                self.role.name,
+                &Saved {
+                    name,
+                    files: &self.files,
+                    pipeline: &self.pipeline,
+                    sink,
+                },
+            );
             (self.saved, self.is_changed, self.files.needs_save) = (Some(now), false, false);
         }
     }
@@ -175,9 +214,17 @@ impl Follower {
 
 /// Of two sources that lead to one file, the first to scan reads it. That is the one that read it before, else the one
 /// that has it under its own name rather than through a link.
-pub fn in_scan_order<T>(items: &mut [T], follower: impl Fn(&T) -> &Follower) -> impl Iterator<Item = &mut T> {
+pub fn in_scan_order<T>(
+    items: &mut [T],
+    follower: impl Fn(&T) -> &Follower,
+) -> impl Iterator<Item = &mut T> {
     let mut items: Vec<_> = items.iter_mut().collect();
-    items.sort_by_key(|item| (follower(item).files.is_new(), follower(item).source.is_link()));
+    items.sort_by_key(|item| {
+        (
+            follower(item).files.is_new(),
+            follower(item).source.is_link(),
+        )
+    });
     items.into_iter()
 }
 

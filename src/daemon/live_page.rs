@@ -54,23 +54,38 @@ impl LivePage {
     pub async fn respond(self: Arc<Self>, request: Parts) -> Response {
         // A web page can point a name of its own at loopback, and would then be allowed to read the answer.
         if self.is_on_loopback && !names_loopback(&request.headers) {
-            return plain(StatusCode::FORBIDDEN, "This page answers only to localhost and loopback addresses.\n");
+            return plain(
+                StatusCode::FORBIDDEN,
+                "This page answers only to localhost and loopback addresses.\n",
+            );
         }
         if request.uri.path() != "/" {
             return plain(StatusCode::NOT_FOUND, "Not found. The report is at /.\n");
         }
         let mut response = match timeout(PATIENCE, self.page()).await {
             Ok(Some(page)) => page.respond("text/html; charset=utf-8", &request.headers),
-            Ok(None) => plain(StatusCode::INTERNAL_SERVER_ERROR, "The page could not be built.\n"),
+            Ok(None) => plain(
+                StatusCode::INTERNAL_SERVER_ERROR,
+                "The page could not be built.\n",
+            ),
             Err(_) => {
-                let mut response =
-                    plain(StatusCode::SERVICE_UNAVAILABLE, "Still reading the logs. This page will reload.\n");
-                response.headers_mut().insert(REFRESH, HeaderValue::from_static("1"));
+                let mut response = plain(
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    "Still reading the logs. This page will reload.\n",
+                );
+                response
+                    .headers_mut()
+                    .insert(REFRESH, HeaderValue::from_static("1"));
                 response
             }
         };
-        response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
-        response.headers_mut().insert(CONTENT_SECURITY_POLICY, HeaderValue::from_static("frame-ancestors 'none'"));
+        response
+            .headers_mut()
+            .insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+        response.headers_mut().insert(
+            CONTENT_SECURITY_POLICY,
+            HeaderValue::from_static("frame-ancestors 'none'"),
+        );
         response
     }
 
@@ -86,7 +101,10 @@ impl LivePage {
         let build = move || {
             let began = Instant::now();
             if let Ok(page) = self.build() {
-                *latest = Some(Built { page: page.clone(), fresh_until: Instant::now() + REST * began.elapsed() });
+                *latest = Some(Built {
+                    page: page.clone(),
+                    fresh_until: Instant::now() + REST * began.elapsed(),
+                });
                 let _ = sender.send(page);
             }
         };
@@ -109,7 +127,10 @@ impl LivePage {
             let _ = rustix::process::nice(NICENESS);
         }
         for (source, _) in sources.iter() {
-            self.read(Input::of_files(source.identity.clone(), &source.all_files(), &mut taken), &mut collector);
+            self.read(
+                Input::of_files(source.identity.clone(), &source.all_files(), &mut taken),
+                &mut collector,
+            );
         }
         let report = collector.finish(self.zone.clone());
         Page::new(|out| {
@@ -120,7 +141,11 @@ impl LivePage {
     }
 
     fn read(&self, input: Result<Option<Input>>, collector: &mut Collector) {
-        let read = input.and_then(|input| input.map(|input| collect(input, &self.dating, collector, drop)).transpose());
+        let read = input.and_then(|input| {
+            input
+                .map(|input| collect(input, &self.dating, collector, drop))
+                .transpose()
+        });
         if let Err(error) = read {
             collector.remark(format!("{error:#}"));
         }
@@ -133,16 +158,23 @@ fn recent_input(pipe: &Pipe, collector: &mut Collector) -> Input {
         let first_whole_line = memchr::memchr(b'\n', history.get_ref()).map_or(0, |end| end + 1);
         history.set_position(first_whole_line as u64);
         let (name, size) = (&pipe.log.identity.name, PIPE_HISTORY_BYTES >> 20);
-        collector.remark(format!("Anything before the last {size} MiB of {name}: no more of a pipe is kept."));
+        collector.remark(format!(
+            "Anything before the last {size} MiB of {name}: no more of a pipe is kept."
+        ));
     }
     Input::of_pipe(pipe.log.identity.clone(), history)
 }
 
 /// The port may be any, as it differs through a tunnel.
 fn names_loopback(headers: &HeaderMap) -> bool {
-    let authority = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    let authority = headers
+        .get(HOST)
+        .and_then(|host| Authority::try_from(host.as_bytes()).ok());
     authority.is_some_and(|authority| {
         let host = authority.host().trim_matches(['[', ']']);
-        host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+        host.eq_ignore_ascii_case("localhost")
+            || host
+                .parse()
+                .is_ok_and(|address: IpAddr| address.is_loopback())
     })
 }

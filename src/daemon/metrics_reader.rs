@@ -61,15 +61,24 @@ impl MetricsReader {
         let (mut stop_by, mut is_nudged) = (None, false);
         loop {
             let is_stopping = self.board.is_stopping();
-            if is_nudged || is_stopping || self.work.next_search.is_none_or(|due| Instant::now() >= due) {
+            if is_nudged
+                || is_stopping
+                || self
+                    .work
+                    .next_search
+                    .is_none_or(|due| Instant::now() >= due)
+            {
                 self.search();
             }
             let now = time::now();
             self.scan(now);
             let is_done = self.read(&mut buffer, now);
-            let is_last =
-                is_stopping && (is_done || Instant::now() > *stop_by.get_or_insert(Instant::now() + LAST_READ));
-            self.work.logs.iter_mut().for_each(|counted| counted.save_if_due(is_last, now));
+            let is_last = is_stopping
+                && (is_done || Instant::now() > *stop_by.get_or_insert(Instant::now() + LAST_READ));
+            self.work
+                .logs
+                .iter_mut()
+                .for_each(|counted| counted.save_if_due(is_last, now));
             if is_done {
                 self.board.set_ready();
                 scrapes.drain(..).for_each(|scrape| _ = scrape.send(()));
@@ -77,11 +86,20 @@ impl MetricsReader {
             if is_last {
                 return;
             }
-            let is_quiet =
-                self.pipes.is_empty() && self.work.logs.iter().all(|counted| counted.follower.quiet(now) >= QUIET);
+            let is_quiet = self.pipes.is_empty()
+                && self
+                    .work
+                    .logs
+                    .iter()
+                    .all(|counted| counted.follower.quiet(now) >= QUIET);
             self.watch(is_quiet && is_done);
-            let first =
-                is_done.then(|| nudges.recv_timeout(if is_quiet { QUIET_POLL } else { BUSY_POLL }).ok()).flatten();
+            let first = is_done
+                .then(|| {
+                    nudges
+                        .recv_timeout(if is_quiet { QUIET_POLL } else { BUSY_POLL })
+                        .ok()
+                })
+                .flatten();
             let arrived: Vec<_> = first.into_iter().chain(nudges.try_iter()).collect();
             is_nudged = !arrived.is_empty();
             scrapes.retain(|scrape| !scrape.is_closed());
@@ -93,12 +111,18 @@ impl MetricsReader {
         let began = Instant::now();
         let found = tail::discover(&self.paths, self.apiserver.as_deref());
         if found.sources.is_empty() && self.work.logs.is_empty() && self.pipes.is_empty() {
-            let places: Vec<_> = self.paths.iter().map(|path| path.display().to_string()).collect();
+            let places: Vec<_> = self
+                .paths
+                .iter()
+                .map(|path| path.display().to_string())
+                .collect();
             self.work.notices.warn(format!(
                 "found no log in {}; waiting for one. If it is elsewhere, name its path",
                 places.join(", ")
             ));
-        } else if self.work.next_search.is_none() && self.paths != tail::USUAL_PATHS.map(PathBuf::from) {
+        } else if self.work.next_search.is_none()
+            && self.paths != tail::USUAL_PATHS.map(PathBuf::from)
+        {
             for path in &found.missing {
                 self.work.notices.warn(format!(
                     "{} does not exist, or matches no file; waiting for it. Check the path if it should be there",
@@ -106,11 +130,18 @@ impl MetricsReader {
                 ));
             }
         }
-        found.unreadable.iter().for_each(|(path, error)| self.work.notices.warn(tail::cannot_read(path, error)));
+        found
+            .unreadable
+            .iter()
+            .for_each(|(path, error)| self.work.notices.warn(tail::cannot_read(path, error)));
         self.work.unreadable = found.unreadable.len();
         self.work.refusals.clear();
         for source in found.sources {
-            match self.work.logs.binary_search_by(|counted| counted.follower.source.key.cmp(&source.key)) {
+            match self
+                .work
+                .logs
+                .binary_search_by(|counted| counted.follower.source.key.cmp(&source.key))
+            {
                 Ok(index) => self.work.logs[index].follower.update(&source),
                 Err(index) => match self.open(source) {
                     Ok(counted) => self.work.logs.insert(index, counted),
@@ -119,15 +150,26 @@ impl MetricsReader {
             }
         }
         if self.work.next_search.is_some() {
-            self.work.refusals.iter().for_each(|error| self.work.notices.warn(format!("{error:#}")));
+            self.work
+                .refusals
+                .iter()
+                .for_each(|error| self.work.notices.warn(format!("{error:#}")));
         }
         let now = time::now();
-        self.work.logs.extract_if(.., |counted| counted.is_over(now)).for_each(|counted| counted.forget(&self.board));
-        let sources =
-            self.work.logs.iter().map(|counted| (counted.follower.source.clone(), counted.follower.slot.clone()));
+        self.work
+            .logs
+            .extract_if(.., |counted| counted.is_over(now))
+            .for_each(|counted| counted.forget(&self.board));
+        let sources = self.work.logs.iter().map(|counted| {
+            (
+                counted.follower.source.clone(),
+                counted.follower.slot.clone(),
+            )
+        });
         *self.board.sources.lock() = Arc::new(sources.collect());
         // On a node with hundreds of pods, searching must not become the main cost.
-        self.work.next_search = Some(began + (200 * began.elapsed()).clamp(BUSY_POLL, 10 * QUIET_POLL));
+        self.work.next_search =
+            Some(began + (200 * began.elapsed()).clamp(BUSY_POLL, 10 * QUIET_POLL));
     }
 
     fn open(&self, source: Source) -> Result<Counted> {
@@ -140,16 +182,27 @@ impl MetricsReader {
 
     fn scan(&mut self, now: Nanos) {
         let (health, work) = (&self.board.health, &mut self.work);
-        let mut taken: HashSet<_> = work.logs.iter().flat_map(|counted| counted.follower.files.ids()).collect();
+        let mut taken: HashSet<_> = work
+            .logs
+            .iter()
+            .flat_map(|counted| counted.follower.files.ids())
+            .collect();
         for counted in in_scan_order(&mut work.logs, |counted| &counted.follower) {
             counted.scan(&mut taken, &self.dating, now);
         }
         let files = || work.logs.iter().map(|counted| &counted.follower.files);
         let unreadable = || files().flat_map(|files| &files.unreadable);
         unreadable().for_each(|(path, error)| work.notices.warn(tail::cannot_read(path, error)));
-        health.unreadable_files.set((unreadable().count() + work.unreadable) as i64);
-        health.sources.set((files().filter(|files| files.newest().is_some()).count() + self.pipes.len()) as i64);
-        health.metrics_reader.behind_bytes.set(files().map(|files| files.unread() as i64).sum());
+        health
+            .unreadable_files
+            .set((unreadable().count() + work.unreadable) as i64);
+        health.sources.set(
+            (files().filter(|files| files.newest().is_some()).count() + self.pipes.len()) as i64,
+        );
+        health
+            .metrics_reader
+            .behind_bytes
+            .set(files().map(|files| files.unread() as i64).sum());
     }
 
     /// Gives each log a turn. Returns whether all that the scan saw has been read.
@@ -166,8 +219,13 @@ impl MetricsReader {
 
     fn watch(&self, is_quiet: bool) {
         if is_quiet == self.watched.borrow().is_empty() {
-            let newest = self.work.logs.iter().filter_map(|counted| counted.follower.files.newest());
-            self.watched.send_replace(newest.filter(|_| is_quiet).map(PathBuf::from).collect());
+            let newest = self
+                .work
+                .logs
+                .iter()
+                .filter_map(|counted| counted.follower.files.newest());
+            self.watched
+                .send_replace(newest.filter(|_| is_quiet).map(PathBuf::from).collect());
         }
     }
 }

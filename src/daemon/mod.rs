@@ -41,23 +41,59 @@ const FLUSH_TIME: Duration = Duration::from_secs(6);
 const SAVE_TIME: Duration = Duration::from_secs(3);
 
 pub fn run(flags: &Run, collector: Collector) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let _context = runtime.enter();
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let is_secure = flags.web_config.as_deref().map_or(Ok(None), web::config::load)?.is_some();
-    let listeners: Vec<_> =
-        flags.web_addresses.iter().map(|address| address.bind("--web.listen-address")).collect::<Result<_>>()?;
-    let ui_listener = flags.ui_address.as_ref().map(|address| address.bind("--ui.listen-address")).transpose()?;
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
+    let is_secure = flags
+        .web_config
+        .as_deref()
+        .map_or(Ok(None), web::config::load)?
+        .is_some();
+    let listeners: Vec<_> = flags
+        .web_addresses
+        .iter()
+        .map(|address| address.bind("--web.listen-address"))
+        .collect::<Result<_>>()?;
+    let ui_listener = flags
+        .ui_address
+        .as_ref()
+        .map(|address| address.bind("--ui.listen-address"))
+        .transpose()?;
 
     let (board, nudges, span_nudges) = Board::new(Health::default().with_process());
-    let store = Store::new(flags.state_dir.clone().unwrap_or_else(default_state_dir), board.health.clone());
-    let paths = if flags.paths.is_empty() { tail::USUAL_PATHS.map(PathBuf::from).into() } else { flags.paths.clone() };
-    let (dating, apiserver) = (flags.reading.dating(TimeZone::system), flags.reading.apiserver.clone());
+    let store = Store::new(
+        flags.state_dir.clone().unwrap_or_else(default_state_dir),
+        board.health.clone(),
+    );
+    let paths = if flags.paths.is_empty() {
+        tail::USUAL_PATHS.map(PathBuf::from).into()
+    } else {
+        flags.paths.clone()
+    };
+    let (dating, apiserver) = (
+        flags.reading.dating(TimeZone::system),
+        flags.reading.apiserver.clone(),
+    );
     let attributes: Arc<[_]> = collector.attributes.into();
-    let outlet = collector.spans.is_some().then(|| (Arc::default(), attributes.clone()));
+    let outlet = collector
+        .spans
+        .is_some()
+        .then(|| (Arc::default(), attributes.clone()));
     let pipes = tail::discover(&paths, None).pipes.into_iter().map(|path| {
         let identity = tail::pipe_identity(&path, apiserver.as_deref());
-        Arc::new(Pipe::new(path, identity, board.clone(), dating.clone(), outlet.clone(), flags.ui_address.is_some()))
+        Arc::new(Pipe::new(
+            path,
+            identity,
+            board.clone(),
+            dating.clone(),
+            outlet.clone(),
+            flags.ui_address.is_some(),
+        ))
     });
     let pipes: Vec<_> = pipes.collect();
     let (watched, to_watch) = watch::channel(Vec::new());
@@ -97,8 +133,11 @@ pub fn run(flags: &Run, collector: Collector) -> Result<()> {
         spawn(Box::new(move || reader.run(&span_nudges)));
     }
     if let Some(client) = collector.metrics {
-        let (board, interval, last_call) = (board.clone(), settings::metric_interval()?, last_call());
-        spawn(Box::new(move || pusher::run(client, &board, &attributes, interval, &last_call)));
+        let (board, interval, last_call) =
+            (board.clone(), settings::metric_interval()?, last_call());
+        spawn(Box::new(move || {
+            pusher::run(client, &board, &attributes, interval, &last_call)
+        }));
     }
     let own = board.clone();
     spawn(Box::new(move || {
@@ -112,21 +151,39 @@ pub fn run(flags: &Run, collector: Collector) -> Result<()> {
     }
 
     let own = board.clone();
-    runtime.spawn(tail::wake::on_change(to_watch, move || own.wake_metrics_reader()));
+    runtime.spawn(tail::wake::on_change(to_watch, move || {
+        own.wake_metrics_reader()
+    }));
     for listener in listeners {
         info!("metrics are at {}/metrics", url(&listener, is_secure)?);
         let board = board.clone();
         let respond = move |request| routes::respond(board.clone(), request);
-        runtime.spawn(web::serve(listener.try_into()?, flags.web_config.clone().filter(|_| is_secure), respond));
+        runtime.spawn(web::serve(
+            listener.try_into()?,
+            flags.web_config.clone().filter(|_| is_secure),
+            respond,
+        ));
     }
     if let Some(listener) = ui_listener {
         let is_on_loopback = listener.local_addr()?.ip().to_canonical().is_loopback();
-        info!("the live report is at {}/", url(&listener, is_secure && !is_on_loopback)?);
+        info!(
+            "the live report is at {}/",
+            url(&listener, is_secure && !is_on_loopback)?
+        );
         let zone = flags.reading.timezone.clone().unwrap_or(TimeZone::UTC);
         let (board, pipes, latest) = (board.clone(), pipes.clone(), Arc::default());
-        let page = Arc::new(LivePage { board, pipes, dating, zone, is_on_loopback, latest });
+        let page = Arc::new(LivePage {
+            board,
+            pipes,
+            dating,
+            zone,
+            is_on_loopback,
+            latest,
+        });
         let config = flags.web_config.clone().filter(|_| !is_on_loopback);
-        runtime.spawn(web::serve(listener.try_into()?, config, move |request| page.clone().respond(request)));
+        runtime.spawn(web::serve(listener.try_into()?, config, move |request| {
+            page.clone().respond(request)
+        }));
     }
 
     runtime.block_on(async {
@@ -136,13 +193,18 @@ pub fn run(flags: &Run, collector: Collector) -> Result<()> {
             _ = workers.recv() => bail!("a thread of the exporter has failed"),
         }
         board.stop();
-        let _ = tokio::time::timeout(FLUSH_TIME, async { while workers.recv().await.is_some() {} }).await;
+        let _ = tokio::time::timeout(FLUSH_TIME, async {
+            while workers.recv().await.is_some() {}
+        })
+        .await;
         Ok(())
     })?;
     store.flush(SAVE_TIME);
     match board.health.spans_waiting.get() {
         0 => {}
-        count if pipes.is_empty() => info!("{count} spans were not delivered, and will be sent after the next start"),
+        count if pipes.is_empty() => {
+            info!("{count} spans were not delivered, and will be sent after the next start")
+        }
         count => warn!("{count} spans were not delivered; those from a pipe are lost"),
     }
     Ok(())
@@ -168,7 +230,10 @@ fn default_state_dir() -> PathBuf {
 }
 
 fn url(listener: &TcpListener, is_secure: bool) -> Result<String> {
-    let (address, scheme) = (listener.local_addr()?, if is_secure { "https" } else { "http" });
+    let (address, scheme) = (
+        listener.local_addr()?,
+        if is_secure { "https" } else { "http" },
+    );
     Ok(if address.ip().is_unspecified() {
         format!("{scheme}://localhost:{}", address.port())
     } else {

@@ -32,16 +32,26 @@ impl Notices {
     /// After lines have been read from the log that `name` stands for.
     pub fn review(&mut self, name: &str, log: &Log, coverage: &Coverage) {
         match coverage.complaint() {
-            Some(complaint) if coverage.unrecognized + coverage.foreign > 0 => self.warn(format!("{name} {complaint}")),
+            Some(complaint) if coverage.unrecognized + coverage.foreign > 0 => {
+                self.warn(format!("{name} {complaint}"))
+            }
             Some(_) => {}
             // A stray line now and then is normal, and shows in the metrics.
-            None if coverage.unrecognized > coverage.records / 10 && self.is_new(format!("coverage of {name}")) => {
-                coverage.remarks().for_each(|remark| warn!("{name}: {remark}"));
+            None if coverage.unrecognized > coverage.records / 10
+                && self.is_new(format!("coverage of {name}")) =>
+            {
+                coverage
+                    .remarks()
+                    .for_each(|remark| warn!("{name}: {remark}"));
             }
             None => {}
         }
-        let labels: Vec<String> =
-            log.totals.lock().without_traces().map(|server| log.identity.label(server).into()).collect();
+        let labels: Vec<String> = log
+            .totals
+            .lock()
+            .without_traces()
+            .map(|server| log.identity.label(server).into())
+            .collect();
         labels
             .iter()
             .filter(|label| self.is_new(format!("traces of {label}")))

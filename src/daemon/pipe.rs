@@ -59,14 +59,30 @@ impl Pipe {
         spans: Option<SpanOutlet>,
         keeps_history: bool,
     ) -> Self {
-        let log = Arc::new(Log { identity, totals: Mutex::new(Totals::evicting()) });
+        let log = Arc::new(Log {
+            identity,
+            totals: Mutex::new(Totals::evicting()),
+        });
         board.logs.lock().push(log.clone());
-        let reading =
-            Reading { buffer: vec![0; CHUNK_BYTES], history: keeps_history.then(VecDeque::new), ..Reading::default() };
+        let reading = Reading {
+            buffer: vec![0; CHUNK_BYTES],
+            history: keeps_history.then(VecDeque::new),
+            ..Reading::default()
+        };
         // Standard input opens without a wait, so a scrape or a stop finds it even before its thread has run.
-        let opened = (path.as_os_str() == "-").then(|| tail::open_pipe(&path).ok()).flatten();
+        let opened = (path.as_os_str() == "-")
+            .then(|| tail::open_pipe(&path).ok())
+            .flatten();
         let file = opened.map_or_else(OnceLock::new, OnceLock::from);
-        Self { path, log, board, dating, spans, file, reading: Mutex::new(reading) }
+        Self {
+            path,
+            log,
+            board,
+            dating,
+            spans,
+            file,
+            reading: Mutex::new(reading),
+        }
     }
 
     /// Reads until the pipe ends, on a thread of its own.
@@ -85,28 +101,48 @@ impl Pipe {
     /// Reads what is in the pipe now, and decides what waited for quiet.
     pub fn catch_up(&self, notices: &mut Notices) {
         let reading = &mut *self.reading.lock();
-        let mut waiting = self.file.get().and_then(|file| rustix::io::ioctl_fionread(file).ok()).unwrap_or(0);
+        let mut waiting = self
+            .file
+            .get()
+            .and_then(|file| rustix::io::ioctl_fionread(file).ok())
+            .unwrap_or(0);
         while waiting > 0
             && let count @ 1.. = self.read_chunk(reading)
         {
             waiting = waiting.saturating_sub(count as u64);
         }
-        let quiet = if self.board.is_stopping() { FOREVER } else { time::now() - reading.written };
+        let quiet = if self.board.is_stopping() {
+            FOREVER
+        } else {
+            time::now() - reading.written
+        };
         self.process(reading, 0, Some(quiet));
         notices.review(&self.name(), &self.log, &reading.pipeline.coverage);
     }
 
     pub fn history(&self) -> Vec<u8> {
-        self.reading.lock().history.clone().unwrap_or_default().into()
+        self.reading
+            .lock()
+            .history
+            .clone()
+            .unwrap_or_default()
+            .into()
     }
 
     fn name(&self) -> String {
-        if self.path.as_os_str() == "-" { "standard input".into() } else { self.path.display().to_string() }
+        if self.path.as_os_str() == "-" {
+            "standard input".into()
+        } else {
+            self.path.display().to_string()
+        }
     }
 
     /// Never blocks: two threads read, and the other may have been first.
     fn read_chunk(&self, reading: &mut Reading) -> usize {
-        let file = self.file.get().filter(|file| !reading.has_ended && is_readable(file, Some(&Timespec::default())));
+        let file = self
+            .file
+            .get()
+            .filter(|file| !reading.has_ended && is_readable(file, Some(&Timespec::default())));
         let Some(mut file) = file else { return 0 };
         let count = file
             .read(&mut reading.buffer)
@@ -124,7 +160,15 @@ impl Pipe {
 
     /// Takes the first `count` bytes of the buffer, and then `quiet` if it is given.
     fn process(&self, reading: &mut Reading, count: usize, quiet: Option<Nanos>) {
-        let Reading { buffer, lines, pipeline, calendar, versions, batch, .. } = reading;
+        let Reading {
+            buffer,
+            lines,
+            pipeline,
+            calendar,
+            versions,
+            batch,
+            ..
+        } = reading;
         if count > 0 {
             calendar.get_or_insert_with(|| self.dating.calendar(&buffer[..count], time::now()));
         }
@@ -136,7 +180,9 @@ impl Pipe {
             batch,
         });
         let mut sinks = (self.log.sink(), spans);
-        lines.feed(&buffer[..count], &mut |line| pipeline.line(line, calendar, &mut sinks));
+        lines.feed(&buffer[..count], &mut |line| {
+            pipeline.line(line, calendar, &mut sinks)
+        });
         if let Some(quiet) = quiet {
             if quiet >= ABANDONED || lines.ends_a_block() {
                 lines.end_line(&mut |line| pipeline.line(line, calendar, &mut sinks));
@@ -144,8 +190,10 @@ impl Pipe {
             pipeline.idle(quiet, calendar, &mut sinks);
         }
         drop(sinks);
-        if let Some((queue, _)) =
-            self.spans.as_ref().filter(|_| batch.is_full() || (quiet.is_some() && !batch.is_empty()))
+        if let Some((queue, _)) = self
+            .spans
+            .as_ref()
+            .filter(|_| batch.is_full() || (quiet.is_some() && !batch.is_empty()))
         {
             queue.push(std::mem::take(batch), &self.board);
         }

@@ -26,11 +26,19 @@ pub fn run(
             let now = time::now();
             let start = *first_push.get_or_insert(now);
             let result =
-                client.send_once(board.with_snapshot(|snapshot| push::requests(snapshot, attributes, start, now)));
-            if let (Err(error), false) = (&result, std::mem::replace(&mut is_failing, result.is_err())) {
+                client
+                    .send_once(board.with_snapshot(|snapshot| {
+                        push::requests(snapshot, attributes, start, now)
+                    }));
+            if let (Err(error), false) =
+                (&result, std::mem::replace(&mut is_failing, result.is_err()))
+            {
                 warn!("{error:#}");
             }
-            board.health.metric_export_failures.inc_by(is_failing.into());
+            board
+                .health
+                .metric_export_failures
+                .inc_by(is_failing.into());
         }
         if is_last {
             return;

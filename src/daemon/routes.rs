@@ -24,12 +24,18 @@ pub async fn respond(board: Arc<Board>, request: Parts) -> Response {
         "/-/ready" if board.is_ready() => plain(StatusCode::OK, "Ready.\n"),
         "/-/ready" => not_ready(),
         "/metrics" => metrics(&board, &request.headers).await,
-        _ => plain(StatusCode::NOT_FOUND, "Not found. The metrics are at /metrics.\n"),
+        _ => plain(
+            StatusCode::NOT_FOUND,
+            "Not found. The metrics are at /metrics.\n",
+        ),
     }
 }
 
 fn not_ready() -> Response {
-    plain(StatusCode::SERVICE_UNAVAILABLE, "Still reading what was logged before the start.\n")
+    plain(
+        StatusCode::SERVICE_UNAVAILABLE,
+        "Still reading what was logged before the start.\n",
+    )
 }
 
 async fn metrics(board: &Board, headers: &HeaderMap) -> Response {
@@ -38,16 +44,27 @@ async fn metrics(board: &Board, headers: &HeaderMap) -> Response {
         return not_ready();
     }
     let format = negotiate(headers);
-    match Page::new(|out| board.with_snapshot(|snapshot| exposition::write(snapshot, format, out))) {
+    match Page::new(|out| board.with_snapshot(|snapshot| exposition::write(snapshot, format, out)))
+    {
         Ok(page) => page.respond(format.content_type(), headers),
-        Err(_) => plain(StatusCode::INTERNAL_SERVER_ERROR, "The page could not be written.\n"),
+        Err(_) => plain(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "The page could not be written.\n",
+        ),
     }
 }
 
 fn negotiate(headers: &HeaderMap) -> Format {
     let open_metrics = quality(headers, ACCEPT, |kind, parameters| {
-        kind == "application/openmetrics-text" && matches!(parameter(parameters, "version"), None | Some("1.0.0"))
+        kind == "application/openmetrics-text"
+            && matches!(parameter(parameters, "version"), None | Some("1.0.0"))
     });
-    let text = quality(headers, ACCEPT, |kind, _| matches!(kind, "text/plain" | "text/*" | "*/*"));
-    if open_metrics > 0.0 && open_metrics >= text { Format::OpenMetrics } else { Format::Text }
+    let text = quality(headers, ACCEPT, |kind, _| {
+        matches!(kind, "text/plain" | "text/*" | "*/*")
+    });
+    if open_metrics > 0.0 && open_metrics >= text {
+        Format::OpenMetrics
+    } else {
+        Format::Text
+    }
 }

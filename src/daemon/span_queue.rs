@@ -30,11 +30,17 @@ impl SpanQueue {
     pub fn push(&self, batch: Batch, board: &Board) {
         let is_full = |waiting: &mut Waiting| waiting.bytes >= SPAN_QUEUE_BYTES;
         let mut waiting = self.waiting.lock();
-        self.has_room.wait_while_for(&mut waiting, |waiting| is_full(waiting) && !waiting.is_dropping, PATIENCE);
+        self.has_room.wait_while_for(
+            &mut waiting,
+            |waiting| is_full(waiting) && !waiting.is_dropping,
+            PATIENCE,
+        );
         if is_full(&mut waiting) {
             board.health.spans_lost.inc_by(batch.len() as u64);
             if !std::mem::replace(&mut waiting.is_dropping, true) {
-                warn!("the queue of spans from a pipe is full, so new ones are dropped until the collector catches up");
+                warn!(
+                    "the queue of spans from a pipe is full, so new ones are dropped until the collector catches up"
+                );
             }
         } else {
             board.health.spans_waiting.add(batch.len() as i64);

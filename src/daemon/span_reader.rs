@@ -53,7 +53,13 @@ impl SpanReader {
             followers: Vec::new(),
             buffer: vec![0; CHUNK_BYTES],
         };
-        Self { sender, batch: Batch::default(), queue, last_call, logs }
+        Self {
+            sender,
+            batch: Batch::default(),
+            queue,
+            last_call,
+            logs,
+        }
     }
 
     pub fn run(mut self, nudges: &mpsc::Receiver<()>) {
@@ -89,17 +95,27 @@ impl SpanReader {
         }
         self.flush()?;
         for _ in 0..CHUNKS_PER_TURN {
-            let Some(batch) = self.queue.pop() else { return Some(is_done) };
-            self.sender.deliver(&batch, |pause| self.logs.wait(pause)).then_some(())?;
+            let Some(batch) = self.queue.pop() else {
+                return Some(is_done);
+            };
+            self.sender
+                .deliver(&batch, |pause| self.logs.wait(pause))
+                .then_some(())?;
         }
         Some(false)
     }
 
     /// Afterwards no span is in the air, so every position may be saved.
     fn flush(&mut self) -> Option<()> {
-        self.logs.board.health.spans_waiting.add(self.batch.len() as i64);
+        self.logs
+            .board
+            .health
+            .spans_waiting
+            .add(self.batch.len() as i64);
         self.logs.show_backlog();
-        self.sender.deliver(&self.batch, |pause| self.logs.wait(pause)).then_some(())?;
+        self.sender
+            .deliver(&self.batch, |pause| self.logs.wait(pause))
+            .then_some(())?;
         self.batch.clear();
         self.logs.save(self.logs.board.is_stopping());
         Some(())
@@ -114,16 +130,26 @@ impl Logs {
             let mut old = std::mem::take(&mut self.followers).into_iter().peekable();
             for (source, slot) in sources.iter() {
                 // Both lists are in the order of their keys.
-                while old.next_if(|(follower, _)| follower.source.key < source.key).is_some() {}
+                while old
+                    .next_if(|(follower, _)| follower.source.key < source.key)
+                    .is_some()
+                {}
                 let known = old.next_if(|(follower, _)| follower.source.key == source.key);
-                self.followers.extend(known.or_else(|| open(source, slot)).map(|(mut follower, versions)| {
-                    follower.update(source);
-                    (follower, versions)
-                }));
+                self.followers
+                    .extend(known.or_else(|| open(source, slot)).map(
+                        |(mut follower, versions)| {
+                            follower.update(source);
+                            (follower, versions)
+                        },
+                    ));
             }
             self.sources = sources;
         }
-        let mut taken: HashSet<_> = self.followers.iter().flat_map(|(follower, _)| follower.files.ids()).collect();
+        let mut taken: HashSet<_> = self
+            .followers
+            .iter()
+            .flat_map(|(follower, _)| follower.files.ids())
+            .collect();
         for (follower, _) in in_scan_order(&mut self.followers, |(follower, _)| follower) {
             follower.scan(&mut taken, &self.dating, now);
             follower.report_losses(&self.board.health.spans_reader);
@@ -133,15 +159,27 @@ impl Logs {
     }
 
     fn show_backlog(&self) {
-        let unread = self.followers.iter().map(|(follower, _)| follower.files.unread() as i64);
-        self.board.health.spans_reader.behind_bytes.set(unread.sum());
+        let unread = self
+            .followers
+            .iter()
+            .map(|(follower, _)| follower.files.unread() as i64);
+        self.board
+            .health
+            .spans_reader
+            .behind_bytes
+            .set(unread.sum());
     }
 
     /// Reads a chunk of one log, if there is such a log. Returns whether it may have more.
     fn read(&mut self, index: usize, now: Nanos, batch: &mut Batch) -> Option<bool> {
         let (follower, versions) = self.followers.get_mut(index)?;
         let identity = &follower.source.identity.clone();
-        let mut spans = Spans { identity, attributes: &self.attributes, versions, batch };
+        let mut spans = Spans {
+            identity,
+            attributes: &self.attributes,
+            versions,
+            batch,
+        };
         let has_more = follower.read(&mut self.buffer, now, &mut spans) > 0;
         if !has_more {
             follower.idle(now, &mut spans);
@@ -151,7 +189,9 @@ impl Logs {
 
     fn save(&mut self, is_last: bool) {
         let now = time::now();
-        self.followers.iter_mut().for_each(|(follower, versions)| follower.save_if_due(versions, is_last, now));
+        self.followers
+            .iter_mut()
+            .for_each(|(follower, versions)| follower.save_if_due(versions, is_last, now));
     }
 
     /// Keeps track of rotations while the collector is away. Returns `false` if the daemon is stopping.
@@ -162,7 +202,9 @@ impl Logs {
             self.give_up_deleted_files(now);
             for _ in 0..4 {
                 match until.checked_duration_since(Instant::now()) {
-                    Some(left) if !self.board.is_stopping() => std::thread::sleep(left.min(POLL / 4)),
+                    Some(left) if !self.board.is_stopping() => {
+                        std::thread::sleep(left.min(POLL / 4))
+                    }
                     // Even when stopping, the spans get one more attempt.
                     _ => return true,
                 }
@@ -174,18 +216,27 @@ impl Logs {
     /// Holding a deleted file open would fill the node's disk. Its spans are counted as they go.
     fn give_up_deleted_files(&mut self, now: Nanos) {
         for (follower, versions) in &mut self.followers {
-            let (identity, mut batch, mut lost) = (&follower.source.identity.clone(), Batch::default(), 0);
+            let (identity, mut batch, mut lost) =
+                (&follower.source.identity.clone(), Batch::default(), 0);
             while follower.read_deleted(
                 &mut self.buffer,
                 now,
-                &mut Spans { identity, attributes: &self.attributes, versions, batch: &mut batch },
+                &mut Spans {
+                    identity,
+                    attributes: &self.attributes,
+                    versions,
+                    batch: &mut batch,
+                },
             ) > 0
             {
                 lost += batch.len();
                 batch.clear();
             }
             if lost > 0 {
-                warn!("a file of {} was deleted before the collector took its {lost} spans", follower.source.key);
+                warn!(
+                    "a file of {} was deleted before the collector took its {lost} spans",
+                    follower.source.key
+                );
                 self.board.health.spans_lost.inc_by(lost as u64);
             }
         }
@@ -193,7 +244,8 @@ impl Logs {
 }
 
 fn open(source: &Source, slot: &Slot) -> Option<(Follower, Versions)> {
-    let (follower, restored) =
-        Follower::open(source.clone(), slot.clone(), SPANS).inspect_err(|error| warn!("{error:#}")).ok()?;
+    let (follower, restored) = Follower::open(source.clone(), slot.clone(), SPANS)
+        .inspect_err(|error| warn!("{error:#}"))
+        .ok()?;
     Some((follower, restored.unwrap_or_default()))
 }

@@ -7,10 +7,17 @@ use crate::model::text::unescape;
 
 pub fn read<'a>(object: &Object<'a>) -> Option<AuditEvent<'a>> {
     let id = json::string(object.get("auditID")?);
-    let annotations = object.get("annotations").filter(|raw| raw.contains("latency")).and_then(Object::parse);
-    let latencies =
-        annotations.iter().flat_map(Object::members).map(|(key, value)| (unescape(key), json::string(value)));
-    let first_address = object.get("sourceIPs").and_then(|list| list.split('"').nth(1));
+    let annotations = object
+        .get("annotations")
+        .filter(|raw| raw.contains("latency"))
+        .and_then(Object::parse);
+    let latencies = annotations
+        .iter()
+        .flat_map(Object::members)
+        .map(|(key, value)| (unescape(key), json::string(value)));
+    let first_address = object
+        .get("sourceIPs")
+        .and_then(|list| list.split('"').nth(1));
     Some(AuditEvent {
         id,
         stage: json::string(object.get("stage")?),
@@ -22,9 +29,17 @@ pub fn read<'a>(object: &Object<'a>) -> Option<AuditEvent<'a>> {
         code: object
             .object("responseStatus")
             .get("code")
-            .and_then(|code| leading_number(code.trim_matches('"').as_bytes())?.0.try_into().ok()),
+            .and_then(|code| {
+                leading_number(code.trim_matches('"').as_bytes())?
+                    .0
+                    .try_into()
+                    .ok()
+            }),
         received: object.string("requestReceivedTimestamp"),
         staged: object.string("stageTimestamp"),
-        latencies: latencies.filter(|(key, _)| key.starts_with("apiserver.latency.k8s.io/")).take(32).collect(),
+        latencies: latencies
+            .filter(|(key, _)| key.starts_with("apiserver.latency.k8s.io/"))
+            .take(32)
+            .collect(),
     })
 }

@@ -20,12 +20,18 @@ impl Splitter {
         let reader = &mut self.0.get_or_insert_with(build).1;
         reader.reset();
         let (mut text, mut ends) = (vec![0; row.len() + 1], [0; COLUMNS]);
-        let (result, _, written, mut count) = reader.read_record(row.as_bytes(), &mut text, &mut ends);
+        let (result, _, written, mut count) =
+            reader.read_record(row.as_bytes(), &mut text, &mut ends);
         if result == ReadRecordResult::InputEmpty {
-            count += reader.read_record(b"", &mut text[written..], &mut ends[count..]).3;
+            count += reader
+                .read_record(b"", &mut text[written..], &mut ends[count..])
+                .3;
         }
         let starts = [0].into_iter().chain(ends);
-        starts.zip(&ends[..count]).map(|(start, &end)| String::from_utf8_lossy(&text[start..end]).into()).collect()
+        starts
+            .zip(&ends[..count])
+            .map(|(start, &end)| String::from_utf8_lossy(&text[start..end]).into())
+            .collect()
     }
 }
 
@@ -40,14 +46,22 @@ pub struct Table {
 impl Table {
     /// A header row names at least a message and a time.
     pub fn from_header(line: &str, splitter: &mut Splitter) -> Option<Self> {
-        let delimiter =
-            DELIMITERS.into_iter().max_by_key(|&byte| line.bytes().filter(|&other| other == byte).count())?;
-        let names = || line.split(char::from(delimiter)).take(COLUMNS).filter_map(part).map(|(part, _)| part);
-        (names().any(|part| part == Part::Message) && names().any(|part| part == Part::Time)).then(|| Self {
-            delimiter,
-            columns: splitter.cells(line, delimiter),
-            row: String::new(),
-        })
+        let delimiter = DELIMITERS
+            .into_iter()
+            .max_by_key(|&byte| line.bytes().filter(|&other| other == byte).count())?;
+        let names = || {
+            line.split(char::from(delimiter))
+                .take(COLUMNS)
+                .filter_map(part)
+                .map(|(part, _)| part)
+        };
+        (names().any(|part| part == Part::Message) && names().any(|part| part == Part::Time)).then(
+            || Self {
+                delimiter,
+                columns: splitter.cells(line, delimiter),
+                row: String::new(),
+            },
+        )
     }
 
     pub fn is_within_row(&self) -> bool {

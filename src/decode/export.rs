@@ -26,12 +26,45 @@ pub enum Part {
 const NAMES: [(Part, &[&str]); 8] = [
     (
         Part::Message,
-        &["log", "message", "textpayload", "logs", "logmessage", "msg", "raw", "body", "line", "properties"],
+        &[
+            "log",
+            "message",
+            "textpayload",
+            "logs",
+            "logmessage",
+            "msg",
+            "raw",
+            "body",
+            "line",
+            "properties",
+        ],
     ),
-    (Part::Time, &["time", "timestamp", "timegenerated", "realtimetimestamp", "date"]),
-    (Part::Pod, &["pod", "podname", "pods", "logstreamname", "logstream"]),
+    (
+        Part::Time,
+        &[
+            "time",
+            "timestamp",
+            "timegenerated",
+            "realtimetimestamp",
+            "date",
+        ],
+    ),
+    (
+        Part::Pod,
+        &["pod", "podname", "pods", "logstreamname", "logstream"],
+    ),
     (Part::Host, &["hostname"]),
-    (Part::Program, &["containername", "container", "componentname", "component", "category", "syslogidentifier"]),
+    (
+        Part::Program,
+        &[
+            "containername",
+            "container",
+            "componentname",
+            "component",
+            "category",
+            "syslogidentifier",
+        ],
+    ),
     (Part::Severity, &["severity", "level"]),
     (Part::File, &["file"]),
     (Part::Stream, &["stream"]),
@@ -40,8 +73,17 @@ const NAMES: [(Part, &[&str]); 8] = [
 /// The part that a name stands for, and how little that name is trusted.
 pub fn part(name: &str) -> Option<(Part, usize)> {
     let name = name.rsplit('.').next()?.split(" [").next()?;
-    let letters = || name.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase());
-    NAMES.iter().find_map(|(part, names)| Some((*part, names.iter().position(|known| letters().eq(known.bytes()))?)))
+    let letters = || {
+        name.bytes()
+            .filter(u8::is_ascii_alphanumeric)
+            .map(|byte| byte.to_ascii_lowercase())
+    };
+    NAMES.iter().find_map(|(part, names)| {
+        Some((
+            *part,
+            names.iter().position(|known| letters().eq(known.bytes()))?,
+        ))
+    })
 }
 
 #[derive(Default)]
@@ -67,7 +109,9 @@ impl<'a> Entry<'a> {
     }
 
     pub fn add(&mut self, name: &str, value: impl FnOnce() -> Cow<'a, str>) {
-        let Some((part, doubt)) = part(name) else { return };
+        let Some((part, doubt)) = part(name) else {
+            return;
+        };
         let slot = &mut self.parts[part as usize];
         if slot.as_ref().is_none_or(|(known, _)| doubt < *known) {
             let value = value();
@@ -78,7 +122,9 @@ impl<'a> Entry<'a> {
     }
 
     pub fn get(&self, part: Part) -> Option<&str> {
-        self.parts[part as usize].as_ref().map(|(_, value)| value.as_ref())
+        self.parts[part as usize]
+            .as_ref()
+            .map(|(_, value)| value.as_ref())
     }
 
     /// Adds who wrote the message, and when.
@@ -109,12 +155,20 @@ pub fn epoch(number: &str) -> Option<Nanos> {
     };
     let (fraction, places) = leading_number(&fraction.as_bytes()[..fraction.len().min(9)])?;
     let part = fraction * unit / POWERS_OF_TEN[places];
-    let nanos = whole.parse::<Nanos>().ok()?.checked_mul(unit)?.checked_add(part)?;
+    let nanos = whole
+        .parse::<Nanos>()
+        .ok()?
+        .checked_mul(unit)?
+        .checked_add(part)?;
     (0..LATEST).contains(&nanos).then_some(nanos / 1000 * 1000)
 }
 
 pub fn severity(name: &str) -> Severity {
-    match name.bytes().next().map(|initial| initial.to_ascii_uppercase()) {
+    match name
+        .bytes()
+        .next()
+        .map(|initial| initial.to_ascii_uppercase())
+    {
         Some(b'W') => Severity::Warning,
         Some(b'E') => Severity::Error,
         Some(b'F' | b'C') => Severity::Fatal,

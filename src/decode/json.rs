@@ -24,7 +24,9 @@ impl<'a> Object<'a> {
 
     #[inline]
     pub fn get(&self, key: &str) -> Option<&'a str> {
-        self.members().find(|member| member.0 == key).map(|member| member.1)
+        self.members()
+            .find(|member| member.0 == key)
+            .map(|member| member.1)
     }
 
     /// A string member, or empty.
@@ -42,12 +44,18 @@ impl<'a> Object<'a> {
 /// The text of a JSON string; any other value stands for itself.
 #[inline]
 pub fn string(value: &str) -> Cow<'_, str> {
-    value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(Cow::Borrowed(value), unescape)
+    value
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'))
+        .map_or(Cow::Borrowed(value), unescape)
 }
 
 /// The elements of the array that `text` is.
 pub fn elements(text: &str) -> impl Iterator<Item = &str> {
-    serde_json::from_str::<Vec<&RawValue>>(text).unwrap_or_default().into_iter().map(RawValue::get)
+    serde_json::from_str::<Vec<&RawValue>>(text)
+        .unwrap_or_default()
+        .into_iter()
+        .map(RawValue::get)
 }
 
 impl<'de> Deserialize<'de> for Object<'de> {

@@ -17,8 +17,13 @@ pub fn parse<'a>(line: &'a str, envelope: EnvelopeTime<'a>) -> Option<Message<'a
         b'F' => Severity::Fatal,
         _ => return None,
     };
-    let (date @ ..1300, 4) = leading_number(&head[1..])? else { return None };
-    let klog = Some(KlogTime { date, of_day: time_of_day::<6>(&head[6..])? });
+    let (date @ ..1300, 4) = leading_number(&head[1..])? else {
+        return None;
+    };
+    let klog = Some(KlogTime {
+        date,
+        of_day: time_of_day::<6>(&head[6..])?,
+    });
     let window = Window::<4>::new(rest);
     let close = Some(window.equal(b']').trailing_zeros() as usize).filter(|&close| close < 64)?;
     let colon = last_before(window.equal(b':'), close)?;

@@ -15,12 +15,22 @@ const ERROR: [&str; 3] = ["err", "error", "attempt"];
 
 /// Hands on the object's message, if it is one. `buffer` is scratch space.
 pub fn read(object: &Object<'_>, buffer: &mut String, out: impl FnOnce(Record<'_>)) -> Option<()> {
-    let (ts, message, caller) = (object.get("ts")?, object.get("msg")?, object.string("caller"));
+    let (ts, message, caller) = (
+        object.get("ts")?,
+        object.get("msg")?,
+        object.string("caller"),
+    );
     let name = &caller[rfind(caller.as_bytes(), b'/').map_or(0, |slash| slash + 1)..];
     let file = split_at_byte(name, b':').map_or(name, |(file, _)| file);
     let (severity, envelope) = match object.get("level") {
-        Some(level) if file == "retry_interceptor.go" || object.get("logger") == Some("\"etcd-client\"") => {
-            (severity(&json::string(level)), EnvelopeTime::Text(ts.trim_matches('"')))
+        Some(level)
+            if file == "retry_interceptor.go"
+                || object.get("logger") == Some("\"etcd-client\"") =>
+        {
+            (
+                severity(&json::string(level)),
+                EnvelopeTime::Text(ts.trim_matches('"')),
+            )
         }
         Some(_) => return None,
         // Only errors lack a verbosity. A warning looks like information.
@@ -29,9 +39,16 @@ pub fn read(object: &Object<'_>, buffer: &mut String, out: impl FnOnce(Record<'_
     };
     // A shipper may have added members of its own, so only those that are read are kept.
     let is_kept = |key: &str| {
-        if message == "\"HTTP\"" { !HEADER.contains(&key) && key != "kubernetes" } else { ERROR.contains(&key) }
+        if message == "\"HTTP\"" {
+            !HEADER.contains(&key) && key != "kubernetes"
+        } else {
+            ERROR.contains(&key)
+        }
     };
-    let mut pairs = object.members().filter(|(key, value)| is_kept(key) && *value != "null").peekable();
+    let mut pairs = object
+        .members()
+        .filter(|(key, value)| is_kept(key) && *value != "null")
+        .peekable();
     let text = if pairs.peek().is_none() {
         json::string(message)
     } else {
@@ -40,6 +57,14 @@ pub fn read(object: &Object<'_>, buffer: &mut String, out: impl FnOnce(Record<'_
         pairs.for_each(|(key, value)| buffer.extend([" ", key, "=", value]));
         Cow::Borrowed(buffer.as_str())
     };
-    out(Record::Message(&Message { severity, stamp: Stamp { klog: None, envelope }, file, text: text.trim_end() }));
+    out(Record::Message(&Message {
+        severity,
+        stamp: Stamp {
+            klog: None,
+            envelope,
+        },
+        file,
+        text: text.trim_end(),
+    }));
     Some(())
 }

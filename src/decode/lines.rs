@@ -12,7 +12,10 @@ use crate::limits::RECORD_BYTES;
 
 /// Where a record starts, in a log whose line breaks may have been collapsed to spaces.
 static RECORD_START: LazyLock<Regex> = LazyLock::new(|| {
-    let klog = format!(r"{} {{0,8}}\d{{1,10}} [\w./-]{{1,99}}:\d{{1,7}}\] ", klog::PATTERN);
+    let klog = format!(
+        r"{} {{0,8}}\d{{1,10}} [\w./-]{{1,99}}:\d{{1,7}}\] ",
+        klog::PATTERN
+    );
     let pattern = format!(r#"(?-u)(?:{CRI_PATTERN} )?(?:{klog}|\{{"(?:ts|level|kind|log)":)"#);
     Regex::new(&pattern).expect("the pattern is valid")
 });
@@ -51,17 +54,25 @@ impl Lines {
         if self.breaks_at_return.is_none() {
             self.breaks_at_return = memchr2(b'\r', b'\n', bytes).map(|at| bytes[at] == b'\r');
         }
-        let line_break = if self.breaks_at_return == Some(true) { b'\r' } else { 0 };
+        let line_break = if self.breaks_at_return == Some(true) {
+            b'\r'
+        } else {
+            0
+        };
         let is_clean = memchr3(0, line_break, NO_BREAK_SPACE.as_bytes()[1], bytes).is_none();
         // Truncating a file under its writer leaves a hole of NULs.
         if !is_clean && memchr2(0, line_break, bytes).is_some() {
-            let kept =
-                bytes.iter().filter(|&&byte| byte != 0).map(|&byte| if byte == line_break { b'\n' } else { byte });
+            let kept = bytes
+                .iter()
+                .filter(|&&byte| byte != 0)
+                .map(|&byte| if byte == line_break { b'\n' } else { byte });
             return self.feed(&kept.collect::<Vec<_>>(), out);
         }
         let mut rest = bytes;
         while !self.has_line_breaks || self.is_within_line() {
-            let Some(end) = memchr(b'\n', rest) else { break };
+            let Some(end) = memchr(b'\n', rest) else {
+                break;
+            };
             self.push(&rest[..end], out);
             self.end_line(out);
             rest = &rest[end + 1..];
@@ -75,7 +86,9 @@ impl Lines {
                     start = end + 1;
                 }
             }
-            _ => whole.split_inclusive(|&byte| byte == b'\n').for_each(|line| emit(&line[..line.len() - 1], out)),
+            _ => whole
+                .split_inclusive(|&byte| byte == b'\n')
+                .for_each(|line| emit(&line[..line.len() - 1], out)),
         }
         self.push(tail, out);
     }
@@ -136,10 +149,13 @@ impl Lines {
                 start = found.start();
             }
             if self.records == 0 || is_next {
-                (self.records, self.is_in_json) = (self.records + 1, found.as_bytes().ends_with(b"\":"));
+                (self.records, self.is_in_json) =
+                    (self.records + 1, found.as_bytes().ends_with(b"\":"));
             }
         }
-        self.searched = self.searched.max(self.pending.len().saturating_sub(OVERLAP - 1));
+        self.searched = self
+            .searched
+            .max(self.pending.len().saturating_sub(OVERLAP - 1));
         self.discard(start);
     }
 
@@ -151,6 +167,14 @@ impl Lines {
 
 fn emit(line: &[u8], out: &mut impl FnMut(Line<'_>)) {
     let text = String::from_utf8_lossy(&line[..line.len().min(RECORD_BYTES)]);
-    let text = if text.contains(NO_BREAK_SPACE) { text.replace(NO_BREAK_SPACE, " ").into() } else { text };
-    out(if line.len() > RECORD_BYTES { Line::Oversized(&text) } else { Line::Whole(&text) });
+    let text = if text.contains(NO_BREAK_SPACE) {
+        text.replace(NO_BREAK_SPACE, " ").into()
+    } else {
+        text
+    };
+    out(if line.len() > RECORD_BYTES {
+        Line::Oversized(&text)
+    } else {
+        Line::Whole(&text)
+    });
 }

@@ -38,11 +38,19 @@ struct Envelope<'a> {
     depth: u8,
 }
 
-static TOP: Envelope<'_> = Envelope { origin: Origin::UNNAMED, time: EnvelopeTime::Unknown, depth: 0 };
+static TOP: Envelope<'_> = Envelope {
+    origin: Origin::UNNAMED,
+    time: EnvelopeTime::Unknown,
+    depth: 0,
+};
 
 impl<'a> Envelope<'a> {
     fn set_pod(&mut self, name: &'a str) {
-        self.origin = Origin { name, is_pod: true, is_foreign: programs::is_foreign(name) };
+        self.origin = Origin {
+            name,
+            is_pod: true,
+            is_foreign: programs::is_foreign(name),
+        };
     }
 
     fn set_host(&mut self, name: &'a str) {
@@ -52,7 +60,10 @@ impl<'a> Envelope<'a> {
     }
 
     fn inner(self) -> Option<Self> {
-        (self.depth < ENVELOPE_DEPTH).then_some(Self { depth: self.depth + 1, ..self })
+        (self.depth < ENVELOPE_DEPTH).then_some(Self {
+            depth: self.depth + 1,
+            ..self
+        })
     }
 }
 
@@ -94,7 +105,12 @@ impl Decoder {
         for joined in self.pieces.take_all() {
             self.joined(&joined, 1, out);
         }
-        if let Some(row) = self.table.as_mut().filter(|table| table.is_within_row()).map(csv::Table::take) {
+        if let Some(row) = self
+            .table
+            .as_mut()
+            .filter(|table| table.is_within_row())
+            .map(csv::Table::take)
+        {
             self.row(&row, out);
         }
     }
@@ -118,7 +134,13 @@ impl Decoder {
 
     /// The apiserver's own text, which nearly every line is.
     #[inline(always)]
-    fn plain(&mut self, text: &str, origin: &Origin<'_>, time: EnvelopeTime<'_>, out: &mut impl Records) -> bool {
+    fn plain(
+        &mut self,
+        text: &str,
+        origin: &Origin<'_>,
+        time: EnvelopeTime<'_>,
+        out: &mut impl Records,
+    ) -> bool {
         if text.starts_with("Trace[") {
             out.record(origin, Record::TraceLine(text.trim_ascii_end()));
         } else if let Some(message) = klog::parse(text.trim_ascii_end(), time) {
@@ -137,11 +159,17 @@ impl Decoder {
         }
         if text.contains('\x1b') && envelope.depth == 0 && !text.starts_with('{') {
             // stern and journalctl colour their prefixes.
-            let inner = Envelope { depth: 1, ..envelope };
+            let inner = Envelope {
+                depth: 1,
+                ..envelope
+            };
             return self.text(&anstream::adapter::strip_str(text).to_string(), &inner, out);
         }
         let bare = text.trim_ascii();
-        if self.is_within_value && !self.is_tab_indented && (text.starts_with('\t') || text.starts_with(" >")) {
+        if self.is_within_value
+            && !self.is_tab_indented
+            && (text.starts_with('\t') || text.starts_with(" >"))
+        {
             self.is_within_value = text.starts_with('\t') || bare.ends_with("=<");
             return;
         }
@@ -157,7 +185,9 @@ impl Decoder {
 
     /// Text that starts with an envelope, or with the Go runtime's last words.
     fn enveloped(&mut self, text: &str, envelope: Envelope<'_>, out: &mut impl Records) -> bool {
-        let Some(inner) = envelope.inner() else { return false };
+        let Some(inner) = envelope.inner() else {
+            return false;
+        };
         if text.starts_with('{') {
             Object::parse(text).is_some_and(|object| self.object(&object, inner, out))
         } else if is_list_of_entries(text) {
@@ -175,15 +205,22 @@ impl Decoder {
 
     /// Text with a record somewhere in it, perhaps quoted.
     fn prefixed(&mut self, text: &str, envelope: Envelope<'_>, out: &mut impl Records) -> bool {
-        let Some(outer) = envelope.inner() else { return false };
+        let Some(outer) = envelope.inner() else {
+            return false;
+        };
         for start in prefix::record_starts(text).filter(|&start| start > 0) {
             let (before, record) = text.split_at(start);
             let mut envelope = outer;
             prefix::read(before, &mut envelope);
-            let is_understood = match before.strip_suffix('"').map(|rest| rest.bytes().last().unwrap_or(b',')) {
+            let is_understood = match before
+                .strip_suffix('"')
+                .map(|rest| rest.bytes().last().unwrap_or(b','))
+            {
                 Some(delimiter) if csv::DELIMITERS.contains(&delimiter) => {
                     let cells = self.splitter.cells(&text[start - 1..], delimiter);
-                    cells.first().is_some_and(|cell| self.message(cell, envelope, out))
+                    cells
+                        .first()
+                        .is_some_and(|cell| self.message(cell, envelope, out))
                 }
                 Some(_) => {
                     let (escaped, suffix) = split_quoted(record);
@@ -193,7 +230,8 @@ impl Decoder {
                 // Such words are common inside other lines, so only a whole prefix may stand before them.
                 None if record.starts_with(['p', 'f']) && !prefix::is_whole(before) => false,
                 None => {
-                    self.plain(record, &envelope.origin, envelope.time, out) || self.enveloped(record, envelope, out)
+                    self.plain(record, &envelope.origin, envelope.time, out)
+                        || self.enveloped(record, envelope, out)
                 }
             };
             if is_understood {
@@ -217,7 +255,12 @@ impl Decoder {
         is_understood
     }
 
-    fn object(&mut self, object: &Object<'_>, envelope: Envelope<'_>, out: &mut impl Records) -> bool {
+    fn object(
+        &mut self,
+        object: &Object<'_>,
+        envelope: Envelope<'_>,
+        out: &mut impl Records,
+    ) -> bool {
         // Shippers merge a JSON record's members with their own.
         let pod = object.object("kubernetes").string("pod_name");
         let mut envelope = envelope;
@@ -228,7 +271,11 @@ impl Decoder {
             out.record(&envelope.origin, Record::Audit(&event));
             return true;
         }
-        if klog_json::read(object, &mut self.buffer, |record| out.record(&envelope.origin, record)).is_some() {
+        if klog_json::read(object, &mut self.buffer, |record| {
+            out.record(&envelope.origin, record)
+        })
+        .is_some()
+        {
             return true;
         }
         self.entry(&Entry::from_json(object), envelope, out)
@@ -239,28 +286,46 @@ impl Decoder {
     }
 
     fn list(&mut self, list: &str, envelope: Envelope<'_>, out: &mut impl Records) -> bool {
-        json::elements(list).map(|element| self.unusual(element, envelope, out)).count() > 0
+        json::elements(list)
+            .map(|element| self.unusual(element, envelope, out))
+            .count()
+            > 0
     }
 
     fn entry(&mut self, entry: &Entry<'_>, envelope: Envelope<'_>, out: &mut impl Records) -> bool {
-        let Some(text) = entry.get(Part::Message) else { return false };
+        let Some(text) = entry.get(Part::Message) else {
+            return false;
+        };
         let mut envelope = envelope;
         entry.describe(&mut envelope);
         if let Some(file) = entry.get(Part::File).filter(|file| file.ends_with(".go")) {
             // The store has taken klog's header apart.
             let severity = export::severity(entry.get(Part::Severity).unwrap_or_default());
-            let stamp = Stamp { klog: None, envelope: envelope.time };
+            let stamp = Stamp {
+                klog: None,
+                envelope: envelope.time,
+            };
             if klog::parse(text, envelope.time).is_none() {
                 out.record(
                     &envelope.origin,
-                    Record::Message(&Message { severity, stamp, file, text: text.trim_end() }),
+                    Record::Message(&Message {
+                        severity,
+                        stamp,
+                        file,
+                        text: text.trim_end(),
+                    }),
                 );
                 return true;
             }
         }
         if let (Some(stream), EnvelopeTime::Text(time)) = (entry.get(Part::Stream), envelope.time) {
             // Docker ends the last piece with a line break. Shippers that imitate it strip that from whole lines.
-            let piece = Piece { time, is_stdout: stream == "stdout", is_last: text.ends_with('\n'), text };
+            let piece = Piece {
+                time,
+                is_stdout: stream == "stdout",
+                is_last: text.ends_with('\n'),
+                text,
+            };
             if starts_record(text)
                 && let Some(joined) = self.pieces.take(envelope.origin, piece.is_stdout)
             {
@@ -282,17 +347,27 @@ impl Decoder {
         if joined.is_oversized {
             out.record(&joined.origin(), Record::Oversized);
         }
-        let envelope = Envelope { origin: joined.origin(), time: EnvelopeTime::Text(&joined.time), depth };
-        joined.text.lines().for_each(|line| self.text(line, &envelope, out));
+        let envelope = Envelope {
+            origin: joined.origin(),
+            time: EnvelopeTime::Text(&joined.time),
+            depth,
+        };
+        joined
+            .text
+            .lines()
+            .for_each(|line| self.text(line, &envelope, out));
     }
 }
 
 fn is_list_of_entries(text: &str) -> bool {
-    text.strip_prefix('[').is_some_and(|rest| rest.trim_ascii_start().starts_with(['{', '[']))
+    text.strip_prefix('[')
+        .is_some_and(|rest| rest.trim_ascii_start().starts_with(['{', '[']))
 }
 
 fn starts_record(text: &str) -> bool {
-    ["Trace[", "{\"ts\":", "{\"level\":", "{\"kind\":\"Event\""].iter().any(|start| text.starts_with(start))
+    ["Trace[", "{\"ts\":", "{\"level\":", "{\"kind\":\"Event\""]
+        .iter()
+        .any(|start| text.starts_with(start))
         || klog::parse(text, EnvelopeTime::Unknown).is_some()
 }
 

@@ -9,7 +9,8 @@ use crate::model::scan::Window;
 use crate::model::text::clip;
 
 /// The CRI envelope as a regular expression, to find it behind a prefix.
-pub const CRI_PATTERN: &str = r"\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-][\d:]{4,5}) std(?:err|out) [FP]";
+pub const CRI_PATTERN: &str =
+    r"\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-][\d:]{4,5}) std(?:err|out) [FP]";
 
 #[derive(Clone, Copy)]
 pub struct Piece<'a> {
@@ -23,14 +24,26 @@ pub struct Piece<'a> {
 #[inline(always)]
 pub fn parse_cri(line: &str) -> Option<Piece<'_>> {
     let bytes = line.as_bytes();
-    let end = 20 + Window::<1>::new(bytes.get(20..)?).equal(b' ').trailing_zeros() as usize;
+    let end = 20
+        + Window::<1>::new(bytes.get(20..)?)
+            .equal(b' ')
+            .trailing_zeros() as usize;
     let (stream, tag) = (bytes.get(end..end + 8)?, bytes.get(end + 8)?);
     let is_stdout = stream == b" stdout ";
-    if end > 35 || bytes[10] != b'T' || !(is_stdout || stream == b" stderr ") || !matches!(tag, b'F' | b'P') {
+    if end > 35
+        || bytes[10] != b'T'
+        || !(is_stdout || stream == b" stderr ")
+        || !matches!(tag, b'F' | b'P')
+    {
         return None;
     }
     let text = &line[end + 9..];
-    Some(Piece { time: &line[..end], is_stdout, is_last: *tag == b'F', text: text.strip_prefix(' ').unwrap_or(text) })
+    Some(Piece {
+        time: &line[..end],
+        is_stdout,
+        is_last: *tag == b'F',
+        text: text.strip_prefix(' ').unwrap_or(text),
+    })
 }
 
 /// A record whose last piece has not come yet.
@@ -47,7 +60,11 @@ pub struct Joined {
 
 impl Joined {
     pub fn origin(&self) -> Origin<'_> {
-        Origin { name: &self.name, is_pod: self.is_pod, is_foreign: self.is_foreign }
+        Origin {
+            name: &self.name,
+            is_pod: self.is_pod,
+            is_foreign: self.is_foreign,
+        }
     }
 }
 
@@ -61,17 +78,23 @@ impl Pieces {
 
     /// Returns a record that is complete, or that has to make room.
     pub fn add(&mut self, origin: Origin<'_>, piece: Piece<'_>) -> Option<Joined> {
-        let mut joined = self.take(origin, piece.is_stdout).unwrap_or_else(|| Joined {
-            name: origin.name.into(),
-            is_pod: origin.is_pod,
-            is_foreign: origin.is_foreign,
-            is_stdout: piece.is_stdout,
-            time: piece.time.into(),
-            text: String::new(),
-            is_oversized: false,
-        });
+        let mut joined = self
+            .take(origin, piece.is_stdout)
+            .unwrap_or_else(|| Joined {
+                name: origin.name.into(),
+                is_pod: origin.is_pod,
+                is_foreign: origin.is_foreign,
+                is_stdout: piece.is_stdout,
+                time: piece.time.into(),
+                text: String::new(),
+                is_oversized: false,
+            });
         let held: usize = self.0.iter().map(|other| other.text.len()).sum();
-        let room = if joined.is_oversized { 0 } else { RECORD_BYTES.saturating_sub(held + joined.text.len()) };
+        let room = if joined.is_oversized {
+            0
+        } else {
+            RECORD_BYTES.saturating_sub(held + joined.text.len())
+        };
         joined.is_oversized |= piece.text.len() > room;
         joined.text.push_str(clip(piece.text, room));
         if piece.is_last {
@@ -82,7 +105,10 @@ impl Pieces {
     }
 
     pub fn take(&mut self, origin: Origin<'_>, is_stdout: bool) -> Option<Joined> {
-        let at = self.0.iter().position(|joined| joined.name == origin.name && joined.is_stdout == is_stdout)?;
+        let at = self
+            .0
+            .iter()
+            .position(|joined| joined.name == origin.name && joined.is_stdout == is_stdout)?;
         Some(self.0.remove(at))
     }
 

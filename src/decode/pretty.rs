@@ -31,7 +31,10 @@ impl Pretty {
     pub fn open(&mut self, line: &str) -> bool {
         let opens = matches!(line.trim(), "{" | "[{");
         if opens {
-            *self = Self { text: "{".into(), indent: indent(line) };
+            *self = Self {
+                text: "{".into(),
+                indent: indent(line),
+            };
         }
         opens
     }
@@ -41,10 +44,14 @@ impl Pretty {
         if indent(line) <= self.indent && member.starts_with('}') {
             let object = std::mem::take(&mut self.text) + "}";
             // Some printers open the next element on the same line.
-            self.text.push_str(if member.ends_with('{') { "{" } else { "" });
+            self.text
+                .push_str(if member.ends_with('{') { "{" } else { "" });
             return Gathered::Object(object);
         }
-        if self.text.len() < WRAPPER_BYTES && self.text.ends_with('[') && matches!(member, "{" | "[") {
+        if self.text.len() < WRAPPER_BYTES
+            && self.text.ends_with('[')
+            && matches!(member, "{" | "[")
+        {
             // The object is only a wrapper, of any size, around the entries.
             self.text.clear();
             self.open(line);

@@ -48,12 +48,27 @@ pub struct Backfill {
 impl Backfill {
     pub fn new(spool: File) -> Self {
         let (series, tracks, current) = Default::default();
-        Self { spool: BufWriter::new(spool), length: 0, error: None, series, tracks, current, due: (0, 0) }
+        Self {
+            spool: BufWriter::new(spool),
+            length: 0,
+            error: None,
+            series,
+            tracks,
+            current,
+            due: (0, 0),
+        }
     }
 
     /// Call before `totals` takes the fact.
     #[inline]
-    pub fn advance(&mut self, identity: &Identity, totals: &mut Totals, server: &Server, time: Nanos, fact: &Fact<'_>) {
+    pub fn advance(
+        &mut self,
+        identity: &Identity,
+        totals: &mut Totals,
+        server: &Server,
+        time: Nanos,
+        fact: &Fact<'_>,
+    ) {
         // A line that was not understood has no time of its own.
         if (server.index != self.due.0 || time >= self.due.1) && !matches!(fact, Fact::Flaw(_)) {
             self.step_to(identity, totals, server.index, time.div_euclid(STEP) + 1);
@@ -90,16 +105,38 @@ impl Backfill {
 
     fn record(&mut self, identity: &Identity, totals: &mut Totals, server: usize, track: usize) {
         let step = self.last_step(track);
-        let Some(totals) = totals.servers.iter_mut().find(|totals| totals.server.index == server) else { return };
+        let Some(totals) = totals
+            .servers
+            .iter_mut()
+            .find(|totals| totals.server.index == server)
+        else {
+            return;
+        };
         let apiserver = identity.label(&totals.server);
-        for table in totals.tables.0.iter_mut().filter(|table| !table.family.is_health()) {
+        for table in totals
+            .tables
+            .0
+            .iter_mut()
+            .filter(|table| !table.family.is_health())
+        {
             for row in table.rows.iter_mut().filter(|row| row.is_dirty) {
                 row.is_dirty = false;
-                let tracks = self.series.entry((table.family, apiserver.into(), row.labels.clone())).or_default();
+                let tracks = self
+                    .series
+                    .entry((table.family, apiserver.into(), row.labels.clone()))
+                    .or_default();
                 let previous = tracks.insert(track, self.length).unwrap_or(NO_CHANGE);
-                let head = [previous, step as u64, row.series.count, row.series.sum as u64];
+                let head = [
+                    previous,
+                    step as u64,
+                    row.series.count,
+                    row.series.sum as u64,
+                ];
                 for word in head.iter().chain(&row.series.buckets) {
-                    self.error = self.error.take().or(self.spool.write_all(&word.to_le_bytes()).err());
+                    self.error = self
+                        .error
+                        .take()
+                        .or(self.spool.write_all(&word.to_le_bytes()).err());
                     self.length += 8;
                 }
             }
@@ -137,7 +174,11 @@ impl Backfill {
             }
         }
         changes.sort_unstable_by_key(|change| change.0);
-        let mut ranges: Vec<_> = tracks.keys().flat_map(|&track| &self.tracks[track]).copied().collect();
+        let mut ranges: Vec<_> = tracks
+            .keys()
+            .flat_map(|&track| &self.tracks[track])
+            .copied()
+            .collect();
         ranges.sort_unstable();
 
         // A sample of zero one step early lets `rate()` see the first event.
@@ -147,14 +188,18 @@ impl Backfill {
         for (first, last) in ranges {
             for step in first.max(next)..=last {
                 // Backfilled blocks have no staleness markers, so a count that just stopped would stand for five more minutes.
-                let ends_at_zero = !total.is_absent(kind) && matches!(family, Family::Crds | Family::Info);
+                let ends_at_zero =
+                    !total.is_absent(kind) && matches!(family, Family::Crds | Family::Info);
                 while let Some((_, part, series)) = changes.next_if(|change| change.0 <= step) {
                     parts[part] = series;
                     total = Series::zero(kind);
                     parts.iter().for_each(|part| total.merge(part, kind));
                 }
                 if ends_at_zero || !total.is_absent(kind) {
-                    writer.sample(&Value::new(kind, Cow::Borrowed(&total)), Some(step * (STEP / SECOND)))?;
+                    writer.sample(
+                        &Value::new(kind, Cow::Borrowed(&total)),
+                        Some(step * (STEP / SECOND)),
+                    )?;
                 }
             }
             next = next.max(last + 1);
@@ -169,7 +214,11 @@ impl Backfill {
         self.spool.get_ref().read_exact_at(&mut bytes, at)?;
         let word = |index: usize| u64::from_le_bytes(bytes.as_chunks().0[index]);
         (series.count, series.sum) = (word(2), word(3) as i64);
-        series.buckets.iter_mut().enumerate().for_each(|(index, count)| *count = word(4 + index));
+        series
+            .buckets
+            .iter_mut()
+            .enumerate()
+            .for_each(|(index, count)| *count = word(4 + index));
         Ok((word(0), word(1) as i64, series))
     }
 }

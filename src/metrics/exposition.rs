@@ -15,7 +15,9 @@ impl Format {
     pub fn content_type(self) -> &'static str {
         match self {
             Self::Text => "text/plain; version=0.0.4; charset=utf-8",
-            Self::OpenMetrics => "application/openmetrics-text; version=1.0.0; charset=utf-8; escaping=underscores",
+            Self::OpenMetrics => {
+                "application/openmetrics-text; version=1.0.0; charset=utf-8; escaping=underscores"
+            }
         }
     }
 }
@@ -45,13 +47,34 @@ pub struct Writer<W> {
 
 impl<W: Write> Writer<W> {
     pub fn new(format: Format, out: W) -> Self {
-        Self { out, format, text: String::new(), name: String::new(), labels: String::new(), bounds: Vec::new() }
+        Self {
+            out,
+            format,
+            text: String::new(),
+            name: String::new(),
+            labels: String::new(),
+            bounds: Vec::new(),
+        }
     }
 
     pub fn family(&mut self, family: &FamilyView<'_>) {
         let is_bare = self.format == Format::OpenMetrics && family.type_name() == "counter";
-        let name = family.name.strip_suffix("_total").filter(|_| is_bare).unwrap_or(family.name);
-        self.text.extend(["# HELP ", name, " ", family.help, "\n# TYPE ", name, " ", family.type_name(), "\n"]);
+        let name = family
+            .name
+            .strip_suffix("_total")
+            .filter(|_| is_bare)
+            .unwrap_or(family.name);
+        self.text.extend([
+            "# HELP ",
+            name,
+            " ",
+            family.help,
+            "\n# TYPE ",
+            name,
+            " ",
+            family.type_name(),
+            "\n",
+        ]);
         family.name.clone_into(&mut self.name);
         self.bounds.clear();
     }
@@ -59,9 +82,15 @@ impl<W: Write> Writer<W> {
     pub fn series(&mut self, labels: &[(&str, &str)]) {
         self.labels.clear();
         for (index, (key, value)) in labels.iter().enumerate() {
-            self.labels.extend([if index == 0 { "{" } else { "," }, key, "=\""]);
+            self.labels
+                .extend([if index == 0 { "{" } else { "," }, key, "=\""]);
             if value.contains(['\\', '"', '\n']) {
-                self.labels.push_str(&value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
+                self.labels.push_str(
+                    &value
+                        .replace('\\', "\\\\")
+                        .replace('"', "\\\"")
+                        .replace('\n', "\\n"),
+                );
             } else {
                 self.labels.push_str(value);
             }
@@ -74,7 +103,9 @@ impl<W: Write> Writer<W> {
         let (mut digits, mut stamp) = (itoa::Buffer::new(), itoa::Buffer::new());
         let end = timestamp.map_or(["", ""], |timestamp| [" ", stamp.format(timestamp)]);
         let close = if self.labels.is_empty() { " " } else { "} " };
-        let Self { text, name, labels, .. } = self;
+        let Self {
+            text, name, labels, ..
+        } = self;
         match value {
             Value::Number(number) => {
                 text.extend([name, &**labels, close]);
@@ -82,20 +113,46 @@ impl<W: Write> Writer<W> {
             }
             Value::Histogram(bounds, series) => {
                 if self.bounds.is_empty() {
-                    let finite = bounds.iter().map(|&bound| format!(",le=\"{:?}\"}} ", seconds(bound)));
+                    let finite = bounds
+                        .iter()
+                        .map(|&bound| format!(",le=\"{:?}\"}} ", seconds(bound)));
                     self.bounds.extend(finite.chain([",le=\"+Inf\"} ".into()]));
                 }
                 let mut total = 0;
                 for (bucket, bound) in self.bounds.iter().enumerate() {
-                    total = series.buckets.get(bucket).map_or(series.count, |count| total + count);
-                    text.extend([name, "_bucket", labels, bound, digits.format(total), end[0], end[1]]);
-                    let exemplar = series.exemplars.iter().find(|exemplar| usize::from(exemplar.bucket) == bucket);
-                    if let Some(exemplar) = exemplar.filter(|_| self.format == Format::OpenMetrics) {
+                    total = series
+                        .buckets
+                        .get(bucket)
+                        .map_or(series.count, |count| total + count);
+                    text.extend([
+                        name,
+                        "_bucket",
+                        labels,
+                        bound,
+                        digits.format(total),
+                        end[0],
+                        end[1],
+                    ]);
+                    let exemplar = series
+                        .exemplars
+                        .iter()
+                        .find(|exemplar| usize::from(exemplar.bucket) == bucket);
+                    if let Some(exemplar) = exemplar.filter(|_| self.format == Format::OpenMetrics)
+                    {
                         push_exemplar(text, exemplar.ids, exemplar.length, exemplar.time);
                     }
                     text.push('\n');
                 }
-                text.extend([name, "_count", labels, close, digits.format(series.count), end[0], end[1], "\n"]);
+                text.extend([
+                    name,
+                    "_count",
+                    labels,
+                    close,
+                    digits.format(series.count),
+                    end[0],
+                    end[1],
+                    "\n",
+                ]);
                 text.extend([name, "_sum", labels, close]);
                 push_number(text, seconds(series.sum));
             }
@@ -130,7 +187,13 @@ fn push_exemplar(text: &mut String, ids: crate::model::Ids, length: Nanos, time:
         const_hex::const_encode::<16, false>(&ids.trace().to_bytes()),
         const_hex::const_encode::<8, false>(&ids.span().to_bytes()),
     );
-    text.extend([" # {trace_id=\"", trace.as_str(), "\",span_id=\"", span.as_str(), "\"} "]);
+    text.extend([
+        " # {trace_id=\"",
+        trace.as_str(),
+        "\",span_id=\"",
+        span.as_str(),
+        "\"} ",
+    ]);
     push_number(text, seconds(length));
     text.push(' ');
     push_number(text, seconds(time));

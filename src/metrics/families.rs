@@ -25,8 +25,18 @@ pub struct Spec {
 }
 
 /// Labels with a small, fixed set of values. They are never folded.
-pub const FIXED_LABELS: [&str; 10] =
-    ["admission", "cause", "code", "log", "origin", "outcome", "problem", "reason", "severity", "verb"];
+pub const FIXED_LABELS: [&str; 10] = [
+    "admission",
+    "cause",
+    "code",
+    "log",
+    "origin",
+    "outcome",
+    "problem",
+    "reason",
+    "severity",
+    "verb",
+];
 
 const fn millis<const N: usize>(mut bounds: [Nanos; N]) -> [Nanos; N] {
     let mut index = 0;
@@ -38,9 +48,15 @@ const fn millis<const N: usize>(mut bounds: [Nanos; N]) -> [Nanos; N] {
 }
 
 // The bounds are among those of the apiserver's own histograms, so the two can be compared.
-const SLOW: Kind = Kind::Histogram(&millis([600, 800, 1000, 1500, 2000, 3000, 5000, 10_000, 15_000, 30_000, 60_000]));
-const STEP: Kind = Kind::Histogram(&millis([100, 200, 400, 600, 1000, 2000, 3000, 5000, 10_000, 30_000, 60_000]));
-const ANY: Kind = Kind::Histogram(&millis([5, 25, 50, 100, 200, 400, 1000, 2000, 5000, 10_000, 30_000, 60_000]));
+const SLOW: Kind = Kind::Histogram(&millis([
+    600, 800, 1000, 1500, 2000, 3000, 5000, 10_000, 15_000, 30_000, 60_000,
+]));
+const STEP: Kind = Kind::Histogram(&millis([
+    100, 200, 400, 600, 1000, 2000, 3000, 5000, 10_000, 30_000, 60_000,
+]));
+const ANY: Kind = Kind::Histogram(&millis([
+    5, 25, 50, 100, 200, 400, 1000, 2000, 5000, 10_000, 30_000, 60_000,
+]));
 
 macro_rules! families {
     ($($family:ident: $name:literal, $kind:expr, [$($label:ident),*], $cap:expr, $help:literal;)+) => {

@@ -20,7 +20,9 @@ impl Collector for Process {
 
     fn collect(&self) -> Vec<MetricFamily> {
         let (mut families, used) = (self.0.collect(), clock_gettime(ClockId::ProcessCPUTime));
-        let cpu = families.iter_mut().filter(|family| family.name() == "process_cpu_seconds_total");
+        let cpu = families
+            .iter_mut()
+            .filter(|family| family.name() == "process_cpu_seconds_total");
         for metric in cpu.flat_map(MetricFamily::mut_metric) {
             let mut counter = Counter::default();
             counter.set_value(used.tv_sec as f64 + used.tv_nsec as f64 / 1e9);

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use opentelemetry_proto::tonic::collector::metrics::v1::ExportMetricsServiceRequest;
 use opentelemetry_proto::tonic::common::v1::{AnyValue, InstrumentationScope, KeyValue, any_value};
 use opentelemetry_proto::tonic::metrics::v1::{
-    AggregationTemporality, Exemplar, Gauge, Histogram, HistogramDataPoint, Metric, NumberDataPoint, ResourceMetrics,
-    ScopeMetrics, Sum, exemplar, metric, number_data_point,
+    AggregationTemporality, Exemplar, Gauge, Histogram, HistogramDataPoint, Metric,
+    NumberDataPoint, ResourceMetrics, ScopeMetrics, Sum, exemplar, metric, number_data_point,
 };
 use opentelemetry_proto::tonic::resource::v1::Resource;
 use prost::Message;
@@ -20,17 +20,35 @@ const POINTS_PER_METRIC: usize = 500;
 const REQUEST_BYTES: usize = 1 << 20;
 
 /// Encoded requests. `given` are resource attributes, and `start` is the time of the first push.
-pub fn requests(snapshot: &Snapshot<'_>, given: &[(String, String)], start: Nanos, now: Nanos) -> Vec<Vec<u8>> {
+pub fn requests(
+    snapshot: &Snapshot<'_>,
+    given: &[(String, String)],
+    start: Nanos,
+    now: Nanos,
+) -> Vec<Vec<u8>> {
     let resource: BTreeMap<&str, &str> = [("service.name", env!("CARGO_PKG_NAME"))]
         .into_iter()
         .chain(given.iter().map(|(key, value)| (&**key, &**value)))
         .collect();
     let encode = |metrics: Vec<Metric>| {
-        let scope = InstrumentationScope { name: env!("CARGO_PKG_NAME").into(), ..Default::default() };
-        let attributes = resource.iter().map(|(key, value)| attribute(key, value)).collect();
+        let scope = InstrumentationScope {
+            name: env!("CARGO_PKG_NAME").into(),
+            ..Default::default()
+        };
+        let attributes = resource
+            .iter()
+            .map(|(key, value)| attribute(key, value))
+            .collect();
         let resource_metrics = vec![ResourceMetrics {
-            resource: Some(Resource { attributes, ..Default::default() }),
-            scope_metrics: vec![ScopeMetrics { scope: Some(scope), metrics, ..Default::default() }],
+            resource: Some(Resource {
+                attributes,
+                ..Default::default()
+            }),
+            scope_metrics: vec![ScopeMetrics {
+                scope: Some(scope),
+                metrics,
+                ..Default::default()
+            }],
             ..Default::default()
         }];
         ExportMetricsServiceRequest { resource_metrics }.encode_to_vec()
@@ -59,7 +77,10 @@ fn metric(
 ) -> Metric {
     let (mut numbers, mut histograms) = (Vec::new(), Vec::new());
     for (labels, value) in rows {
-        let attributes = labels.iter().map(|(key, value)| attribute(key, value)).collect();
+        let attributes = labels
+            .iter()
+            .map(|(key, value)| attribute(key, value))
+            .collect();
         match value {
             Value::Number(number) => {
                 let value = Some(number_data_point::Value::AsDouble(*number));
@@ -96,16 +117,34 @@ fn metric(
     }
     let aggregation_temporality = AggregationTemporality::Cumulative.into();
     let data = match family.kind {
-        Kind::Counter | Kind::SecondsCounter => {
-            metric::Data::Sum(Sum { data_points: numbers, aggregation_temporality, is_monotonic: true })
-        }
-        Kind::Gauge | Kind::Timestamp => metric::Data::Gauge(Gauge { data_points: numbers }),
-        Kind::Histogram(_) => metric::Data::Histogram(Histogram { data_points: histograms, aggregation_temporality }),
+        Kind::Counter | Kind::SecondsCounter => metric::Data::Sum(Sum {
+            data_points: numbers,
+            aggregation_temporality,
+            is_monotonic: true,
+        }),
+        Kind::Gauge | Kind::Timestamp => metric::Data::Gauge(Gauge {
+            data_points: numbers,
+        }),
+        Kind::Histogram(_) => metric::Data::Histogram(Histogram {
+            data_points: histograms,
+            aggregation_temporality,
+        }),
     };
-    Metric { name: family.name.into(), description: family.help.into(), data: Some(data), ..Default::default() }
+    Metric {
+        name: family.name.into(),
+        description: family.help.into(),
+        data: Some(data),
+        ..Default::default()
+    }
 }
 
 fn attribute(key: &str, value: &str) -> KeyValue {
-    let value = Some(AnyValue { value: Some(any_value::Value::StringValue(value.into())) });
-    KeyValue { key: key.into(), value, ..Default::default() }
+    let value = Some(AnyValue {
+        value: Some(any_value::Value::StringValue(value.into())),
+    });
+    KeyValue {
+        key: key.into(),
+        value,
+        ..Default::default()
+    }
 }

@@ -32,12 +32,22 @@ pub struct Series {
 
 impl Series {
     pub fn counter(count: u64) -> Self {
-        Self { count, ..Self::default() }
+        Self {
+            count,
+            ..Self::default()
+        }
     }
 
     pub fn zero(kind: Kind) -> Self {
-        let buckets = if let Kind::Histogram(bounds) = kind { vec![0; bounds.len()] } else { Vec::new() };
-        Self { buckets, ..Self::default() }
+        let buckets = if let Kind::Histogram(bounds) = kind {
+            vec![0; bounds.len()]
+        } else {
+            Vec::new()
+        };
+        Self {
+            buckets,
+            ..Self::default()
+        }
     }
 
     #[inline(always)]
@@ -54,7 +64,12 @@ impl Series {
             *count += 1;
         }
         if let Some(ids) = ids {
-            self.keep(Exemplar { bucket: bucket as u8, ids, length, time });
+            self.keep(Exemplar {
+                bucket: bucket as u8,
+                ids,
+                length,
+                time,
+            });
         }
     }
 
@@ -86,7 +101,13 @@ impl Series {
             return;
         }
         (self.count, self.sum) = (self.count + other.count, self.sum.saturating_add(other.sum));
-        self.buckets.iter_mut().zip(&other.buckets).for_each(|(own, other)| *own += other);
-        other.exemplars.iter().for_each(|exemplar| self.keep(*exemplar));
+        self.buckets
+            .iter_mut()
+            .zip(&other.buckets)
+            .for_each(|(own, other)| *own += other);
+        other
+            .exemplars
+            .iter()
+            .for_each(|exemplar| self.keep(*exemplar));
     }
 }

@@ -41,7 +41,12 @@ pub struct FamilyView<'a> {
 impl FamilyView<'_> {
     pub fn empty(family: Family) -> Self {
         let spec = family.spec();
-        Self { name: spec.name, help: spec.help, kind: spec.kind, rows: Vec::new() }
+        Self {
+            name: spec.name,
+            help: spec.help,
+            kind: spec.kind,
+            rows: Vec::new(),
+        }
     }
 
     pub fn type_name(&self) -> &'static str {
@@ -63,7 +68,9 @@ impl Snapshot<'_> {
     /// The families that have series. Each is gathered only when it is reached.
     pub fn families(&self) -> impl Iterator<Item = FamilyView<'_>> {
         let of_logs = Family::ALL.iter().map(|&family| self.of_logs(family));
-        of_logs.chain(self.health.iter().map(of_registry)).filter(|view| !view.rows.is_empty())
+        of_logs
+            .chain(self.health.iter().map(of_registry))
+            .filter(|view| !view.rows.is_empty())
     }
 
     fn of_logs(&self, family: Family) -> FamilyView<'_> {
@@ -76,8 +83,14 @@ impl Snapshot<'_> {
                     let count = totals.tables.0.iter().map(|table| table.folded).sum();
                     rows.push((apiserver, &[][..], Cow::Owned(Series::counter(count))));
                 }
-                let present = totals.table(family).rows.iter().filter(|row| !row.series.is_absent(spec.kind));
-                rows.extend(present.map(|row| (apiserver, &*row.labels, Cow::Borrowed(&row.series))));
+                let present = totals
+                    .table(family)
+                    .rows
+                    .iter()
+                    .filter(|row| !row.series.is_absent(spec.kind));
+                rows.extend(
+                    present.map(|row| (apiserver, &*row.labels, Cow::Borrowed(&row.series))),
+                );
             }
         }
         rows.sort_by(|one, other| (one.0, one.1).cmp(&(other.0, other.1)));
@@ -88,27 +101,59 @@ impl Snapshot<'_> {
             }
             is_same
         });
-        let rows = rows
-            .into_iter()
-            .map(|(apiserver, values, series)| (labels(family, apiserver, values), Value::new(spec.kind, series)));
-        FamilyView { rows: rows.collect(), ..FamilyView::empty(family) }
+        let rows = rows.into_iter().map(|(apiserver, values, series)| {
+            (
+                labels(family, apiserver, values),
+                Value::new(spec.kind, series),
+            )
+        });
+        FamilyView {
+            rows: rows.collect(),
+            ..FamilyView::empty(family)
+        }
     }
 }
 
-pub fn labels<'a>(family: Family, apiserver: &'a str, values: &'a [compact_str::CompactString]) -> Labels<'a> {
-    let own = family.spec().labels.iter().copied().zip(values.iter().map(AsRef::as_ref));
+pub fn labels<'a>(
+    family: Family,
+    apiserver: &'a str,
+    values: &'a [compact_str::CompactString],
+) -> Labels<'a> {
+    let own = family
+        .spec()
+        .labels
+        .iter()
+        .copied()
+        .zip(values.iter().map(AsRef::as_ref));
     [("apiserver", apiserver)].into_iter().chain(own).collect()
 }
 
 pub fn of_registry(family: &MetricFamily) -> FamilyView<'_> {
     let is_counter = family.get_field_type() == MetricType::COUNTER;
     let rows = family.get_metric().iter().map(|metric| {
-        let labels = metric.get_label().iter().map(|label| (label.name(), label.value())).collect();
+        let labels = metric
+            .get_label()
+            .iter()
+            .map(|label| (label.name(), label.value()))
+            .collect();
         (
             labels,
-            Value::Number(if is_counter { metric.get_counter().get_value() } else { metric.get_gauge().get_value() }),
+            Value::Number(if is_counter {
+                metric.get_counter().get_value()
+            } else {
+                metric.get_gauge().get_value()
+            }),
         )
     });
-    let kind = if is_counter { Kind::Counter } else { Kind::Gauge };
-    FamilyView { name: family.name(), help: family.help(), kind, rows: rows.collect() }
+    let kind = if is_counter {
+        Kind::Counter
+    } else {
+        Kind::Gauge
+    };
+    FamilyView {
+        name: family.name(),
+        help: family.help(),
+        kind,
+        rows: rows.collect(),
+    }
 }

@@ -58,13 +58,28 @@ pub struct Table {
 impl Table {
     pub fn new(family: Family) -> Self {
         let (index, hasher) = Default::default();
-        Self { family, rows: Vec::new(), folded: 0, last_sweep: 0, index, hasher, places: 0 }
+        Self {
+            family,
+            rows: Vec::new(),
+            folded: 0,
+            last_sweep: 0,
+            index,
+            hasher,
+            places: 0,
+        }
     }
 
     /// The series to change at `time`. `evicts` lets idle series go when the family is full.
     #[inline(always)]
-    pub fn series<const N: usize>(&mut self, labels: [&str; N], time: Nanos, evicts: bool) -> &mut Series {
-        let index = self.find(&labels).unwrap_or_else(|| self.add(&labels, time, evicts));
+    pub fn series<const N: usize>(
+        &mut self,
+        labels: [&str; N],
+        time: Nanos,
+        evicts: bool,
+    ) -> &mut Series {
+        let index = self
+            .find(&labels)
+            .unwrap_or_else(|| self.add(&labels, time, evicts));
         self.touch(index, time)
     }
 
@@ -78,13 +93,18 @@ impl Table {
     #[inline(always)]
     fn find(&self, labels: &[&str]) -> Option<usize> {
         let hash = hash(&self.hasher, labels);
-        self.index.find(hash, |entry| entry.0 == hash).map(|entry| entry.1 as usize)
+        self.index
+            .find(hash, |entry| entry.0 == hash)
+            .map(|entry| entry.1 as usize)
     }
 
     #[cold]
     fn add(&mut self, labels: &[&str], time: Nanos, evicts: bool) -> usize {
         let spec = self.family.spec();
-        let clean: SmallVec<[_; 3]> = labels.iter().map(|label| printable(clip(label, LABEL_BYTES))).collect();
+        let clean: SmallVec<[_; 3]> = labels
+            .iter()
+            .map(|label| printable(clip(label, LABEL_BYTES)))
+            .collect();
         let mut labels: SmallVec<[&str; 3]> = clean.iter().map(AsRef::as_ref).collect();
         if let Some(index) = self.find(&labels) {
             return index;
@@ -95,12 +115,20 @@ impl Table {
         }
         if self.places + needed > spec.cap {
             self.folded += 1;
-            let open = labels.iter_mut().zip(spec.labels).filter(|(_, name)| !FIXED_LABELS.contains(name));
+            let open = labels
+                .iter_mut()
+                .zip(spec.labels)
+                .filter(|(_, name)| !FIXED_LABELS.contains(name));
             open.for_each(|(label, _)| *label = "other");
         }
         self.find(&labels).unwrap_or_else(|| {
             let labels = labels.iter().copied().map(CompactString::from).collect();
-            self.rows.push(Row { labels, series: Series::zero(spec.kind), changed: time, is_dirty: true });
+            self.rows.push(Row {
+                labels,
+                series: Series::zero(spec.kind),
+                changed: time,
+                is_dirty: true,
+            });
             self.index_row(self.rows.len() - 1);
             self.rows.len() - 1
         })
@@ -110,7 +138,8 @@ impl Table {
         let kind = self.family.spec().kind;
         // A gauge is true however long it stands still.
         let is_idle = |row: &Row| evicts && kind != Kind::Gauge && time - row.changed > IDLE;
-        self.rows.retain(|row| !row.series.is_absent(kind) && !is_idle(row));
+        self.rows
+            .retain(|row| !row.series.is_absent(kind) && !is_idle(row));
         self.last_sweep = time;
         self.reindex();
     }
@@ -123,7 +152,8 @@ impl Table {
 
     fn index_row(&mut self, index: usize) {
         let hash = hash(&self.hasher, &self.rows[index].labels);
-        self.index.insert_unique(hash, (hash, index as u32), |entry| entry.0);
+        self.index
+            .insert_unique(hash, (hash, index as u32), |entry| entry.0);
         self.places += self.rows[index].places();
     }
 }
@@ -131,6 +161,8 @@ impl Table {
 #[inline(always)]
 fn hash(hasher: &DefaultHashBuilder, labels: &[impl AsRef<str>]) -> u64 {
     let mut state = hasher.build_hasher();
-    labels.iter().for_each(|label| state.write(label.as_ref().as_bytes()));
+    labels
+        .iter()
+        .for_each(|label| state.write(label.as_ref().as_bytes()));
     state.finish()
 }

@@ -7,7 +7,9 @@ use super::families::Kind;
 use super::series::Series;
 use super::table::Table;
 use crate::model::time::Nanos;
-use crate::model::{Cause, Fact, Flaw, Ids, ItemKind, Problem, Request, Role, Server, Severity, Sink, Trace, Verb};
+use crate::model::{
+    Cause, Fact, Flaw, Ids, ItemKind, Problem, Request, Role, Server, Severity, Sink, Trace, Verb,
+};
 
 /// The metrics of one log.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -19,15 +21,25 @@ pub struct Totals {
 
 impl Totals {
     pub fn evicting() -> Self {
-        Self { evicts: true, ..Self::default() }
+        Self {
+            evicts: true,
+            ..Self::default()
+        }
     }
 
     /// Zeroes whatever counts up. Gauges describe the apiserver, and stay true.
     pub fn reset(&mut self) {
-        for table in self.servers.iter_mut().flat_map(|server| &mut server.tables.0) {
+        for table in self
+            .servers
+            .iter_mut()
+            .flat_map(|server| &mut server.tables.0)
+        {
             let kind = table.family.spec().kind;
             if !matches!(kind, Kind::Gauge | Kind::Timestamp) {
-                table.rows.iter_mut().for_each(|row| row.series = Series::zero(kind));
+                table
+                    .rows
+                    .iter_mut()
+                    .for_each(|row| row.series = Series::zero(kind));
             }
             table.folded = 0;
         }
@@ -36,13 +48,21 @@ impl Totals {
     /// Servers that have started or timed out, yet have not shown that they print traces.
     pub fn without_traces(&self) -> impl Iterator<Item = &Server> {
         let value = |totals: &ServerTotals, family: Family| {
-            totals.table(family).rows.iter().find(|row| row.series.count > 0).map(|row| row.series.sum)
+            totals
+                .table(family)
+                .rows
+                .iter()
+                .find(|row| row.series.count > 0)
+                .map(|row| row.series.sum)
         };
         let lacks_traces = move |totals: &&ServerTotals| match value(totals, TracesEnabled) {
             Some(is_enabled) => is_enabled == 0,
             None => value(totals, Info).is_some() && value(totals, TraceDuration).is_none(),
         };
-        self.servers.iter().filter(lacks_traces).map(|totals| &totals.server)
+        self.servers
+            .iter()
+            .filter(lacks_traces)
+            .map(|totals| &totals.server)
     }
 }
 
@@ -61,14 +81,25 @@ impl Totals {
     #[cold]
     fn find_or_add(&mut self, server: &Server, time: Nanos) -> usize {
         // A server's first fact can come after a later server's.
-        self.servers.binary_search_by_key(&server.index, |totals| totals.server.index).unwrap_or_else(|index| {
-            let mut totals = ServerTotals { server: server.clone(), tables: Vec::new().into(), evicts: self.evicts };
-            for family in [CutBlocks, MalformedBlocks, OversizedRecords, UnrecognizedLines] {
-                totals.series(family, [], time);
-            }
-            self.servers.insert(index, totals);
-            index
-        })
+        self.servers
+            .binary_search_by_key(&server.index, |totals| totals.server.index)
+            .unwrap_or_else(|index| {
+                let mut totals = ServerTotals {
+                    server: server.clone(),
+                    tables: Vec::new().into(),
+                    evicts: self.evicts,
+                };
+                for family in [
+                    CutBlocks,
+                    MalformedBlocks,
+                    OversizedRecords,
+                    UnrecognizedLines,
+                ] {
+                    totals.series(family, [], time);
+                }
+                self.servers.insert(index, totals);
+                index
+            })
     }
 }
 
@@ -102,7 +133,12 @@ impl ServerTotals {
     }
 
     #[inline(always)]
-    fn series<const N: usize>(&mut self, family: Family, labels: [&str; N], time: Nanos) -> &mut Series {
+    fn series<const N: usize>(
+        &mut self,
+        family: Family,
+        labels: [&str; N],
+        time: Nanos,
+    ) -> &mut Series {
         self.tables.0[family as usize].series(labels, time, self.evicts)
     }
 
@@ -145,7 +181,8 @@ impl ServerTotals {
         ids: Option<Ids>,
     ) {
         if let Kind::Histogram(bounds) = family.spec().kind {
-            self.series(family, labels, time).observe(bounds, length, time, ids);
+            self.series(family, labels, time)
+                .observe(bounds, length, time, ids);
         }
     }
 
@@ -159,7 +196,11 @@ impl ServerTotals {
         match *fact {
             Fact::Line(severity) => self.variant(Lines, severity as usize, time).count += 1,
             Fact::Trace(trace) => self.trace(trace, time),
-            Fact::Request { request, client, resource } => self.request(request, client, resource, time),
+            Fact::Request {
+                request,
+                client,
+                resource,
+            } => self.request(request, client, resource, time),
             _ => self.rare_fact(time, fact),
         }
     }
@@ -167,7 +208,11 @@ impl ServerTotals {
     fn trace(&mut self, trace: &Trace<'_>, time: Nanos) {
         let block = trace.block;
         for (index, item) in block.items.iter().enumerate() {
-            let (label, length, ids) = (block.get(item.label), item.length(), Some(trace.ids.item(index)));
+            let (label, length, ids) = (
+                block.get(item.label),
+                item.length(),
+                Some(trace.ids.item(index)),
+            );
             match item.kind {
                 ItemKind::Root => {
                     let labels = [label, block.verb.map_or("", Verb::label), &block.resource];
@@ -180,12 +225,16 @@ impl ServerTotals {
                 ItemKind::Nested => {}
             }
             if let Role::AdmissionCall(admission) = item.role {
-                let labels = [block.field(item, "webhook").unwrap_or("other"), admission.label()];
+                let labels = [
+                    block.field(item, "webhook").unwrap_or("other"),
+                    admission.label(),
+                ];
                 self.observe(WebhookDuration, labels, length, time, ids);
             }
         }
         if let Some(request) = &trace.request {
-            self.series(SlowRequests, [request.client, request.cause.label()], time).count += 1;
+            self.series(SlowRequests, [request.client, request.cause.label()], time)
+                .count += 1;
             for (cause, &nanos) in request.times.iter().enumerate() {
                 self.variant(SlowRequestSeconds, cause, time).add(nanos);
             }
@@ -194,10 +243,19 @@ impl ServerTotals {
 
     fn request(&mut self, request: &Request<'_>, client: &str, resource: &str, time: Nanos) {
         let (log, mut digits) = (request.log.label(), itoa::Buffer::new());
-        let code = request.code.filter(|code| (100..600).contains(code)).map_or("other", |code| digits.format(code));
+        let code = request
+            .code
+            .filter(|code| (100..600).contains(code))
+            .map_or("other", |code| digits.format(code));
         self.series(Requests, [log, client, code], time).count += 1;
         if !request.is_long_running {
-            self.observe(RequestDuration, [log, request.verb.label(), resource], request.length, time, request.ids());
+            self.observe(
+                RequestDuration,
+                [log, request.verb.label(), resource],
+                request.length,
+                time,
+                request.ids(),
+            );
         }
     }
 
@@ -205,23 +263,43 @@ impl ServerTotals {
     fn rare_fact(&mut self, time: Nanos, fact: &Fact<'_>) {
         match *fact {
             Fact::Stall(stall) => {
-                self.observe(StallDuration, [stall.cause.label()], stall.end - stall.start, time, Some(stall.ids));
+                self.observe(
+                    StallDuration,
+                    [stall.cause.label()],
+                    stall.end - stall.start,
+                    time,
+                    Some(stall.ids),
+                );
                 self.stamp(StallLast, [stall.cause.label()], time);
             }
             Fact::WebhookFailure(failure, _) => {
                 let (webhook, outcome) = (failure.webhook, failure.outcome.label());
-                self.series(WebhookFailures, [webhook, outcome, failure.reason.label()], time).count += 1;
+                self.series(
+                    WebhookFailures,
+                    [webhook, outcome, failure.reason.label()],
+                    time,
+                )
+                .count += 1;
                 self.stamp(WebhookLastFailure, [webhook, outcome], time);
             }
             Fact::ConversionFailure(failure) => {
-                self.series(ConversionFailures, [failure.group, failure.kind, failure.origin], time).count += 1;
+                self.series(
+                    ConversionFailures,
+                    [failure.group, failure.kind, failure.origin],
+                    time,
+                )
+                .count += 1;
             }
             Fact::Crds { group, change } => {
                 let series = self.series(Crds, [group], time);
                 series.set(Some(series.sum + change).filter(|&count| count > 0));
             }
-            Fact::CrdsComplete(is_complete) => self.series(CrdsComplete, [], time).set(Some(is_complete.into())),
-            Fact::CrdRegistered { group, version } => self.series(CrdRegistrations, [group, version], time).count += 1,
+            Fact::CrdsComplete(is_complete) => self
+                .series(CrdsComplete, [], time)
+                .set(Some(is_complete.into())),
+            Fact::CrdRegistered { group, version } => {
+                self.series(CrdRegistrations, [group, version], time).count += 1
+            }
             Fact::Start { version } => {
                 self.series(Starts, [], time).count += 1;
                 self.stamp(LastStart, [], time);
@@ -229,7 +307,9 @@ impl ServerTotals {
                 (0..versions.rows.len()).for_each(|index| versions.touch(index, time).set(None));
                 self.series(Info, [version], time).set(Some(1));
             }
-            Fact::TracesEnabled(is_enabled) => self.series(TracesEnabled, [], time).set(is_enabled.map(i64::from)),
+            Fact::TracesEnabled(is_enabled) => self
+                .series(TracesEnabled, [], time)
+                .set(is_enabled.map(i64::from)),
             Fact::Problem(problem) => {
                 self.variant(Problems, problem as usize, time).count += 1;
                 self.stamp(ProblemLast, [problem.label()], time);

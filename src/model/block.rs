@@ -103,7 +103,9 @@ impl Block {
     }
 
     pub fn field(&self, item: &Item, key: &str) -> Option<&str> {
-        self.pairs(item).find(|(own, _)| *own == key).map(|(_, value)| value)
+        self.pairs(item)
+            .find(|(own, _)| *own == key)
+            .map(|(_, value)| value)
     }
 
     /// The error that a step printed.

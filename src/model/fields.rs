@@ -42,7 +42,8 @@ impl Key {
             b"verb" => Self::Verb,
             b"err" | b"error" | b"encoder" | b"Reason" => Self::Last,
             // The usual keys are quicker to match than to check.
-            b"api-group" | b"api-version" | b"namespace" | b"scope" | b"key" | b"type" | b"group" => Self::Other,
+            b"api-group" | b"api-version" | b"namespace" | b"scope" | b"key" | b"type"
+            | b"group" => Self::Other,
             _ => return is_word(text).then_some(Self::Other),
         })
     }
@@ -67,13 +68,18 @@ impl Key {
 }
 
 fn is_word(key: &[u8]) -> bool {
-    let is_key_byte = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_');
-    key.first().is_some_and(u8::is_ascii_alphabetic) && key.len() < 64 && key.iter().all(is_key_byte)
+    let is_key_byte =
+        |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_');
+    key.first().is_some_and(u8::is_ascii_alphabetic)
+        && key.len() < 64
+        && key.iter().all(is_key_byte)
 }
 
 pub fn pairs(fields: &str) -> SmallVec<[(&str, &str); 16]> {
     let mut pairs = SmallVec::new();
-    split(fields, |_, start, value| pairs.push((&fields[start..value.start - 1], &fields[value])));
+    split(fields, |_, start, value| {
+        pairs.push((&fields[start..value.start - 1], &fields[value]))
+    });
     pairs
 }
 
@@ -88,14 +94,24 @@ pub fn split(fields: &str, mut found: impl FnMut(Key, usize, Range<usize>)) {
     let is_request = bytes.starts_with(b"accept:");
     let (mut key, mut start, mut colon, mut count, mut ended_by) = (Key::Other, 0, 0, 0, u16::MAX);
     for_each_candidate(bytes, |next_start, next_colon| {
-        let Some(next) = Key::of(&bytes[next_start..next_colon]) else { return };
+        let Some(next) = Key::of(&bytes[next_start..next_colon]) else {
+            return;
+        };
         // A user agent can hold a verb of its own, but the real one comes last.
-        let is_early = next == Key::Verb && key == Key::UserAgent && scan::rfind(bytes, b',') != Some(next_start - 1);
+        let is_early = next == Key::Verb
+            && key == Key::UserAgent
+            && scan::rfind(bytes, b',') != Some(next_start - 1);
         if ended_by & next.bit() != 0 && !is_early && count < LINE_FIELDS {
             if count > 0 {
                 found(key, start, colon + 1..next_start - 1);
             }
-            (key, start, colon, count, ended_by) = (next, next_start, next_colon, count + 1, next.ended_by(is_request));
+            (key, start, colon, count, ended_by) = (
+                next,
+                next_start,
+                next_colon,
+                count + 1,
+                next.ended_by(is_request),
+            );
         }
     });
     if count > 0 {
@@ -115,10 +131,15 @@ fn for_each_candidate(bytes: &[u8], mut found: impl FnMut(usize, usize)) {
         let mut ends = colons & !rest;
         while ends != 0 {
             let end = ends.trailing_zeros() as usize;
-            found(last_before(commas, end).map_or(after_last_comma, |comma| base + comma + 1), base + end);
+            found(
+                last_before(commas, end).map_or(after_last_comma, |comma| base + comma + 1),
+                base + end,
+            );
             ends &= ends - 1;
         }
-        after_last_comma = commas.checked_ilog2().map_or(after_last_comma, |comma| base + comma as usize + 1);
+        after_last_comma = commas
+            .checked_ilog2()
+            .map_or(after_last_comma, |comma| base + comma as usize + 1);
         is_borrowing = borrows || commas >> 63 == 1;
     }
 }
@@ -134,13 +155,21 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..20_000 {
             let rarity = random.u8(2..90);
-            let bytes: Vec<u8> =
-                (0..random.usize(..300)).map(|_| [b',', b':', b'a'][usize::from(random.u8(..rarity).min(2))]).collect();
+            let bytes: Vec<u8> = (0..random.usize(..300))
+                .map(|_| [b',', b':', b'a'][usize::from(random.u8(..rarity).min(2))])
+                .collect();
             let starts = (0..bytes.len()).filter(|&at| at == 0 || bytes[at - 1] == b',');
-            let marks = starts.filter_map(|start| Some((start, (start..bytes.len()).find(|&at| bytes[at] != b'a')?)));
+            let marks = starts.filter_map(|start| {
+                Some((start, (start..bytes.len()).find(|&at| bytes[at] != b'a')?))
+            });
             let mut found = Vec::new();
             super::for_each_candidate(&bytes, |start, end| found.push((start, end)));
-            assert_eq!(found, marks.filter(|&(_, end)| bytes[end] == b':').collect::<Vec<_>>());
+            assert_eq!(
+                found,
+                marks
+                    .filter(|&(_, end)| bytes[end] == b':')
+                    .collect::<Vec<_>>()
+            );
         }
     }
 
@@ -148,7 +177,12 @@ mod tests {
     fn values_keep_their_commas_and_colons() {
         assert_eq!(
             pairs("resource:/v1, Resource=pods,client:::1,new-key:,err:a,b:c"),
-            [("resource", "/v1, Resource=pods"), ("client", "::1"), ("new-key", ""), ("err", "a,b:c")]
+            [
+                ("resource", "/v1, Resource=pods"),
+                ("client", "::1"),
+                ("new-key", ""),
+                ("err", "a,b:c")
+            ]
         );
     }
 

@@ -23,12 +23,19 @@ impl Identity {
     pub fn label<'a>(&'a self, server: &'a Server) -> &'a str {
         match server.name.as_str() {
             "" => self.own_label(),
-            name => self.given.as_deref().filter(|_| !server.is_pod).unwrap_or(name),
+            name => self
+                .given
+                .as_deref()
+                .filter(|_| !server.is_pod)
+                .unwrap_or(name),
         }
     }
 
     /// The `apiserver` label of records that name no apiserver.
     pub fn own_label(&self) -> &str {
-        self.given.as_deref().filter(|_| self.pod.is_none()).unwrap_or(&self.name)
+        self.given
+            .as_deref()
+            .filter(|_| self.pod.is_none())
+            .unwrap_or(&self.name)
     }
 }

@@ -17,20 +17,33 @@ impl Ids {
     pub fn new(hash: u128, audit_id: &str) -> Self {
         let audit_id = Uuid::try_parse(audit_id).ok().filter(|id| !id.is_nil());
         let trace = audit_id.map_or(hash.max(1), |id| id.as_u128());
-        Self { trace: [(trace >> 64) as u64, trace as u64], span: (hash as u64).max(1) }
+        Self {
+            trace: [(trace >> 64) as u64, trace as u64],
+            span: (hash as u64).max(1),
+        }
     }
 
     pub fn hash(texts: &[&str], numbers: &[i64]) -> u128 {
         let seeded = |hash: u128, bytes: &[u8]| xxh3_128_with_seed(bytes, hash as u64);
-        let hash = texts.iter().fold(xxh3_128(b""), |hash, text| seeded(hash, text.as_bytes()));
-        numbers.iter().fold(hash, |hash, number| seeded(hash, &number.to_le_bytes()))
+        let hash = texts
+            .iter()
+            .fold(xxh3_128(b""), |hash, text| seeded(hash, text.as_bytes()));
+        numbers
+            .iter()
+            .fold(hash, |hash, number| seeded(hash, &number.to_le_bytes()))
     }
 
     /// The ids of a block's item, given those of its root, which is item 0.
     #[inline]
     pub fn item(self, index: usize) -> Self {
         const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
-        Self { span: self.span.wrapping_add(ODD.wrapping_mul(index as u64)).max(1), ..self }
+        Self {
+            span: self
+                .span
+                .wrapping_add(ODD.wrapping_mul(index as u64))
+                .max(1),
+            ..self
+        }
     }
 
     pub fn trace(self) -> TraceId {

@@ -16,7 +16,8 @@ pub mod time;
 
 pub use block::{Block, Item, ItemKind, Role, Slice};
 pub use event::{
-    Admission, Conversion, Event, Flaw, Outcome, Problem, Reason, Request, RequestLog, Verb, Voice, WebhookFailure,
+    Admission, Conversion, Event, Flaw, Outcome, Problem, Reason, Request, RequestLog, Verb, Voice,
+    WebhookFailure,
 };
 pub use fact::{Cause, Fact, Server, Sink, SlowRequest, Stall, Trace};
 pub use identity::{Identity, Pod};

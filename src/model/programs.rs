@@ -25,7 +25,8 @@ const OTHERS: &[&str] = &[
 /// Whether a container, unit, file or log stream of this name belongs to a known program that is no apiserver.
 pub fn is_foreign(name: &str) -> bool {
     let is_program = |program: &&str| {
-        name.strip_prefix(program).is_some_and(|rest| rest.is_empty() || rest.starts_with(['-', '.', '_']))
+        name.strip_prefix(program)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['-', '.', '_']))
     };
     OTHERS.iter().any(is_program)
 }

@@ -57,7 +57,11 @@ pub struct Origin<'a> {
 }
 
 impl Origin<'_> {
-    pub const UNNAMED: Self = Self { name: "", is_pod: false, is_foreign: false };
+    pub const UNNAMED: Self = Self {
+        name: "",
+        is_pod: false,
+        is_foreign: false,
+    };
 }
 
 #[derive(Clone, Copy, Debug, Default)]

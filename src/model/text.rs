@@ -22,7 +22,8 @@ pub fn split_at_byte(text: &str, byte: u8) -> Option<(&str, &str)> {
 pub fn split_quoted(text: &str) -> (&str, &str) {
     let bytes = text.as_bytes();
     let mut at = 0;
-    while let Some(found) = scan::find(bytes, at, |window| window.equal(b'"') | window.equal(b'\\')) {
+    while let Some(found) = scan::find(bytes, at, |window| window.equal(b'"') | window.equal(b'\\'))
+    {
         at = found;
         if bytes[at] == b'"' {
             return (&text[..at], &text[at + 1..]);
@@ -44,8 +45,15 @@ pub fn unescape(escaped: &str) -> Cow<'_, str> {
         let mut chars = after.chars();
         let (escape, tail) = (chars.next().unwrap_or('\\'), chars.as_str());
         let code = |width: usize| {
-            let code = tail.get(..width).and_then(|hex| u32::from_str_radix(hex, 16).ok());
-            code.map_or((escape, 0), |code| (char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER), width))
+            let code = tail
+                .get(..width)
+                .and_then(|hex| u32::from_str_radix(hex, 16).ok());
+            code.map_or((escape, 0), |code| {
+                (
+                    char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER),
+                    width,
+                )
+            })
         };
         let (character, width) = match escape {
             'n' => ('\n', 0),
@@ -82,8 +90,13 @@ pub fn without_queries(text: &str) -> Cow<'_, str> {
 
 /// The text with whatever a terminal would obey, or a reader misread, replaced.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_active = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if text.contains(is_active) { text.replace(is_active, "\u{fffd}").into() } else { text.into() }
+    let is_active =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if text.contains(is_active) {
+        text.replace(is_active, "\u{fffd}").into()
+    } else {
+        text.into()
+    }
 }
 
 #[cfg(test)]
@@ -103,6 +116,9 @@ mod tests {
 
     #[test]
     fn every_query_is_removed() {
-        assert_eq!(without_queries(r#"Post "https://a/b?t=1": from /c?d=e f?g"#), r#"Post "https://a/b": from /c f"#);
+        assert_eq!(
+            without_queries(r#"Post "https://a/b?t=1": from /c?d=e f?g"#),
+            r#"Post "https://a/b": from /c f"#
+        );
     }
 }

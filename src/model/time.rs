@@ -22,11 +22,17 @@ pub const LONGEST: Nanos = 365 * DAY;
 
 pub fn seconds(nanos: Nanos) -> f64 {
     // Nanoseconds since 1970 have more digits than a float, whose rounding would show.
-    if nanos.abs() < 1 << 53 { nanos as f64 / 1e9 } else { (nanos / 1000) as f64 / 1e6 }
+    if nanos.abs() < 1 << 53 {
+        nanos as f64 / 1e9
+    } else {
+        (nanos / 1000) as f64 / 1e6
+    }
 }
 
 pub fn from_timestamp(timestamp: Timestamp) -> Option<Nanos> {
-    Nanos::try_from(timestamp.as_nanosecond()).ok().filter(|nanos| (0..LATEST).contains(nanos))
+    Nanos::try_from(timestamp.as_nanosecond())
+        .ok()
+        .filter(|nanos| (0..LATEST).contains(nanos))
 }
 
 /// The wall clock. `decode`, `parse` and `analyze` never read it.

@@ -38,10 +38,21 @@ pub struct Client {
 
 impl Client {
     pub fn new(mut settings: Settings) -> Result<Self> {
-        let name = HeaderValue::from_static(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")));
+        let name = HeaderValue::from_static(concat!(
+            env!("CARGO_PKG_NAME"),
+            "/",
+            env!("CARGO_PKG_VERSION")
+        ));
         settings.headers.entry(USER_AGENT).or_insert(name);
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(Self { tls: tls_config(&settings)?, settings, runtime, pool: None })
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        Ok(Self {
+            tls: tls_config(&settings)?,
+            settings,
+            runtime,
+            pool: None,
+        })
     }
 
     /// The endpoint less any query, which may hold a token.
@@ -56,9 +67,10 @@ impl Client {
             tokio::task::yield_now().await;
             let exchange = async {
                 match self.settings.protocol {
-                    Protocol::Http => {
-                        self.post(&pool, request).await.unwrap_or_else(|error| Verdict::of_error(&*error))
-                    }
+                    Protocol::Http => self
+                        .post(&pool, request)
+                        .await
+                        .unwrap_or_else(|error| Verdict::of_error(&*error)),
                     Protocol::Grpc => self.call(&pool, request).await,
                 }
             };
@@ -80,10 +92,18 @@ impl Client {
         for request in requests {
             let why = match self.send(request) {
                 Verdict::Accepted { rejected: 0, .. } => continue,
-                Verdict::Accepted { rejected, message } => format!("it rejected {rejected} points: {message}"),
-                Verdict::Unavailable { why, .. } | Verdict::Misconfigured(why) | Verdict::Refused(why) => why,
+                Verdict::Accepted { rejected, message } => {
+                    format!("it rejected {rejected} points: {message}")
+                }
+                Verdict::Unavailable { why, .. }
+                | Verdict::Misconfigured(why)
+                | Verdict::Refused(why) => why,
             };
-            bail!("cannot push {} to {}: {why}", self.settings.signal.name(), self.address());
+            bail!(
+                "cannot push {} to {}: {why}",
+                self.settings.signal.name(),
+                self.address()
+            );
         }
         Ok(())
     }
@@ -93,18 +113,29 @@ impl Client {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
-        let builder = HttpsConnectorBuilder::new().with_tls_config(self.tls.clone()).https_or_http();
+        let builder = HttpsConnectorBuilder::new()
+            .with_tls_config(self.tls.clone())
+            .https_or_http();
         let connector = if is_grpc {
             builder.enable_http2().wrap_connector(tcp)
         } else {
             builder.enable_http1().wrap_connector(tcp)
         };
-        hyper_util::client::legacy::Client::builder(TokioExecutor::new()).http2_only(is_grpc).build(connector)
+        hyper_util::client::legacy::Client::builder(TokioExecutor::new())
+            .http2_only(is_grpc)
+            .build(connector)
     }
 
-    async fn post(&self, pool: &Pool, mut body: Vec<u8>) -> Result<Verdict, Box<dyn std::error::Error + Send + Sync>> {
+    async fn post(
+        &self,
+        pool: &Pool,
+        mut body: Vec<u8>,
+    ) -> Result<Verdict, Box<dyn std::error::Error + Send + Sync>> {
         let mut headers = self.settings.headers.clone();
-        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/x-protobuf"));
+        headers.insert(
+            CONTENT_TYPE,
+            HeaderValue::from_static("application/x-protobuf"),
+        );
         if self.settings.is_gzipped {
             headers.insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
             let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
@@ -112,11 +143,18 @@ impl Client {
             body = encoder.finish()?;
         }
         let mut request = Request::new(Body::new(Full::new(Bytes::from(body))));
-        (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) =
-            (Method::POST, self.settings.uri.clone(), headers);
+        (
+            *request.method_mut(),
+            *request.uri_mut(),
+            *request.headers_mut(),
+        ) = (Method::POST, self.settings.uri.clone(), headers);
         let (response, body) = pool.request(request).await?.into_parts();
         // The status is the answer even if its body is cut short.
-        let body = Limited::new(body, RESPONSE_BYTES).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
+        let body = Limited::new(body, RESPONSE_BYTES)
+            .collect()
+            .await
+            .map(|body| body.to_bytes())
+            .unwrap_or_default();
         Ok(Verdict::of_http(&response, &body))
     }
 
@@ -130,8 +168,11 @@ impl Client {
             Signal::Traces => "/opentelemetry.proto.collector.trace.v1.TraceService/Export",
             Signal::Metrics => "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export",
         });
-        let request =
-            tonic::Request::from_parts(MetadataMap::from_headers(self.settings.headers.clone()), <_>::default(), body);
+        let request = tonic::Request::from_parts(
+            MetadataMap::from_headers(self.settings.headers.clone()),
+            <_>::default(),
+            body,
+        );
         match grpc.unary(request, method, AlreadyEncoded).await {
             Ok(response) => Verdict::of_success(response.get_ref()),
             Err(status) => Verdict::of_grpc(&status),

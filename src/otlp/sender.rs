@@ -40,7 +40,11 @@ enum Complaint {
 
 impl Sender {
     pub fn new(client: Client, health: Health) -> Self {
-        Self { client, health, complaints: [None; 3] }
+        Self {
+            client,
+            health,
+            complaints: [None; 3],
+        }
     }
 
     pub fn address(&self) -> String {
@@ -75,14 +79,33 @@ impl Sender {
                     continue;
                 }
                 Verdict::Unavailable { why, retry_after } => {
-                    self.complain(Complaint::Unavailable, &format!("is not taking spans: {why}"));
-                    let length = quick.next().max(retry_after).unwrap_or_default().min(LONGEST_RETRY_AFTER);
-                    Pause { length, is_misconfigured: false, is_requested: retry_after.is_some() }
+                    self.complain(
+                        Complaint::Unavailable,
+                        &format!("is not taking spans: {why}"),
+                    );
+                    let length = quick
+                        .next()
+                        .max(retry_after)
+                        .unwrap_or_default()
+                        .min(LONGEST_RETRY_AFTER);
+                    Pause {
+                        length,
+                        is_misconfigured: false,
+                        is_requested: retry_after.is_some(),
+                    }
                 }
                 Verdict::Misconfigured(why) => {
-                    let advice = "check --otlp.endpoint, --otlp.protocol and OTEL_EXPORTER_OTLP_HEADERS";
-                    self.complain(Complaint::Misconfigured, &format!("answers {why}; {advice}"));
-                    Pause { length: slow.next().unwrap_or_default(), is_misconfigured: true, is_requested: false }
+                    let advice =
+                        "check --otlp.endpoint, --otlp.protocol and OTEL_EXPORTER_OTLP_HEADERS";
+                    self.complain(
+                        Complaint::Misconfigured,
+                        &format!("answers {why}; {advice}"),
+                    );
+                    Pause {
+                        length: slow.next().unwrap_or_default(),
+                        is_misconfigured: true,
+                        is_requested: false,
+                    }
                 }
             };
             parts.push(part);
@@ -97,13 +120,16 @@ impl Sender {
         self.health.spans_sent.inc_by(count - rejected);
         self.health.spans_rejected.inc_by(rejected);
         self.health.spans_waiting.sub(count as i64);
-        let was_failing =
-            [Complaint::Unavailable, Complaint::Misconfigured].map(|kind| self.complaints[kind as usize].take());
+        let was_failing = [Complaint::Unavailable, Complaint::Misconfigured]
+            .map(|kind| self.complaints[kind as usize].take());
         if was_failing.iter().any(Option::is_some) {
             info!("the collector at {} takes spans again", self.address());
         }
         if rejected > 0 || !message.is_empty() {
-            self.complain(Complaint::Rejected, &format!("rejected {rejected} of {count} spans: {message}"));
+            self.complain(
+                Complaint::Rejected,
+                &format!("rejected {rejected} of {count} spans: {message}"),
+            );
         }
     }
 
@@ -118,5 +144,10 @@ impl Sender {
 /// Jitter adds up to as much again.
 fn backoff(first_millis: u64, last_millis: u64) -> ExponentialBackoff {
     let [first, last] = [first_millis, last_millis].map(Duration::from_millis);
-    ExponentialBuilder::new().with_min_delay(first).with_max_delay(last).with_jitter().without_max_times().build()
+    ExponentialBuilder::new()
+        .with_min_delay(first)
+        .with_max_delay(last)
+        .with_jitter()
+        .without_max_times()
+        .build()
 }

@@ -50,7 +50,11 @@ pub struct Settings {
 
 impl Settings {
     /// `None` when nothing is to be sent.
-    pub fn new(signal: Signal, endpoint: Option<&str>, protocol: Option<Protocol>) -> Result<Option<Self>> {
+    pub fn new(
+        signal: Signal,
+        endpoint: Option<&str>,
+        protocol: Option<Protocol>,
+    ) -> Result<Option<Self>> {
         let upper = signal.name().to_uppercase();
         let own = |name: &str| variable(&format!("OTEL_EXPORTER_OTLP_{upper}_{name}"));
         let general = |name: &str| variable(&format!("OTEL_EXPORTER_OTLP_{name}"));
@@ -59,8 +63,8 @@ impl Settings {
             format!("OTEL_EXPORTER_OTLP_{name} (or its _{upper}_ form) must be {expected}")
         };
 
-        let is_off =
-            is(variable("OTEL_SDK_DISABLED"), "true") || is(variable(&format!("OTEL_{upper}_EXPORTER")), "none");
+        let is_off = is(variable("OTEL_SDK_DISABLED"), "true")
+            || is(variable(&format!("OTEL_{upper}_EXPORTER")), "none");
         let (endpoint, is_base) = match (endpoint, own("ENDPOINT"), general("ENDPOINT")) {
             (Some(flag), ..) if !is_off => (flag.to_owned(), true),
             (None, Some(own), _) if !is_off => (own, false),
@@ -73,25 +77,47 @@ impl Settings {
                 .map_err(|_| anyhow!(wrong("PROTOCOL", "http/protobuf or grpc")))?,
             (None, None) => Protocol::Http,
         };
-        let compression = either("COMPRESSION").map(|name| name.to_lowercase()).filter(|name| name != "none");
-        let is_gzipped = compression.map(|name| name.parse().is_ok_and(|kind: Compression| kind == Compression::Gzip));
-        ensure!(is_gzipped != Some(false), wrong("COMPRESSION", "gzip or none"));
-        let timeout =
-            either("TIMEOUT").map(|millis| millis.parse()).transpose().context(wrong("TIMEOUT", "milliseconds"))?;
+        let compression = either("COMPRESSION")
+            .map(|name| name.to_lowercase())
+            .filter(|name| name != "none");
+        let is_gzipped = compression.map(|name| {
+            name.parse()
+                .is_ok_and(|kind: Compression| kind == Compression::Gzip)
+        });
+        ensure!(
+            is_gzipped != Some(false),
+            wrong("COMPRESSION", "gzip or none")
+        );
+        let timeout = either("TIMEOUT")
+            .map(|millis| millis.parse())
+            .transpose()
+            .context(wrong("TIMEOUT", "milliseconds"))?;
         let client_files = match (either("CLIENT_CERTIFICATE"), either("CLIENT_KEY")) {
             (Some(certificate), Some(key)) => Some((certificate.into(), key.into())),
             (None, None) => None,
-            _ => bail!(wrong("CLIENT_CERTIFICATE", "given together with OTEL_EXPORTER_OTLP_CLIENT_KEY")),
+            _ => bail!(wrong(
+                "CLIENT_CERTIFICATE",
+                "given together with OTEL_EXPORTER_OTLP_CLIENT_KEY"
+            )),
         };
         Ok(Some(Self {
             signal,
             protocol,
-            uri: uri(&endpoint, protocol, is_base.then_some(signal), is(either("INSECURE"), "true"))?,
+            uri: uri(
+                &endpoint,
+                protocol,
+                is_base.then_some(signal),
+                is(either("INSECURE"), "true"),
+            )?,
             // Header values are secrets, so the message does not quote them.
             headers: headers(&either("HEADERS").unwrap_or_default())
                 .context(wrong("HEADERS", "key=value pairs joined by commas"))?,
             timeout: timeout.map_or(OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT, |millis| {
-                if millis == 0 { Duration::MAX } else { Duration::from_millis(millis) }
+                if millis == 0 {
+                    Duration::MAX
+                } else {
+                    Duration::from_millis(millis)
+                }
             }),
             is_gzipped: is_gzipped.is_some(),
             authority_file: either("CERTIFICATE").map(PathBuf::from),
@@ -106,7 +132,9 @@ pub fn wants_metrics() -> bool {
 }
 
 pub fn metric_interval() -> Result<Duration> {
-    Ok(Duration::from_millis(positive("OTEL_METRIC_EXPORT_INTERVAL")?.unwrap_or(60_000) as u64))
+    Ok(Duration::from_millis(
+        positive("OTEL_METRIC_EXPORT_INTERVAL")?.unwrap_or(60_000) as u64,
+    ))
 }
 
 /// `OTEL_RESOURCE_ATTRIBUTES`, then `OTEL_SERVICE_NAME`. Of two values for a key, the later holds.
@@ -118,7 +146,10 @@ pub fn resource_attributes() -> Result<Vec<(String, String)>> {
 }
 
 fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    std::env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 fn is(value: Option<String>, word: &str) -> bool {
@@ -126,16 +157,29 @@ fn is(value: Option<String>, word: &str) -> bool {
 }
 
 fn positive(name: &str) -> Result<Option<usize>> {
-    let number = variable(name).map(|value| value.parse::<std::num::NonZeroUsize>()).transpose();
-    Ok(number.with_context(|| format!("{name} must be a positive number"))?.map(usize::from))
+    let number = variable(name)
+        .map(|value| value.parse::<std::num::NonZeroUsize>())
+        .transpose();
+    Ok(number
+        .with_context(|| format!("{name} must be a positive number"))?
+        .map(usize::from))
 }
 
 fn pairs(list: &str) -> Option<Vec<(String, String)>> {
     let pair = |pair: &str| {
         let (key, value) = pair.split_once('=')?;
-        Some((key.trim().to_owned(), percent_decode_str(value.trim()).decode_utf8().ok()?.into_owned()))
+        Some((
+            key.trim().to_owned(),
+            percent_decode_str(value.trim())
+                .decode_utf8()
+                .ok()?
+                .into_owned(),
+        ))
     };
-    list.split(',').filter(|pair| !pair.trim().is_empty()).map(pair).collect()
+    list.split(',')
+        .filter(|pair| !pair.trim().is_empty())
+        .map(pair)
+        .collect()
 }
 
 fn headers(list: &str) -> Option<HeaderMap> {
@@ -148,7 +192,12 @@ fn headers(list: &str) -> Option<HeaderMap> {
 }
 
 /// Over HTTP a base endpoint gets the signal's path, unless it has it already.
-fn uri(endpoint: &str, protocol: Protocol, base_of: Option<Signal>, is_insecure: bool) -> Result<Uri> {
+fn uri(
+    endpoint: &str,
+    protocol: Protocol,
+    base_of: Option<Signal>,
+    is_insecure: bool,
+) -> Result<Uri> {
     ensure!(
         !endpoint.contains('@'),
         "the OTLP endpoint must not hold credentials: put them in OTEL_EXPORTER_OTLP_HEADERS"
@@ -159,7 +208,11 @@ fn uri(endpoint: &str, protocol: Protocol, base_of: Option<Signal>, is_insecure:
         }
         (Protocol::Http, Some(signal)) => {
             let (base, query) = endpoint.split_at(endpoint.find('?').unwrap_or(endpoint.len()));
-            format!("{}/v1/{}{query}", base.trim_end_matches('/').trim_end_matches("/v1/traces"), signal.name())
+            format!(
+                "{}/v1/{}{query}",
+                base.trim_end_matches('/').trim_end_matches("/v1/traces"),
+                signal.name()
+            )
         }
         _ => endpoint.to_owned(),
     };
@@ -168,5 +221,7 @@ fn uri(endpoint: &str, protocol: Protocol, base_of: Option<Signal>, is_insecure:
         .ok()
         .filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some());
     let shown = endpoint.split('?').next().unwrap_or_default();
-    uri.with_context(|| format!("the OTLP endpoint {shown:?} is not a URL such as http://localhost:4318"))
+    uri.with_context(|| {
+        format!("the OTLP endpoint {shown:?} is not a URL such as http://localhost:4318")
+    })
 }

@@ -16,7 +16,10 @@ const PATIENCE: Nanos = 2 * SECOND;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Blocks {
-    #[allow(clippy::vec_box, reason = "a tree moves between the two lists for every block")]
+    #[allow(
+        clippy::vec_box,
+        reason = "a tree moves between the two lists for every block"
+    )]
     open: Vec<Box<Tree>>,
     /// Lines whose header has not been seen. In an export that runs newest first, it comes next.
     strays: Option<(Id, String)>,
@@ -49,8 +52,14 @@ impl Blocks {
         // The lines are joined, by whatever stood in for their line breaks. No client can guess the id that starts each.
         let marker = &text[..text.len() - rest.len()].trim_ascii_end();
         let mut start = 0;
-        for end in memmem::find_iter(text.as_bytes(), marker).skip(1).chain([text.len()]) {
-            let line = text[start..end].trim_ascii_end().trim_end_matches("\\n").trim_end_matches("#012");
+        for end in memmem::find_iter(text.as_bytes(), marker)
+            .skip(1)
+            .chain([text.len()])
+        {
+            let line = text[start..end]
+                .trim_ascii_end()
+                .trim_end_matches("\\n")
+                .trim_end_matches("#012");
             let rest = line[marker.len()..].trim_ascii_start();
             match start {
                 0 => self.add_header(id, rest, stamp, clock, calendar, out),
@@ -88,7 +97,10 @@ impl Blocks {
         tree.begin(id, &header, start);
         self.open.push(tree);
         if let Some((_, lines)) = self.strays.take_if(|(stray, _)| *stray == id) {
-            lines.lines().rev().for_each(|line| self.add_body(id, line, start, out));
+            lines
+                .lines()
+                .rev()
+                .for_each(|line| self.add_body(id, line, start, out));
         }
     }
 
@@ -130,8 +142,13 @@ impl Blocks {
     #[inline]
     pub fn interrupt(&mut self, now: Nanos, is_trace: bool, out: &mut impl Events) {
         if self.has_open() {
-            self.open.iter_mut().for_each(|tree| tree.is_interrupted = true);
-            self.cut(|tree| tree.may_lack_end || (now - tree.block.root().end).abs() > PATIENCE, out);
+            self.open
+                .iter_mut()
+                .for_each(|tree| tree.is_interrupted = true);
+            self.cut(
+                |tree| tree.may_lack_end || (now - tree.block.root().end).abs() > PATIENCE,
+                out,
+            );
             if !is_trace {
                 self.drop_strays(now, out);
             }
@@ -140,7 +157,13 @@ impl Blocks {
 
     /// Nothing has been written for `quiet`.
     pub fn idle(&mut self, now: Nanos, quiet: Nanos, out: &mut impl Events) {
-        let patience = |tree: &Tree| if tree.may_lack_end || tree.is_interrupted { PATIENCE } else { ABANDONED };
+        let patience = |tree: &Tree| {
+            if tree.may_lack_end || tree.is_interrupted {
+                PATIENCE
+            } else {
+                ABANDONED
+            }
+        };
         self.cut(|tree| quiet >= patience(tree), out);
         if quiet >= PATIENCE {
             self.drop_strays(now, out);

@@ -5,7 +5,9 @@ use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
 use super::Calendar;
-use crate::model::time::{DAY, HOUR, MINUTE, Nanos, SECOND, from_timestamp, parse_rfc3339, to_timestamp};
+use crate::model::time::{
+    DAY, HOUR, MINUTE, Nanos, SECOND, from_timestamp, parse_rfc3339, to_timestamp,
+};
 use crate::model::{EnvelopeTime, KlogTime, Stamp};
 
 /// Every zone's offset is a multiple of this.
@@ -51,9 +53,16 @@ impl Clock {
 
     /// Places a trace whose header shows local time with a year. The trace ended as its record was written.
     #[inline]
-    pub fn place(&mut self, start: Civil, length: Nanos, stamp: Option<&Stamp<'_>>, calendar: &Calendar) -> Nanos {
+    pub fn place(
+        &mut self,
+        start: Civil,
+        length: Nanos,
+        stamp: Option<&Stamp<'_>>,
+        calendar: &Calendar,
+    ) -> Nanos {
         let end = start + length;
-        let has_time = stamp.is_some_and(|stamp| stamp.klog.is_some() || instant(stamp.envelope).is_some());
+        let has_time =
+            stamp.is_some_and(|stamp| stamp.klog.is_some() || instant(stamp.envelope).is_some());
         if let Some(offset) = offset_between(end, self.now(calendar)).filter(|_| has_time) {
             return start - offset;
         }
@@ -71,7 +80,12 @@ impl Clock {
     }
 
     #[cold]
-    fn read_new_minute(&mut self, klog: KlogTime, envelope: EnvelopeTime<'_>, calendar: &Calendar) -> Option<Nanos> {
+    fn read_new_minute(
+        &mut self,
+        klog: KlogTime,
+        envelope: EnvelopeTime<'_>,
+        calendar: &Calendar,
+    ) -> Option<Nanos> {
         let shown = instant(envelope);
         let dated = match envelope {
             EnvelopeTime::Text(text) => shown.or_else(|| civil(text.parse().ok()?)),
@@ -85,11 +99,22 @@ impl Clock {
         };
         let year = Offset::UTC.to_datetime(to_timestamp(latest)).year();
         let midnights = (0..8).filter_map(|back| {
-            civil(Date::new(year - back, (klog.date / 100) as i8, (klog.date % 100) as i8).ok()?.into())
+            civil(
+                Date::new(
+                    year - back,
+                    (klog.date / 100) as i8,
+                    (klog.date % 100) as i8,
+                )
+                .ok()?
+                .into(),
+            )
         });
-        let local = midnights.map(|midnight| midnight + klog.of_day).find(|&local| local <= latest)?;
+        let local = midnights
+            .map(|midnight| midnight + klog.of_day)
+            .find(|&local| local <= latest)?;
         if let Some(shown) = shown.filter(|_| !self.is_envelope_late) {
-            let offset = offset_between(local, shown).filter(|offset| (local - offset - shown).abs() < ENVELOPE_DELAY);
+            let offset = offset_between(local, shown)
+                .filter(|offset| (local - offset - shown).abs() < ENVELOPE_DELAY);
             self.shown_offset = offset.or(self.shown_offset);
             self.is_envelope_late = self.shown_offset.is_none();
         }
@@ -101,11 +126,21 @@ impl Clock {
     /// When clocks go back an hour comes twice; the reading nearer to the last record is the right one.
     fn offset_at(&self, local: Civil, calendar: &Calendar) -> Nanos {
         self.shown_offset.unwrap_or_else(|| {
-            let readings = calendar.zone.to_ambiguous_timestamp(Offset::UTC.to_datetime(to_timestamp(local)));
-            let times = [readings.earlier(), readings.later()].into_iter().flatten().filter_map(from_timestamp);
+            let readings = calendar
+                .zone
+                .to_ambiguous_timestamp(Offset::UTC.to_datetime(to_timestamp(local)));
+            let times = [readings.earlier(), readings.later()]
+                .into_iter()
+                .flatten()
+                .filter_map(from_timestamp);
             let previous = self.now.unwrap_or(0);
-            let distance =
-                |time: &Nanos| if *time < previous - 5 * SECOND { HOUR + previous - time } else { time - previous };
+            let distance = |time: &Nanos| {
+                if *time < previous - 5 * SECOND {
+                    HOUR + previous - time
+                } else {
+                    time - previous
+                }
+            };
             times.min_by_key(distance).map_or(0, |time| local - time)
         })
     }

@@ -52,9 +52,11 @@ fn is_not_custom(group: &str) -> bool {
 
 /// What follows `Adding GroupVersion `: `GROUP VERSION to ResourceManager`. The core group is empty.
 pub fn registration(text: &str) -> Option<Event<'_>> {
-    let (group, rest) = split_at_byte(text, b' ').filter(|(group, _)| !is_not_custom(group) && group.contains('.'))?;
+    let (group, rest) = split_at_byte(text, b' ')
+        .filter(|(group, _)| !is_not_custom(group) && group.contains('.'))?;
     let (version, rest) = split_at_byte(rest, b' ')?;
-    rest.starts_with("to ").then_some(Event::CrdRegistered { group, version })
+    rest.starts_with("to ")
+        .then_some(Event::CrdRegistered { group, version })
 }
 
 /// What follows `Updating CRD OpenAPI spec because `.

@@ -21,7 +21,11 @@ pub fn parse(text: &[u8]) -> Option<(Nanos, &[u8])> {
             [b'n', b's', after @ ..] => (1, 0, after),
             [b'm', after @ ..] => (MINUTE, 0, after),
             [b'h', after @ ..] => (HOUR, 0, after),
-            _ => (1000, 3, &after[after.iter().take(6).position(|&byte| byte == b's')? + 1..]),
+            _ => (
+                1000,
+                3,
+                &after[after.iter().take(6).position(|&byte| byte == b's')? + 1..],
+            ),
         };
         total += whole.checked_mul(unit).filter(|&nanos| nanos < LONGEST)?;
         total += fraction * POWERS_OF_TEN[usize::checked_sub(exact, places)?];
@@ -50,13 +54,24 @@ mod tests {
             ("1m0.002748115s", 60_002_748_115),
             ("2h3m4.5s", 7_384_500_000_000),
         ] {
-            assert_eq!(super::parse(text.as_bytes()), Some((nanos, &b""[..])), "{text}");
+            assert_eq!(
+                super::parse(text.as_bytes()),
+                Some((nanos, &b""[..])),
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn nonsense_is_refused() {
-        for text in ["", "s", "12", "1.s", "99999999999999999h0m0s", "1.0000000001s"] {
+        for text in [
+            "",
+            "s",
+            "12",
+            "1.s",
+            "99999999999999999h0m0s",
+            "1.0000000001s",
+        ] {
             assert_eq!(super::parse(text.as_bytes()), None, "{text}");
         }
     }

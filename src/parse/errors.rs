@@ -11,7 +11,14 @@ use crate::model::text::{clip, split_quoted, without_queries};
 
 /// What Go's HTTP client says after `Post "URL": `. Where several match, the first row holds.
 const TRANSPORT: &[(Reason, &[&str])] = &[
-    (BadResponse, &["malformed HTTP", "HTTP response to HTTPS client", "does not look like a TLS handshake"]),
+    (
+        BadResponse,
+        &[
+            "malformed HTTP",
+            "HTTP response to HTTPS client",
+            "does not look like a TLS handshake",
+        ],
+    ),
     (
         Unreachable,
         &[
@@ -62,7 +69,14 @@ const TRANSPORT: &[(Reason, &[&str])] = &[
             "timeout awaiting",
         ],
     ),
-    (Canceled, &["context canceled", "request canceled", "operation was canceled"]),
+    (
+        Canceled,
+        &[
+            "context canceled",
+            "request canceled",
+            "operation was canceled",
+        ],
+    ),
     (
         ConnectionReset,
         &[
@@ -126,8 +140,18 @@ const ANSWERS: &[(Reason, &[&str])] = &[
         ],
     ),
     (Timeout, &["Timeout: request did not complete"]),
-    (TlsCertificate, &["could not get REST client: unable to load root certificates"]),
-    (Other, &["Webhook SideEffects is nil", "could not create admission objects", "could not get REST client"]),
+    (
+        TlsCertificate,
+        &["could not get REST client: unable to load root certificates"],
+    ),
+    (
+        Other,
+        &[
+            "Webhook SideEffects is nil",
+            "could not create admission objects",
+            "could not get REST client",
+        ],
+    ),
 ];
 
 /// How a transport error starts when it has no `Post "URL": `.
@@ -169,12 +193,23 @@ const BEFORE_BODY: [&str; 11] = [
 ];
 
 static TRANSPORT_WORDS: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
-    let words = || TRANSPORT.iter().enumerate().flat_map(|(row, (_, words))| words.iter().map(move |word| (row, word)));
-    (searcher(words().map(|(_, word)| *word)), words().map(|(row, _)| row).collect())
+    let words = || {
+        TRANSPORT
+            .iter()
+            .enumerate()
+            .flat_map(|(row, (_, words))| words.iter().map(move |word| (row, word)))
+    };
+    (
+        searcher(words().map(|(_, word)| *word)),
+        words().map(|(row, _)| row).collect(),
+    )
 });
 
 fn searcher<'a>(words: impl IntoIterator<Item = &'a str>) -> AhoCorasick {
-    AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(words).expect("the words are few")
+    AhoCorasick::builder()
+        .match_kind(MatchKind::LeftmostFirst)
+        .build(words)
+        .expect("the words are few")
 }
 
 /// The reason in what follows `failed calling webhook "NAME": `, and that text less query strings and bodies.
@@ -183,20 +218,40 @@ pub fn of_webhook_call(error: &str) -> (Reason, Cow<'_, str>) {
     let error = called.unwrap_or(error);
     if let Some(cause) = after_url(error) {
         let safe = cut_before_body(cause);
-        let is_status = PROXY_STATUSES.iter().any(|status| cause.starts_with(status));
-        let reason = if is_status { HttpStatus } else { reason_of_transport(cause) };
-        return (reason, without_queries(clip(&error[..error.len() - cause.len() + safe.len()], TEXT_BYTES)));
+        let is_status = PROXY_STATUSES
+            .iter()
+            .any(|status| cause.starts_with(status));
+        let reason = if is_status {
+            HttpStatus
+        } else {
+            reason_of_transport(cause)
+        };
+        return (
+            reason,
+            without_queries(clip(
+                &error[..error.len() - cause.len() + safe.len()],
+                TEXT_BYTES,
+            )),
+        );
     }
-    let wordings = ANSWERS.iter().flat_map(|(reason, starts)| starts.iter().map(move |start| (*reason, *start)));
+    let wordings = ANSWERS
+        .iter()
+        .flat_map(|(reason, starts)| starts.iter().map(move |start| (*reason, *start)));
     if let Some((reason, start)) = { wordings }.find(|(_, start)| error.starts_with(start)) {
         return (reason, start.trim_end_matches([' ', ':', '(']).into());
     }
     if BARE_TRANSPORT.iter().any(|start| error.starts_with(start)) {
-        return (reason_of_transport(error), without_queries(clip(cut_before_body(error), TEXT_BYTES)));
+        return (
+            reason_of_transport(error),
+            without_queries(clip(cut_before_body(error), TEXT_BYTES)),
+        );
     }
     // The client passes on the body of a 403 or of a Status object as it is, and nothing else is left.
     match called {
-        Some(_) => (HttpStatus, "the webhook answered with an error status".into()),
+        Some(_) => (
+            HttpStatus,
+            "the webhook answered with an error status".into(),
+        ),
         None => (Other, "an error of unknown wording".into()),
     }
 }
@@ -212,7 +267,10 @@ fn after_url(error: &str) -> Option<&str> {
 
 fn reason_of_transport(cause: &str) -> Reason {
     let (words, rows) = &*TRANSPORT_WORDS;
-    let row = words.find_iter(clip(cause, TEXT_BYTES)).map(|found| rows[found.pattern()]).min();
+    let row = words
+        .find_iter(clip(cause, TEXT_BYTES))
+        .map(|found| rows[found.pattern()])
+        .min();
     row.map_or(Other, |row| TRANSPORT[row].0)
 }
 
@@ -234,7 +292,8 @@ fn split_webhook_error(error: &str) -> Option<(&str, &str)> {
     };
     Some(
         error.split_at(
-            after("failed calling webhook \"", "\": ").or_else(|| after("conversion webhook for ", "failed: "))?,
+            after("failed calling webhook \"", "\": ")
+                .or_else(|| after("conversion webhook for ", "failed: "))?,
         ),
     )
 }
@@ -242,7 +301,12 @@ fn split_webhook_error(error: &str) -> Option<(&str, &str)> {
 /// Any error less query strings and bodies.
 pub fn redact(error: &str) -> Cow<'_, str> {
     match split_webhook_error(error) {
-        Some((lead, call)) => format!("{}{}", without_queries(clip(lead, TEXT_BYTES)), of_webhook_call(call).1).into(),
+        Some((lead, call)) => format!(
+            "{}{}",
+            without_queries(clip(lead, TEXT_BYTES)),
+            of_webhook_call(call).1
+        )
+        .into(),
         None => without_queries(clip(cut_before_body(error), TEXT_BYTES)),
     }
 }

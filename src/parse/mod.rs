@@ -41,7 +41,9 @@ impl Parser {
     pub fn record(&mut self, record: Record<'_>, calendar: &Calendar, out: &mut impl Events) {
         let event = match record {
             Record::Message(message) => return self.message(message, calendar, out),
-            Record::TraceLine(line) => return self.blocks.add(line, None, &mut self.clock, calendar, out),
+            Record::TraceLine(line) => {
+                return self.blocks.add(line, None, &mut self.clock, calendar, out);
+            }
             Record::Audit(event) => match request::audit(event, out) {
                 Some(()) => return,
                 None => Event::Flaw(Flaw::UnrecognizedLine),
@@ -64,7 +66,13 @@ impl Parser {
         let is_trace = message.text.starts_with("Trace[");
         self.blocks.interrupt(time, is_trace, out);
         if is_trace {
-            self.blocks.add(message.text, Some(&message.stamp), &mut self.clock, calendar, out);
+            self.blocks.add(
+                message.text,
+                Some(&message.stamp),
+                &mut self.clock,
+                calendar,
+                out,
+            );
             time = self.clock.now(calendar);
         }
         out.event(time, Event::Line(message.severity));
@@ -96,7 +104,11 @@ fn line(message: &Message<'_>, time: Nanos, out: &mut impl Events) -> Option<()>
         Event::Verbosity(rest.split('"').next()?.parse().ok()?)
     } else if text.starts_with("Serving securely on ") {
         Event::Serving
-    } else if let Some(conversion) = message.may_be_error().then(|| webhook::conversion(message)).flatten() {
+    } else if let Some(conversion) = message
+        .may_be_error()
+        .then(|| webhook::conversion(message))
+        .flatten()
+    {
         Event::ConversionFailure(conversion)
     } else {
         let (problem, voice) = problem::find(message)?;
@@ -109,5 +121,13 @@ fn line(message: &Message<'_>, time: Nanos, out: &mut impl Events) -> Option<()>
 /// `v1.34.3`, perhaps with a distribution's suffix.
 fn start(text: &str) -> Option<Event<'_>> {
     let version = text.split_ascii_whitespace().next()?;
-    Some(Event::Start { version, minor: version.strip_prefix("v1.")?.split('.').next()?.parse().ok()? })
+    Some(Event::Start {
+        version,
+        minor: version
+            .strip_prefix("v1.")?
+            .split('.')
+            .next()?
+            .parse()
+            .ok()?,
+    })
 }

@@ -8,8 +8,19 @@ use crate::model::{AuditEvent, Event, Request, RequestLog};
 
 const SWITCHING_PROTOCOLS: u16 = 101;
 
-fn request<'a>(log: RequestLog, uri: &'a str, verb: &str, end: Nanos, length: Nanos) -> Request<'a> {
-    let route::Route { verb, path, resource, is_long_running } = route::parse(uri, route::verb(verb));
+fn request<'a>(
+    log: RequestLog,
+    uri: &'a str,
+    verb: &str,
+    end: Nanos,
+    length: Nanos,
+) -> Request<'a> {
+    let route::Route {
+        verb,
+        path,
+        resource,
+        is_long_running,
+    } = route::parse(uri, route::verb(verb));
     Request {
         log,
         verb,
@@ -31,8 +42,16 @@ fn request<'a>(log: RequestLog, uri: &'a str, verb: &str, end: Nanos, length: Na
 
 /// What follows `"HTTP"`.
 pub fn httplog(pairs: &str, time: Nanos, out: &mut impl Events) -> Option<()> {
-    let [mut verb, mut uri, mut latency, mut agent, mut audit_id, mut address, mut priority_level, mut flow_schema] =
-        [""; 8];
+    let [
+        mut verb,
+        mut uri,
+        mut latency,
+        mut agent,
+        mut audit_id,
+        mut address,
+        mut priority_level,
+        mut flow_schema,
+    ] = [""; 8];
     let mut code = None;
     for (key, value) in Pairs(pairs) {
         match key {
@@ -41,7 +60,11 @@ pub fn httplog(pairs: &str, time: Nanos, out: &mut impl Events) -> Option<()> {
             "latency" => latency = value,
             "userAgent" => agent = value,
             "audit-ID" => audit_id = value,
-            "srcIP" => address = value.rsplit_once(':').map_or(value, |(host, _)| host.trim_matches(['[', ']'])),
+            "srcIP" => {
+                address = value
+                    .rsplit_once(':')
+                    .map_or(value, |(host, _)| host.trim_matches(['[', ']']))
+            }
             "apf_pl" => priority_level = value,
             "apf_fs" => flow_schema = value,
             "hijacked" => code = Some(SWITCHING_PROTOCOLS),
@@ -57,8 +80,16 @@ pub fn httplog(pairs: &str, time: Nanos, out: &mut impl Events) -> Option<()> {
     let (uri, user_agent) = (unescape(uri), &*unescape(agent));
     let request = request(RequestLog::Httplog, &uri, verb, time, length);
     let is_long_running = request.is_long_running || code == Some(SWITCHING_PROTOCOLS);
-    let request =
-        Request { code, is_long_running, audit_id, user_agent, address, priority_level, flow_schema, ..request };
+    let request = Request {
+        code,
+        is_long_running,
+        audit_id,
+        user_agent,
+        address,
+        priority_level,
+        flow_schema,
+        ..request
+    };
     out.event(time, Event::Request(&request));
     Some(())
 }
@@ -68,8 +99,17 @@ pub fn audit(event: &AuditEvent<'_>, out: &mut impl Events) -> Option<()> {
     if !matches!(&*event.stage, "ResponseComplete" | "Panic") {
         return Some(());
     }
-    let (start, end) = (parse_rfc3339(&event.received)?, parse_rfc3339(&event.staged)?);
-    let request = request(RequestLog::Audit, &event.uri, &event.verb, end, (end - start).clamp(0, LONGEST));
+    let (start, end) = (
+        parse_rfc3339(&event.received)?,
+        parse_rfc3339(&event.staged)?,
+    );
+    let request = request(
+        RequestLog::Audit,
+        &event.uri,
+        &event.verb,
+        end,
+        (end - start).clamp(0, LONGEST),
+    );
     let request = Request {
         code: event.code,
         is_long_running: request.is_long_running || event.code == Some(SWITCHING_PROTOCOLS),

@@ -38,7 +38,8 @@ impl Tree {
     #[inline]
     pub fn begin(&mut self, id: Id, header: &Header<'_>, start: Nanos) {
         (self.id, self.current, self.dropped_depth) = (id, 0, 0);
-        (self.may_lack_end, self.is_malformed, self.is_interrupted) = (header.offset.is_some(), false, false);
+        (self.may_lack_end, self.is_malformed, self.is_interrupted) =
+            (header.offset.is_some(), false, false);
         self.start_of_day = header.start % DAY;
         let block = &mut self.block;
         block.text.clear();
@@ -46,7 +47,10 @@ impl Tree {
         (block.hash, block.is_cut) = (hash(id, header.text.as_bytes()), false);
         block.nests_calls = header.fields.starts_with("accept:");
         self.is_malformed = header.text.len() > BLOCK_BYTES;
-        let (name, fields) = (clip(header.name, BLOCK_BYTES), clip(header.fields, BLOCK_BYTES));
+        let (name, fields) = (
+            clip(header.name, BLOCK_BYTES),
+            clip(header.fields, BLOCK_BYTES),
+        );
         self.push(ItemKind::Root, name, fields, start, start + header.length);
         self.describe_root();
     }
@@ -66,7 +70,14 @@ impl Tree {
                     self.push(ItemKind::Step, name, "", start + end - length, start + end);
                 }
             }
-            Body::Item { kind, name, fields, printed, of_day, closes } => {
+            Body::Item {
+                kind,
+                name,
+                fields,
+                printed,
+                of_day,
+                closes,
+            } => {
                 if self.dropped_depth == 0 && self.has_room(name.len() + fields.len()) {
                     self.add_item(kind, name, fields, printed, of_day);
                 } else if kind == ItemKind::Nested {
@@ -93,7 +104,14 @@ impl Tree {
     }
 
     #[inline]
-    fn add_item(&mut self, kind: ItemKind, name: &str, fields: &str, printed: Nanos, of_day: Nanos) {
+    fn add_item(
+        &mut self,
+        kind: ItemKind,
+        name: &str,
+        fields: &str,
+        printed: Nanos,
+        of_day: Nanos,
+    ) {
         let items = &self.block.items;
         if kind == ItemKind::Nested {
             // Its length runs until the block was printed.
@@ -101,7 +119,9 @@ impl Tree {
             self.push(kind, name, fields, start, start + printed);
             self.current = (self.block.items.len() - 1) as u16;
         } else {
-            let previous = items.last().filter(|item| item.kind == ItemKind::Step && item.parent == self.current);
+            let previous = items
+                .last()
+                .filter(|item| item.kind == ItemKind::Step && item.parent == self.current);
             let earliest = previous.map_or(items[usize::from(self.current)].start, |step| step.end);
             let end = self.instant(of_day, earliest + printed);
             self.push(kind, name, fields, end - printed, end);
@@ -115,18 +135,31 @@ impl Tree {
         let mut since_start = of_day - self.start_of_day;
         if !(0..=root.length() + SECOND).contains(&since_start) {
             // Midnight has passed, or the clocks were changed.
-            let period = if root.length() < 28 * MINUTE { 30 * MINUTE } else { DAY };
+            let period = if root.length() < 28 * MINUTE {
+                30 * MINUTE
+            } else {
+                DAY
+            };
             since_start = (since_start + MINUTE).rem_euclid(period) - MINUTE;
         }
         let time = root.start + since_start;
         let early_by = earliest - ROUNDING - time;
-        if early_by > 0 && of_day % MINUTE < SECOND { time + (early_by + SECOND - 1) / SECOND * SECOND } else { time }
+        if early_by > 0 && of_day % MINUTE < SECOND {
+            time + (early_by + SECOND - 1) / SECOND * SECOND
+        } else {
+            time
+        }
     }
 
     #[inline(always)]
     fn push(&mut self, kind: ItemKind, name: &str, fields: &str, start: Nanos, end: Nanos) {
-        let role_of =
-            |name| if kind == ItemKind::Step { vocabulary::step_role(name) } else { vocabulary::trace_role(name) };
+        let role_of = |name| {
+            if kind == ItemKind::Step {
+                vocabulary::step_role(name)
+            } else {
+                vocabulary::trace_role(name)
+            }
+        };
         let own_label;
         let (role, name, label) = match role_of(name) {
             Some(role) => {
@@ -135,19 +168,43 @@ impl Tree {
             }
             None => {
                 own_label = vocabulary::label(name);
-                (role_of(&own_label).unwrap_or_default(), self.store(&without_queries(name)), self.store(&own_label))
+                (
+                    role_of(&own_label).unwrap_or_default(),
+                    self.store(&without_queries(name)),
+                    self.store(&own_label),
+                )
             }
         };
         let may_have_error = kind == ItemKind::Step && !fields.is_empty() && fields.contains("err");
-        let fields = match may_have_error || (!fields.is_empty() && memchr(b'?', fields.as_bytes()).is_some()) {
+        let fields = match may_have_error
+            || (!fields.is_empty() && memchr(b'?', fields.as_bytes()).is_some())
+        {
             true => self.store(&redact(fields)),
             false => self.store(fields),
         };
-        let depth = self.block.items.get(usize::from(self.current)).map_or(0, |parent| parent.depth + 1);
-        let item = Item { kind, role, parent: self.current, depth, name, label, fields, start, end, failure: None };
+        let depth = self
+            .block
+            .items
+            .get(usize::from(self.current))
+            .map_or(0, |parent| parent.depth + 1);
+        let item = Item {
+            kind,
+            role,
+            parent: self.current,
+            depth,
+            name,
+            label,
+            fields,
+            start,
+            end,
+            failure: None,
+        };
         self.block.items.push(item);
         if let Some(item) = self.block.items.last().filter(|_| may_have_error) {
-            let (index, failure) = (self.block.items.len() - 1, self.block.error(item).map(errors::reason_of_step));
+            let (index, failure) = (
+                self.block.items.len() - 1,
+                self.block.error(item).map(errors::reason_of_step),
+            );
             self.block.items[index].failure = failure;
         }
     }
@@ -163,26 +220,41 @@ impl Tree {
     #[inline]
     fn describe_root(&mut self) {
         let block = &mut self.block;
-        let Item { name, label, role, fields: all, .. } = *block.root();
+        let Item {
+            name,
+            label,
+            role,
+            fields: all,
+            ..
+        } = *block.root();
         let mut values = [None; Key::Other as usize + 1];
         fields::split(block.get(all), |key, _, value| {
-            values[key as usize] = Some(Slice(all.0 + value.start as u32, all.0 + value.end as u32));
+            values[key as usize] =
+                Some(Slice(all.0 + value.start as u32, all.0 + value.end as u32));
         });
         let [audit_id, verb] = [Key::AuditId, Key::Verb].map(|key| values[key as usize]);
-        let [user_agent, mut url, resource] =
-            [Key::UserAgent, Key::Url, Key::Resource].map(|key| values[key as usize].unwrap_or_default());
+        let [user_agent, mut url, resource] = [Key::UserAgent, Key::Url, Key::Resource]
+            .map(|key| values[key as usize].unwrap_or_default());
         let (verb, resource) = match (verb, role) {
             (Some(verb), _) => (Some(route::verb(block.get(verb))), block.get(resource)),
             (None, Role::Request) => {
                 if let Some(space) = block.get(name).find(' ') {
                     url = Slice(name.0 + space as u32 + 1, name.1);
                 }
-                (Some(vocabulary::verb_of(block.get(label))), route::parse(block.get(url), Verb::Other).resource)
+                (
+                    Some(vocabulary::verb_of(block.get(label))),
+                    route::parse(block.get(url), Verb::Other).resource,
+                )
             }
             // `leases.coordination.k8s.io` in a storage trace, `/v1, Resource=pods` in a webhook's.
             (None, _) => (
                 None,
-                block.get(resource).rsplit('=').next().and_then(|name| name.split('.').next()).unwrap_or_default(),
+                block
+                    .get(resource)
+                    .rsplit('=')
+                    .next()
+                    .and_then(|name| name.split('.').next())
+                    .unwrap_or_default(),
             ),
         };
         (block.verb, block.resource) = (verb, resource.into());
@@ -196,13 +268,27 @@ impl Tree {
 #[cold]
 fn redact(text: &str) -> String {
     let safe = |(key, value)| {
-        format!("{key}:{}", if fields::is_error(key) { errors::redact(value) } else { without_queries(value) })
+        format!(
+            "{key}:{}",
+            if fields::is_error(key) {
+                errors::redact(value)
+            } else {
+                without_queries(value)
+            }
+        )
     };
-    fields::pairs(text).into_iter().map(safe).collect::<Vec<_>>().join(",")
+    fields::pairs(text)
+        .into_iter()
+        .map(safe)
+        .collect::<Vec<_>>()
+        .join(",")
 }
 
 /// The id is random and the header ends with the request and its time, so the rest would add nothing but cost.
 #[inline]
 fn hash(id: Id, header: &[u8]) -> u128 {
-    xxh3_128_with_seed(&header[header.len().saturating_sub(240)..], id[0].rotate_left(4) ^ id[1])
+    xxh3_128_with_seed(
+        &header[header.len().saturating_sub(240)..],
+        id[0].rotate_left(4) ^ id[1],
+    )
 }

@@ -11,14 +11,15 @@ pub fn trace_role(name: &str) -> Option<Role> {
         "Call validating webhook" => Role::AdmissionCall(Admission::Validating),
         "Call conversion webhook" => Role::ConversionCall,
         "GuaranteedUpdate etcd3" => Role::EtcdUpdate,
-        "Create etcd3" | "Get etcd3" | "List etcd3" | "List(recursive=true) etcd3" | "List(recursive=false) etcd3" => {
-            Role::EtcdCall
-        }
+        "Create etcd3"
+        | "Get etcd3"
+        | "List etcd3"
+        | "List(recursive=true) etcd3"
+        | "List(recursive=false) etcd3" => Role::EtcdCall,
         "cacher.Get" | "cacher.GetList" | "cacher list" | "cacher List" => Role::CacheRead,
         "SerializeObject" => Role::Response,
-        "TransformToStorage with envelopeTransformer" | "TransformFromStorage with envelopeTransformer" => {
-            Role::Processing
-        }
+        "TransformToStorage with envelopeTransformer"
+        | "TransformFromStorage with envelopeTransformer" => Role::Processing,
         _ => return None,
     })
 }
@@ -83,7 +84,8 @@ pub fn verb_of(name: &str) -> Verb {
 pub fn label(name: &str) -> String {
     let mut kept = Vec::new();
     for word in name.split(' ').take_while(|word| !word.starts_with('(')) {
-        let varies = word.contains(['/', '*', '"', '\\']) || word.starts_with(|c: char| c.is_ascii_digit());
+        let varies =
+            word.contains(['/', '*', '"', '\\']) || word.starts_with(|c: char| c.is_ascii_digit());
         if !varies && !word.is_empty() {
             kept.push(word.trim_end_matches(':'));
             if word.ends_with(':') {
@@ -91,7 +93,11 @@ pub fn label(name: &str) -> String {
             }
         }
     }
-    if kept.is_empty() { "other".into() } else { kept.join(" ") }
+    if kept.is_empty() {
+        "other".into()
+    } else {
+        kept.join(" ")
+    }
 }
 
 #[cfg(test)]
@@ -99,13 +105,25 @@ mod tests {
     #[test]
     fn labels_hold_no_url_type_or_number() {
         for (name, label) in [
-            ("GuaranteedUpdate etcd3: *core.Endpoints", "GuaranteedUpdate etcd3"),
+            (
+                "GuaranteedUpdate etcd3: *core.Endpoints",
+                "GuaranteedUpdate etcd3",
+            ),
             ("Get /api/v1/namespaces/shop/secrets/token", "Get"),
             ("cacher *core.Pod: List", "cacher List"),
-            ("Reflector k8s.io/client-go/informers/factory.go:133 ListAndWatch", "Reflector ListAndWatch"),
-            ("Writing http response done (3120 items)", "Writing http response done"),
+            (
+                "Reflector k8s.io/client-go/informers/factory.go:133 ListAndWatch",
+                "Reflector ListAndWatch",
+            ),
+            (
+                "Writing http response done (3120 items)",
+                "Writing http response done",
+            ),
             ("Listed 12 items from cache", "Listed items from cache"),
-            ("Proxy via grpc protocol over uds", "Proxy via grpc protocol over uds"),
+            (
+                "Proxy via grpc protocol over uds",
+                "Proxy via grpc protocol over uds",
+            ),
         ] {
             assert_eq!(super::label(name), label);
         }

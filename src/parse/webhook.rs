@@ -20,8 +20,14 @@ pub fn admission(message: &Message<'_>, time: Nanos, out: &mut impl Events) -> O
                 _ => return None,
             };
             let (webhook, rest) = split_at_byte(rest, b':')?;
-            let error = split_call(rest.trim_ascii_start()).map_or(rest.trim_ascii_start(), |(_, error)| error);
-            (outcome, Voice::First, webhook, errors::of_webhook_call(error))
+            let error = split_call(rest.trim_ascii_start())
+                .map_or(rest.trim_ascii_start(), |(_, error)| error);
+            (
+                outcome,
+                Voice::First,
+                webhook,
+                errors::of_webhook_call(error),
+            )
         } else if let Some(rest) = text.strip_prefix("Context canceled when calling webhook ") {
             (
                 Outcome::FailedOpen,
@@ -33,17 +39,37 @@ pub fn admission(message: &Message<'_>, time: Nanos, out: &mut impl Events) -> O
             // Controllers in the same process repeat such errors.
             let is_dispatcher = matches!(message.file, "dispatcher.go" | "admission.go" | "");
             let (webhook, error) = split_call(&text).filter(|_| is_dispatcher)?;
-            (Outcome::FailedOpen, Voice::Second, webhook, errors::of_webhook_call(error))
+            (
+                Outcome::FailedOpen,
+                Voice::Second,
+                webhook,
+                errors::of_webhook_call(error),
+            )
         };
-    out.event(time, Event::WebhookFailure(&WebhookFailure { webhook, outcome, reason, error }, voice));
+    out.event(
+        time,
+        Event::WebhookFailure(
+            &WebhookFailure {
+                webhook,
+                outcome,
+                reason,
+                error,
+            },
+            voice,
+        ),
+    );
     Some(())
 }
 
 /// `failed calling webhook "NAME": ERROR`, with `admission` in it up to 1.12.
 fn split_call(text: &str) -> Option<(&str, &str)> {
     let rest = text.strip_prefix("failed calling ")?;
-    let (webhook, error) =
-        split_at_byte(rest.strip_prefix("admission ").unwrap_or(rest).strip_prefix("webhook \"")?, b'"')?;
+    let (webhook, error) = split_at_byte(
+        rest.strip_prefix("admission ")
+            .unwrap_or(rest)
+            .strip_prefix("webhook \"")?,
+        b'"',
+    )?;
     Some((webhook, error.trim_start_matches([':', ' '])))
 }
 
@@ -54,11 +80,22 @@ pub fn conversion<'a>(message: &Message<'a>) -> Option<Conversion<'a>> {
         "status.go" => "client",
         "watcher.go" | "cacher.go" => "cache",
         "" if message.text.starts_with("apiserver received an error") => "client",
-        "" if message.text.starts_with("failed to prepare") || message.text.starts_with("cacher (") => "cache",
+        "" if message.text.starts_with("failed to prepare")
+            || message.text.starts_with("cacher (") =>
+        {
+            "cache"
+        }
         _ => return None,
     };
     static FINDER: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(LEAD));
-    let (group, rest) = split_at_byte(&message.text[FINDER.find(message.text.as_bytes())? + LEAD.len()..], b'/')?;
+    let (group, rest) = split_at_byte(
+        &message.text[FINDER.find(message.text.as_bytes())? + LEAD.len()..],
+        b'/',
+    )?;
     let (kind, _) = split_at_byte(split_at_byte(rest, b'=')?.1, b' ')?;
-    (!group.contains(' ')).then_some(Conversion { group, kind, origin })
+    (!group.contains(' ')).then_some(Conversion {
+        group,
+        kind,
+        origin,
+    })
 }

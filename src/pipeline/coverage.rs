@@ -42,7 +42,8 @@ impl Coverage {
     pub(super) fn add_unrecognized(&mut self, line: &str) {
         if self.unrecognized == 0 {
             self.first_unrecognized = self.records;
-            self.first_line = (self.records == 0).then(|| printable(&without_queries(clip(line, 120))).into_owned());
+            self.first_line = (self.records == 0)
+                .then(|| printable(&without_queries(clip(line, 120))).into_owned());
         }
         self.unrecognized += 1;
     }
@@ -59,7 +60,12 @@ impl Coverage {
 
     /// What a reader of the results should know about the log.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
-        let Self { records, unrecognized, first_unrecognized, .. } = self;
+        let Self {
+            records,
+            unrecognized,
+            first_unrecognized,
+            ..
+        } = self;
         // The line is not quoted: it may be part of a request's or a response's body.
         let partly = (*unrecognized > 0).then(|| {
             let total = records + unrecognized + self.foreign;

@@ -36,18 +36,58 @@ pub struct Pipeline {
 impl Pipeline {
     #[inline]
     pub fn line(&mut self, line: Line<'_>, calendar: &Calendar, sink: &mut impl Sink) {
-        let Self { decoder, servers, coverage, current } = self;
-        decoder.line(line, &mut Router { servers, current, coverage, calendar, sink });
+        let Self {
+            decoder,
+            servers,
+            coverage,
+            current,
+        } = self;
+        decoder.line(
+            line,
+            &mut Router {
+                servers,
+                current,
+                coverage,
+                calendar,
+                sink,
+            },
+        );
     }
 
     /// Nothing has been written for `quiet`, so what waited for more lines may be decided.
     pub fn idle(&mut self, quiet: Nanos, calendar: &Calendar, sink: &mut impl Sink) {
-        let Self { decoder, servers, coverage, current } = self;
+        let Self {
+            decoder,
+            servers,
+            coverage,
+            current,
+        } = self;
         if quiet >= ABANDONED {
-            decoder.flush(&mut Router { servers, current, coverage, calendar, sink });
+            decoder.flush(&mut Router {
+                servers,
+                current,
+                coverage,
+                calendar,
+                sink,
+            });
         }
-        for Stages { server, parser, analyzer, .. } in servers {
-            parser.idle(quiet, calendar, &mut Analysis { server, analyzer, coverage, sink });
+        for Stages {
+            server,
+            parser,
+            analyzer,
+            ..
+        } in servers
+        {
+            parser.idle(
+                quiet,
+                calendar,
+                &mut Analysis {
+                    server,
+                    analyzer,
+                    coverage,
+                    sink,
+                },
+            );
             analyzer.idle(quiet, &mut |time, fact| sink.accept(server, time, fact));
         }
     }
@@ -70,8 +110,13 @@ impl<S: Sink> Records for Router<'_, S> {
             return self.coverage.foreign += 1;
         }
         // journalctl puts its prefix only before the first line of a message.
-        let goes_on = origin.name.is_empty() && matches!(record, Record::TraceLine(_) | Record::Unrecognized(_));
-        let origin = if origin.is_foreign && origin.is_pod { &Origin::UNNAMED } else { origin };
+        let goes_on = origin.name.is_empty()
+            && matches!(record, Record::TraceLine(_) | Record::Unrecognized(_));
+        let origin = if origin.is_foreign && origin.is_pod {
+            &Origin::UNNAMED
+        } else {
+            origin
+        };
         match record {
             Record::Unrecognized(line) => self.coverage.add_unrecognized(line),
             Record::Oversized | Record::Crash => {}
@@ -85,11 +130,21 @@ impl<S: Sink> Records for Router<'_, S> {
         if !self.servers.get(*self.current).is_some_and(is_current) {
             *self.current = self.find_or_add(origin);
         }
-        let Stages { server, parser, analyzer, .. } = &mut self.servers[*self.current];
+        let Stages {
+            server,
+            parser,
+            analyzer,
+            ..
+        } = &mut self.servers[*self.current];
         parser.record(
             record,
             self.calendar,
-            &mut Analysis { server, analyzer, coverage: self.coverage, sink: self.sink },
+            &mut Analysis {
+                server,
+                analyzer,
+                coverage: self.coverage,
+                sink: self.sink,
+            },
         );
     }
 }
@@ -102,9 +157,19 @@ impl<S> Router<'_, S> {
         let is_past_limit = self.servers.len() >= SERVERS_PER_SOURCE && position(spelled).is_none();
         let spelled = if is_past_limit { "other" } else { spelled };
         position(spelled).unwrap_or_else(|| {
-            let server = Server { index: self.servers.len(), name: server_name(spelled).into(), is_pod: origin.is_pod };
-            let (origin, parser, analyzer) = (spelled.into(), Parser::default(), Analyzer::default());
-            self.servers.push(Stages { server, origin, parser, analyzer });
+            let server = Server {
+                index: self.servers.len(),
+                name: server_name(spelled).into(),
+                is_pod: origin.is_pod,
+            };
+            let (origin, parser, analyzer) =
+                (spelled.into(), Parser::default(), Analyzer::default());
+            self.servers.push(Stages {
+                server,
+                origin,
+                parser,
+                analyzer,
+            });
             self.servers.len() - 1
         })
     }
@@ -130,6 +195,8 @@ impl<S: Sink> Events for Analysis<'_, S> {
     #[inline(always)]
     fn event(&mut self, time: Nanos, event: Event<'_>) {
         self.coverage.note(time, &event);
-        self.analyzer.event(time, event, &mut |time, fact| self.sink.accept(self.server, time, fact));
+        self.analyzer.event(time, event, &mut |time, fact| {
+            self.sink.accept(self.server, time, fact)
+        });
     }
 }

@@ -28,7 +28,11 @@ pub fn find(report: &Report, mut remarks: Vec<String>) -> Vec<BlindSpot> {
         for (kind, text) in of_server(report, server) {
             match spots.iter_mut().find(|spot| spot.text == text) {
                 Some(spot) => spot.apiservers.push(server.name.clone()),
-                None => spots.push(BlindSpot { kind, apiservers: vec![server.name.clone()], text }),
+                None => spots.push(BlindSpot {
+                    kind,
+                    apiservers: vec![server.name.clone()],
+                    text,
+                }),
             }
         }
     }
@@ -38,21 +42,33 @@ pub fn find(report: &Report, mut remarks: Vec<String>) -> Vec<BlindSpot> {
         .for_each(|spot| spot.apiservers.clear());
     if remarks.len() > REMARKS {
         let more = counted(remarks.drain(REMARKS..).count() as u64, "more remark");
-        remarks.push(format!("There is no room here for {more} on how the logs were read."));
+        remarks.push(format!(
+            "There is no room here for {more} on how the logs were read."
+        ));
     }
     if let count @ 1.. = report.flaws.other_files {
-        remarks.push(format!("What is in {} in which no line was understood.", counted(count, "file")));
+        remarks.push(format!(
+            "What is in {} in which no line was understood.",
+            counted(count, "file")
+        ));
     }
     let remarks = remarks.into_iter().map(|remark| ("reading", remark));
     let general = remarks.chain(of_method(report));
-    spots.extend(general.map(|(kind, text)| BlindSpot { kind, apiservers: Vec::new(), text }));
+    spots.extend(general.map(|(kind, text)| BlindSpot {
+        kind,
+        apiservers: Vec::new(),
+        text,
+    }));
     spots
 }
 
 fn of_server(report: &Report, server: &Apiserver) -> Spots {
     if let (None, Some(log)) = (server.period, server.whole_log) {
         let (first, last) = (report.clock.full(log.first), report.clock.full(log.last));
-        return vec![("empty_window", format!("Anything in the time asked for: the log runs from {first} to {last}."))];
+        return vec![(
+            "empty_window",
+            format!("Anything in the time asked for: the log runs from {first} to {last}."),
+        )];
     }
     if !server.has_own_log {
         let text = "Causes, stalls, webhook failures and CRDs: this is an audit log alone. Read it with the \
@@ -61,7 +77,9 @@ fn of_server(report: &Report, server: &Apiserver) -> Spots {
     }
     let mut spots = Spots::from_iter(traces(server).map(|text| ("no_traces", text)));
     if server.slow_requests.timed.seen.count > 0
-        && server.minor().is_some_and(|minor| minor < FIRST_MINOR_THAT_NESTS_CALLS)
+        && server
+            .minor()
+            .is_some_and(|minor| minor < FIRST_MINOR_THAT_NESTS_CALLS)
     {
         let text = "The cause of every slow write: before 1.26 a trace may not tell storage from admission, and such \
                     time counts as other.";
@@ -73,10 +91,14 @@ fn of_server(report: &Report, server: &Apiserver) -> Spots {
         spots.push(("no_request_log", text.into()));
     }
     if let Some(traffic) = &server.traffic
-        && let Some(others) = traffic.httplog_count.filter(|others| 9 * others > 10 * traffic.all.seen.count)
+        && let Some(others) = traffic
+            .httplog_count
+            .filter(|others| 9 * others > 10 * traffic.all.seen.count)
     {
         let (audited, others) = (counted(traffic.all.seen.count, "request"), number(others));
-        let text = format!("What the audit log leaves out: figures come from its {audited}, but -v=3 logged {others}.");
+        let text = format!(
+            "What the audit log leaves out: figures come from its {audited}, but -v=3 logged {others}."
+        );
         spots.push(("partial_audit", text));
     }
     spots
@@ -90,19 +112,30 @@ fn traces(server: &Apiserver) -> Option<String> {
         None if server.minor() >= Some(FIRST_MINOR_WITHOUT_TRACES) => {
             "it has no traces, and from 1.31 they are off by default"
         }
-        None => "it has no traces, so either nothing was slow or they are off, as is the default from 1.31",
+        None => {
+            "it has no traces, so either nothing was slow or they are off, as is the default from 1.31"
+        }
     };
-    Some(format!("Why requests were slow, and stalls: {why}. Start kube-apiserver with {TRACE_FLAGS}."))
+    Some(format!(
+        "Why requests were slow, and stalls: {why}. Start kube-apiserver with {TRACE_FLAGS}."
+    ))
 }
 
 fn crds(server: &Apiserver) -> Option<&'static str> {
     Some(match server.crds.count {
         _ if server.crds.is_complete => return None,
-        Some(_) => "Every CRD: the log has not named them all since a start, so their counts are lower bounds.",
-        None if server.minor().is_some_and(|minor| minor < FIRST_MINOR_WITH_CRD_NAMES) => {
+        Some(_) => {
+            "Every CRD: the log has not named them all since a start, so their counts are lower bounds."
+        }
+        None if server
+            .minor()
+            .is_some_and(|minor| minor < FIRST_MINOR_WITH_CRD_NAMES) =>
+        {
             "How many CRDs there are: the log names none, and before 1.28 a start does not list them."
         }
-        None => "How many CRDs there are: the log names them only from 1.28, with --vmodule=controller=2 or -v=2.",
+        None => {
+            "How many CRDs there are: the log names them only from 1.28, with --vmodule=controller=2 or -v=2."
+        }
     })
 }
 
@@ -113,20 +146,39 @@ fn of_method(report: &Report) -> Spots {
                     unrelated requests, and storage means etcd, the way to it or the watch cache.";
         spots.push(("only_slow", text.into()));
     }
-    let traced = report.requests.iter().filter(|work| work.cause.is_some()).count();
+    let traced = report
+        .requests
+        .iter()
+        .filter(|work| work.cause.is_some())
+        .count();
     let lists = [
         (traced, left_out.traced_requests, "slow request"),
-        (report.other_traces.len(), left_out.other_traces, "other trace"),
+        (
+            report.other_traces.len(),
+            left_out.other_traces,
+            "other trace",
+        ),
         (report.stalls.len(), left_out.stalls, "stall"),
     ];
     let mut lists: Vec<_> = (lists.iter().filter(|(_, dropped, _)| *dropped > 0))
         .map(|&(kept, dropped, noun)| {
-            format!("the longest {} of {}", number(kept as u64), counted(kept as u64 + dropped, noun))
+            format!(
+                "the longest {} of {}",
+                number(kept as u64),
+                counted(kept as u64 + dropped, noun)
+            )
         })
         .collect();
-    lists.extend(left_out.logged_requests.then(|| "the request log's longest".into()));
+    lists.extend(
+        left_out
+            .logged_requests
+            .then(|| "the request log's longest".into()),
+    );
     if !lists.is_empty() {
-        let text = format!("Each event: the report lists {}. Totals count them all.", list(lists, usize::MAX));
+        let text = format!(
+            "Each event: the report lists {}. Totals count them all.",
+            list(lists, usize::MAX)
+        );
         spots.push(("worst_only", text));
     }
     if left_out.table_rows {

@@ -70,7 +70,13 @@ impl Apiserver {
     }
 
     pub fn minor(&self) -> Option<u16> {
-        self.version.as_ref()?.split(|c: char| !c.is_ascii_digit()).filter(|part| !part.is_empty()).nth(1)?.parse().ok()
+        self.version
+            .as_ref()?
+            .split(|c: char| !c.is_ascii_digit())
+            .filter(|part| !part.is_empty())
+            .nth(1)?
+            .parse()
+            .ok()
     }
 }
 

@@ -61,7 +61,10 @@ pub struct Period {
 
 impl Period {
     pub fn new(first: Nanos, last: Nanos) -> Self {
-        Self { first: Time(first), last: Time(last) }
+        Self {
+            first: Time(first),
+            last: Time(last),
+        }
     }
 
     pub fn length(self) -> Length {
@@ -75,9 +78,10 @@ impl Period {
     #[inline]
     pub fn union(one: Option<Self>, other: Option<Self>) -> Option<Self> {
         match (one, other) {
-            (Some(one), Some(other)) => {
-                Some(Self { first: one.first.min(other.first), last: one.last.max(other.last) })
-            }
+            (Some(one), Some(other)) => Some(Self {
+                first: one.first.min(other.first),
+                last: one.last.max(other.last),
+            }),
             _ => one.or(other),
         }
     }
@@ -86,14 +90,20 @@ impl Period {
 impl Seen {
     #[inline]
     pub fn once(time: Nanos) -> Self {
-        Self { count: 1, period: Some(Period::new(time, time)) }
+        Self {
+            count: 1,
+            period: Some(Period::new(time, time)),
+        }
     }
 }
 
 impl AddAssign for Seen {
     #[inline]
     fn add_assign(&mut self, other: Self) {
-        *self = Self { count: self.count + other.count, period: Period::union(self.period, other.period) };
+        *self = Self {
+            count: self.count + other.count,
+            period: Period::union(self.period, other.period),
+        };
     }
 }
 
@@ -132,6 +142,9 @@ impl<T> IndexMut<Cause> for ByCause<T> {
 impl<T: AddAssign> AddAssign for ByCause<T> {
     #[inline]
     fn add_assign(&mut self, other: Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own += other);
+        self.0
+            .iter_mut()
+            .zip(other.0)
+            .for_each(|(own, other)| *own += other);
     }
 }

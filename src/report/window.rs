@@ -31,11 +31,19 @@ impl Moment {
     fn time(self, zone: &TimeZone) -> Time {
         let timestamp = match self {
             Self::Exact(timestamp) => timestamp,
-            Self::Local(local) => {
-                zone.to_timestamp(local).unwrap_or(if local.year() < 0 { Timestamp::MIN } else { Timestamp::MAX })
-            }
+            Self::Local(local) => zone.to_timestamp(local).unwrap_or(if local.year() < 0 {
+                Timestamp::MIN
+            } else {
+                Timestamp::MAX
+            }),
         };
-        Time(from_timestamp(timestamp).unwrap_or(if timestamp < Timestamp::UNIX_EPOCH { 0 } else { LATEST }))
+        Time(
+            from_timestamp(timestamp).unwrap_or(if timestamp < Timestamp::UNIX_EPOCH {
+                0
+            } else {
+                LATEST
+            }),
+        )
     }
 }
 
@@ -50,7 +58,10 @@ impl Window {
     /// `None` if it would be empty.
     pub fn new(since: Option<Moment>, until: Option<Moment>, zone: &TimeZone) -> Option<Self> {
         let [since, until] = [since, until].map(|moment| moment.map(|moment| moment.time(zone)));
-        since.zip(until).is_none_or(|(since, until)| since < until).then_some(Self { since, until })
+        since
+            .zip(until)
+            .is_none_or(|(since, until)| since < until)
+            .then_some(Self { since, until })
     }
 
     #[inline]

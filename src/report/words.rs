@@ -14,7 +14,11 @@ pub fn number(count: u64) -> String {
 
 /// `1 request`, `1,200 requests`.
 pub fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        number(count),
+        if count == 1 { "" } else { "s" }
+    )
 }
 
 pub fn times(count: u64) -> String {
@@ -38,7 +42,11 @@ pub fn percent(part: f64, whole: f64) -> String {
 /// `a, b and c`, or `a, b and 5 more` past `most`.
 pub fn list(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
     let mut items = items.into_iter();
-    let mut shown: Vec<_> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    let mut shown: Vec<_> = items
+        .by_ref()
+        .take(most)
+        .map(|item| item.to_string())
+        .collect();
     if let more @ 1.. = items.count() {
         shown.push(format!("{more} more"));
     }
@@ -58,16 +66,24 @@ pub struct Clock {
 impl Clock {
     pub fn new(zone: TimeZone, period: Option<Period>) -> Self {
         let date = |time: Time| zone.to_datetime(to_timestamp(time.0)).date();
-        Self { is_one_day: period.is_some_and(|period| date(period.first) == date(period.last)), zone }
+        Self {
+            is_one_day: period.is_some_and(|period| date(period.first) == date(period.last)),
+            zone,
+        }
     }
 
     /// `Europe/Paris` or `+02:00`.
     pub fn zone_name(&self) -> String {
-        self.zone.iana_name().map_or_else(|| self.format(Time(0), "%:z"), Into::into)
+        self.zone
+            .iana_name()
+            .map_or_else(|| self.format(Time(0), "%:z"), Into::into)
     }
 
     fn format(&self, time: Time, format: &str) -> String {
-        to_timestamp(time.0).to_zoned_datetime(self.zone.clone()).strftime(format).to_string()
+        to_timestamp(time.0)
+            .to_zoned_datetime(self.zone.clone())
+            .strftime(format)
+            .to_string()
     }
 
     pub fn full(&self, time: Time) -> String {
@@ -100,7 +116,10 @@ mod tests {
     #[test]
     fn lists_end_with_and() {
         let lists = [0, 1, 2, 3, 5].map(|length| list(1..=length, 3));
-        assert_eq!(lists, ["", "1", "1 and 2", "1, 2 and 3", "1, 2, 3 and 2 more"]);
+        assert_eq!(
+            lists,
+            ["", "1", "1 and 2", "1, 2 and 3", "1, 2, 3 and 2 more"]
+        );
     }
 
     #[test]

@@ -25,7 +25,11 @@ pub struct Batch {
 impl Batch {
     #[inline]
     pub(super) fn push(&mut self, resource: &Arc<[u8]>, span: &Span) {
-        if !self.resources.last().is_some_and(|(_, last)| Arc::ptr_eq(last, resource)) {
+        if !self
+            .resources
+            .last()
+            .is_some_and(|(_, last)| Arc::ptr_eq(last, resource))
+        {
             self.resources.push((self.len(), resource.clone()));
         }
         wire::bytes(&mut self.bytes, field::SPAN, span.as_bytes());
@@ -61,8 +65,11 @@ impl Batch {
     /// Ranges that cover the batch, each of at most `spans` spans and, but for a single span, [`BATCH_BYTES`].
     pub fn parts(&self, spans: usize) -> impl Iterator<Item = Range<usize>> {
         let part = move |first: usize| {
-            let fitting = self.ends.partition_point(|&end| end <= self.start_of(first) + BATCH_BYTES);
-            (first < self.len()).then(|| first..fitting.min(first.saturating_add(spans)).max(first + 1))
+            let fitting = self
+                .ends
+                .partition_point(|&end| end <= self.start_of(first) + BATCH_BYTES);
+            (first < self.len())
+                .then(|| first..fitting.min(first.saturating_add(spans)).max(first + 1))
         };
         std::iter::successors(part(0), move |last| part(last.end))
     }
@@ -70,14 +77,24 @@ impl Batch {
     /// An `ExportTraceServiceRequest`.
     pub fn request(&self, spans: Range<usize>) -> Vec<u8> {
         let scope = env!("CARGO_PKG_NAME").as_bytes();
-        let mut out = Vec::with_capacity(self.start_of(spans.end) - self.start_of(spans.start) + 1024);
-        let nexts = self.resources.iter().skip(1).map(|(first, _)| *first).chain([self.len()]);
+        let mut out =
+            Vec::with_capacity(self.start_of(spans.end) - self.start_of(spans.start) + 1024);
+        let nexts = self
+            .resources
+            .iter()
+            .skip(1)
+            .map(|(first, _)| *first)
+            .chain([self.len()]);
         for ((first, resource), next) in self.resources.iter().zip(nexts) {
             let (first, next) = (spans.start.max(*first), spans.end.min(next));
             if first < next {
                 let encoded = &self.bytes[self.start_of(first)..self.start_of(next)];
                 let scope_spans = wire::size(wire::size(scope.len())) + encoded.len();
-                wire::open(&mut out, field::RESOURCE_SPANS, wire::size(resource.len()) + wire::size(scope_spans));
+                wire::open(
+                    &mut out,
+                    field::RESOURCE_SPANS,
+                    wire::size(resource.len()) + wire::size(scope_spans),
+                );
                 wire::bytes(&mut out, field::RESOURCE, resource);
                 wire::open(&mut out, field::SCOPE_SPANS, scope_spans);
                 wire::open(&mut out, field::SCOPE, wire::size(scope.len()));
@@ -91,7 +108,10 @@ impl Batch {
     /// OTLP/JSON, one export request a line.
     pub fn write_json(&self, out: &mut impl Write) -> io::Result<()> {
         for part in self.parts(256) {
-            serde_json::to_writer(&mut *out, &ExportTraceServiceRequest::decode(&*self.request(part))?)?;
+            serde_json::to_writer(
+                &mut *out,
+                &ExportTraceServiceRequest::decode(&*self.request(part))?,
+            )?;
             out.write_all(b"\n")?;
         }
         Ok(())

@@ -22,12 +22,28 @@ pub fn item(span: &mut Span, trace: &Trace<'_>, index: usize) {
     let request = trace.request.filter(|_| item.kind == ItemKind::Root);
     let kind = match item.role {
         _ if request.is_some() => SpanKind::Server,
-        Role::AdmissionCall(_) | Role::ConversionCall | Role::EtcdCall | Role::EtcdUpdate => SpanKind::Client,
+        Role::AdmissionCall(_) | Role::ConversionCall | Role::EtcdCall | Role::EtcdUpdate => {
+            SpanKind::Client
+        }
         _ => SpanKind::Internal,
     };
     let parent = (item.kind != ItemKind::Root).then(|| trace.ids.item(item.parent.into()));
-    let name = [block.get(item.label), if request.is_some() { &block.resource } else { "" }];
-    span.begin(trace.ids.item(index), parent, name, kind, item.start, item.end);
+    let name = [
+        block.get(item.label),
+        if request.is_some() {
+            &block.resource
+        } else {
+            ""
+        },
+    ];
+    span.begin(
+        trace.ids.item(index),
+        parent,
+        name,
+        kind,
+        item.start,
+        item.end,
+    );
     span.text(KIND, item.kind.label());
     span.text("apiserver.log.name", block.get(item.name));
     let (mut address, mut protocol) = ("", "");
@@ -40,12 +56,25 @@ pub fn item(span: &mut Span, trace: &Trace<'_>, index: usize) {
         }
     }
     if let Some(request) = request {
-        http(span, block.verb.unwrap_or(Verb::Other), block.get(block.url), block.get(block.user_agent), address);
+        http(
+            span,
+            block.verb.unwrap_or(Verb::Other),
+            block.get(block.url),
+            block.get(block.user_agent),
+            address,
+        );
         let version = protocol.trim_start_matches("HTTP/");
-        span.text_if_any("network.protocol.version", if version == "2.0" { "2" } else { version });
+        span.text_if_any(
+            "network.protocol.version",
+            if version == "2.0" { "2" } else { version },
+        );
         span.text(CLIENT, request.client);
         span.text(CAUSE, request.cause.label());
-        for (key, nanos) in CAUSE_SECONDS.into_iter().zip(request.times).filter(|(_, nanos)| *nanos > 0) {
+        for (key, nanos) in CAUSE_SECONDS
+            .into_iter()
+            .zip(request.times)
+            .filter(|(_, nanos)| *nanos > 0)
+        {
             span.float(key, seconds(nanos));
         }
     }
@@ -53,7 +82,11 @@ pub fn item(span: &mut Span, trace: &Trace<'_>, index: usize) {
         span.flag("apiserver.log.cut");
     }
     if let Some(reason) = item.failure {
-        let kind = if reason == Reason::Other { "_OTHER" } else { reason.label() };
+        let kind = if reason == Reason::Other {
+            "_OTHER"
+        } else {
+            reason.label()
+        };
         span.error(kind, block.error(item).unwrap_or("the webhook call failed"));
     }
 }
@@ -74,7 +107,14 @@ fn http(span: &mut Span, verb: Verb, path: &str, user_agent: &str, address: &str
 
 /// The line shows only when the call ended, so the span has no length.
 pub fn webhook_failure(span: &mut Span, failure: &WebhookFailure<'_>, ids: Ids, time: Nanos) {
-    span.begin(ids, None, ["Webhook failure", ""], SpanKind::Client, time, time);
+    span.begin(
+        ids,
+        None,
+        ["Webhook failure", ""],
+        SpanKind::Client,
+        time,
+        time,
+    );
     span.text(KIND, "webhook_failure");
     span.text("webhook", failure.webhook);
     span.text("apiserver.log.outcome", failure.outcome.label());
@@ -82,7 +122,14 @@ pub fn webhook_failure(span: &mut Span, failure: &WebhookFailure<'_>, ids: Ids, 
 }
 
 pub fn stall(span: &mut Span, stall: &Stall) {
-    span.begin(stall.ids, None, ["Stall", stall.cause.label()], SpanKind::Internal, stall.start, stall.end);
+    span.begin(
+        stall.ids,
+        None,
+        ["Stall", stall.cause.label()],
+        SpanKind::Internal,
+        stall.start,
+        stall.end,
+    );
     span.text(KIND, "stall");
     span.text(CAUSE, stall.cause.label());
     span.integer("apiserver.log.requests", stall.requests.into());
@@ -91,18 +138,34 @@ pub fn stall(span: &mut Span, stall: &Stall) {
 
 pub fn request(span: &mut Span, request: &Request<'_>, ids: Ids, client: &str, resource: &str) {
     let name = [request.verb.label(), resource];
-    span.begin(ids, None, name, SpanKind::Server, request.start, request.start + request.length);
+    span.begin(
+        ids,
+        None,
+        name,
+        SpanKind::Server,
+        request.start,
+        request.start + request.length,
+    );
     span.text(KIND, "request");
     span.text("apiserver.log.log", request.log.label());
     span.text(CLIENT, client);
     span.text("verb", request.verb.label());
     span.text("resource", resource);
     span.text_if_any("audit-id", request.audit_id);
-    http(span, request.verb, request.path, request.user_agent, request.address);
+    http(
+        span,
+        request.verb,
+        request.path,
+        request.user_agent,
+        request.address,
+    );
     span.text_if_any("user.name", request.user);
     span.text_if_any("apf_pl", request.priority_level);
     span.text_if_any("apf_fs", request.flow_schema);
-    request.latencies.iter().for_each(|(key, value)| span.text(key, value));
+    request
+        .latencies
+        .iter()
+        .for_each(|(key, value)| span.text(key, value));
     if let Some(code) = request.code {
         span.integer("http.response.status_code", code.into());
         if request.is_server_error() {

@@ -49,16 +49,24 @@ impl Sink for Spans<'_> {
                 }
             }
             Fact::Stall(stall) => self.add(server, |span| describe::stall(span, stall)),
-            Fact::WebhookFailure(failure, ids) => {
-                self.add(server, |span| describe::webhook_failure(span, failure, ids, time))
-            }
-            Fact::Request { request, client, resource } => {
+            Fact::WebhookFailure(failure, ids) => self.add(server, |span| {
+                describe::webhook_failure(span, failure, ids, time)
+            }),
+            Fact::Request {
+                request,
+                client,
+                resource,
+            } => {
                 if let Some(ids) = request.ids() {
-                    self.add(server, |span| describe::request(span, request, ids, client, resource));
+                    self.add(server, |span| {
+                        describe::request(span, request, ids, client, resource)
+                    });
                 }
             }
             Fact::Start { version } => {
-                self.versions.by_server.insert(server.index, clip(version, LABEL_BYTES).into());
+                self.versions
+                    .by_server
+                    .insert(server.index, clip(version, LABEL_BYTES).into());
                 self.versions.resources.clear();
             }
             _ => {}
@@ -69,13 +77,17 @@ impl Sink for Spans<'_> {
 impl Spans<'_> {
     #[inline]
     fn add(&mut self, server: &Server, describe: impl FnOnce(&mut Span)) {
-        let Versions { by_server, resources, span } = &mut *self.versions;
+        let Versions {
+            by_server,
+            resources,
+            span,
+        } = &mut *self.versions;
         if resources.len() <= server.index {
             resources.resize(server.index + 1, None);
         }
         let version = || by_server.get(&server.index).map(String::as_str);
-        let resource =
-            resources[server.index].get_or_insert_with(|| resource(self.identity, server, version(), self.attributes));
+        let resource = resources[server.index]
+            .get_or_insert_with(|| resource(self.identity, server, version(), self.attributes));
         describe(span);
         self.batch.push(resource, span);
     }
@@ -83,9 +95,16 @@ impl Spans<'_> {
 
 /// Describes the apiserver. A file's name stays out, as the same log under another name must give the same spans.
 #[cold]
-fn resource(identity: &Identity, server: &Server, version: Option<&str>, given: &[(String, String)]) -> Arc<[u8]> {
+fn resource(
+    identity: &Identity,
+    server: &Server,
+    version: Option<&str>,
+    given: &[(String, String)],
+) -> Arc<[u8]> {
     let pod = identity.pod.as_ref().filter(|_| server.name.is_empty());
-    let pod_name = pod.map(|pod| pod.name.as_str()).or(server.is_pod.then_some(server.name.as_str()));
+    let pod_name = pod
+        .map(|pod| pod.name.as_str())
+        .or(server.is_pod.then_some(server.name.as_str()));
     let is_named = identity.given.is_some() || !server.name.is_empty();
     let instance = pod_name.or(is_named.then(|| identity.label(server)));
     let known = [
@@ -98,10 +117,19 @@ fn resource(identity: &Identity, server: &Server, version: Option<&str>, given: 
         ("k8s.pod.name", pod_name),
         ("k8s.container.name", pod.map(|pod| pod.container.as_str())),
     ];
-    let known = known.into_iter().filter_map(|(key, value)| Some((key, value?)));
-    let attributes: BTreeMap<_, _> =
-        known.chain(given.iter().map(|(key, value)| (key.as_str(), value.as_str()))).collect();
+    let known = known
+        .into_iter()
+        .filter_map(|(key, value)| Some((key, value?)));
+    let attributes: BTreeMap<_, _> = known
+        .chain(
+            given
+                .iter()
+                .map(|(key, value)| (key.as_str(), value.as_str())),
+        )
+        .collect();
     let mut out = Vec::new();
-    attributes.iter().for_each(|(key, value)| wire::text_attribute(&mut out, field::RESOURCE_ATTRIBUTE, key, value));
+    attributes.iter().for_each(|(key, value)| {
+        wire::text_attribute(&mut out, field::RESOURCE_ATTRIBUTE, key, value)
+    });
     out.into()
 }

@@ -91,7 +91,15 @@ pub struct Span(Vec<u8>);
 impl Span {
     /// The name is its parts, less empty ones, joined by a space.
     #[inline]
-    pub fn begin(&mut self, ids: Ids, parent: Option<Ids>, name: [&str; 2], kind: SpanKind, start: Nanos, end: Nanos) {
+    pub fn begin(
+        &mut self,
+        ids: Ids,
+        parent: Option<Ids>,
+        name: [&str; 2],
+        kind: SpanKind,
+        start: Nanos,
+        end: Nanos,
+    ) {
         let out = &mut self.0;
         out.clear();
         write_ids(out, ids);
@@ -101,7 +109,9 @@ impl Span {
         let [first, second] = name.map(|part| clip(part, TEXT_BYTES));
         let parts = [first, if second.is_empty() { "" } else { " " }, second];
         open(out, field::NAME, parts.iter().map(|part| part.len()).sum());
-        parts.iter().for_each(|part| out.extend_from_slice(part.as_bytes()));
+        parts
+            .iter()
+            .for_each(|part| out.extend_from_slice(part.as_bytes()));
         out.extend_from_slice(&[field::KIND << 3 | VARINT, kind as u8]);
         for (field, time) in [(field::START, start), (field::END, end)] {
             out.push(field << 3 | FIXED_64);
@@ -123,7 +133,12 @@ impl Span {
     }
 
     pub fn integer(&mut self, key: &str, value: u64) {
-        open_attribute(&mut self.0, field::ATTRIBUTE, key, 1 + encoded_len_varint(value));
+        open_attribute(
+            &mut self.0,
+            field::ATTRIBUTE,
+            key,
+            1 + encoded_len_varint(value),
+        );
         self.0.push(field::INT << 3 | VARINT);
         encode_varint(value, &mut self.0);
     }
@@ -150,7 +165,8 @@ impl Span {
         let message = clip(message, TEXT_BYTES);
         open(&mut self.0, field::STATUS, size(message.len()) + 2);
         bytes(&mut self.0, field::STATUS_MESSAGE, message.as_bytes());
-        self.0.extend_from_slice(&[field::STATUS_CODE << 3 | VARINT, StatusCode::Error as u8]);
+        self.0
+            .extend_from_slice(&[field::STATUS_CODE << 3 | VARINT, StatusCode::Error as u8]);
     }
 
     pub fn as_bytes(&self) -> &[u8] {

@@ -28,7 +28,10 @@ struct Envelope<'a> {
 
 pub fn encode(state: &impl Serialize) -> String {
     let state = serde_json::to_string(state).expect("every stored type has a JSON form");
-    format!("{{\"version\":{VERSION},\"checksum\":\"{}\",\"state\":{state}}}\n", checksum(&state))
+    format!(
+        "{{\"version\":{VERSION},\"checksum\":\"{}\",\"state\":{state}}}\n",
+        checksum(&state)
+    )
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Unusable> {

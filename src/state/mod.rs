@@ -38,20 +38,36 @@ pub struct Slot {
 
 impl Store {
     pub fn new(folder: PathBuf, health: Health) -> Self {
-        if let Err(error) = DirBuilder::new().recursive(true).mode(0o700).create(&folder) {
+        if let Err(error) = DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&folder)
+        {
             warn!(
                 "cannot create the state directory {}: {error}. Name a writable one with --state-dir",
                 folder.display()
             );
         }
-        Self { folder, writer: Writer::start(health.state_save_failures.clone()), health }
+        Self {
+            folder,
+            writer: Writer::start(health.state_save_failures.clone()),
+            health,
+        }
     }
 
     /// Fails if another exporter holds the source.
     pub fn claim(&self, key: &str) -> Result<Slot> {
-        let readable: String = key.rsplit('/').take(2).flat_map(|part| part.chars().chain(['-'])).take(80).collect();
-        let stem =
-            format!("{}{:016x}", readable.replace(|c: char| !c.is_ascii_alphanumeric(), "-"), xxh3_64(key.as_bytes()));
+        let readable: String = key
+            .rsplit('/')
+            .take(2)
+            .flat_map(|part| part.chars().chain(['-']))
+            .take(80)
+            .collect();
+        let stem = format!(
+            "{}{:016x}",
+            readable.replace(|c: char| !c.is_ascii_alphanumeric(), "-"),
+            xxh3_64(key.as_bytes())
+        );
         let path = self.folder.join(format!("{stem}.lock"));
         let lock = File::options().append(true).create(true).open(&path).ok();
         if let Some(Err(TryLockError::WouldBlock)) = lock.as_ref().map(File::try_lock) {
@@ -60,7 +76,11 @@ impl Store {
                 path.display()
             );
         }
-        Ok(Slot { store: self.clone(), stem, _lock: lock.map(Arc::new) })
+        Ok(Slot {
+            store: self.clone(),
+            stem,
+            _lock: lock.map(Arc::new),
+        })
     }
 
     pub fn flush(&self, patience: Duration) {
@@ -70,7 +90,9 @@ impl Store {
 
 impl Slot {
     fn path(&self, reader: &str) -> PathBuf {
-        self.store.folder.join(format!("{}.{reader}.json", self.stem))
+        self.store
+            .folder
+            .join(format!("{}.{reader}.json", self.stem))
     }
 
     /// Fails only for state of a newer format, which is left as it is. Damaged state is set aside.
@@ -78,7 +100,11 @@ impl Slot {
         let path = self.path(reader);
         let why = match fs::read(&path).map(|bytes| format::decode(&bytes)) {
             Ok(Ok(state)) => return Ok(Some(state)),
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return Ok(None);
+            }
             Ok(Err(Unusable::Newer(version))) => bail!(
                 "{} has state format {version}, and this exporter reads up to {}: run the newer exporter, or give this one another --state-dir",
                 path.display(),
@@ -88,7 +114,9 @@ impl Slot {
             Err(error) => error.to_string(),
         };
         let aside = path.with_extension("damaged");
-        let fate = fs::rename(&path, &aside).map_or("ignored".into(), |()| format!("set aside as {}", aside.display()));
+        let fate = fs::rename(&path, &aside).map_or("ignored".into(), |()| {
+            format!("set aside as {}", aside.display())
+        });
         warn!(
             "the state in {} is damaged ({why}) and was {fate}; the log is read again from its beginning",
             path.display()
@@ -98,12 +126,16 @@ impl Slot {
     }
 
     pub fn save(&self, reader: &str, state: &impl Serialize) {
-        self.store.writer.submit(self.path(reader), Some(format::encode(state)));
+        self.store
+            .writer
+            .submit(self.path(reader), Some(format::encode(state)));
     }
 
     /// Marks the reader's file as holding all that was read, once that is on the disk.
     pub fn mark_final(&self, reader: &str) {
-        self.store.writer.mark(self.path(reader).with_extension("final"), self.path(reader));
+        self.store
+            .writer
+            .mark(self.path(reader).with_extension("final"), self.path(reader));
     }
 
     /// Whether the last run saved all that it read. A mark that cannot be taken away would go stale, so it does not count.

@@ -98,9 +98,17 @@ impl Writer {
 /// A crash at any point leaves the old file or the new one. Only its owner may read it, as it quotes the log.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let temporary = path.with_extension("tmp");
-    let mut file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&temporary)?;
+    let mut file = OpenOptions::new()
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(&temporary)?;
     // On a full disk, half a file would hold room that others need.
-    file.write_all(text.as_bytes()).and_then(|()| file.sync_data()).inspect_err(|_| _ = fs::remove_file(&temporary))?;
+    file.write_all(text.as_bytes())
+        .and_then(|()| file.sync_data())
+        .inspect_err(|_| _ = fs::remove_file(&temporary))?;
     fs::rename(temporary, path)?;
-    path.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+    path.parent()
+        .map_or(Ok(()), |folder| File::open(folder)?.sync_all())
 }

@@ -29,8 +29,17 @@ pub fn unpack(mut reader: impl Read + Send + 'static) -> io::Result<Box<dyn Read
     reader.by_ref().take(2).read_to_end(&mut magic)?;
     let is_gzip = begin_alike(&magic, &GZIP);
     let reader = Cursor::new(magic).chain(reader);
-    let bytes: Box<dyn Read + Send> = if is_gzip { Box::new(MultiGzDecoder::new(reader)) } else { Box::new(reader) };
-    Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)))
+    let bytes: Box<dyn Read + Send> = if is_gzip {
+        Box::new(MultiGzDecoder::new(reader))
+    } else {
+        Box::new(reader)
+    };
+    Ok(Box::new(
+        DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(bytes),
+    ))
 }
 
 pub struct Content {
@@ -44,7 +53,12 @@ pub struct Content {
 impl Content {
     pub fn open(path: &Path) -> io::Result<Self> {
         let file = File::open(path)?;
-        Ok(Self { metadata: file.metadata()?, file, is_packed: false, stream: None })
+        Ok(Self {
+            metadata: file.metadata()?,
+            file,
+            is_packed: false,
+            stream: None,
+        })
     }
 
     pub fn id(&self) -> FileId {
@@ -80,16 +94,21 @@ impl Content {
         if !self.is_packed {
             return self.file.read_at(buffer, offset);
         }
-        let (mut reader, mut reached) = match self.stream.take().filter(|(_, reached)| *reached <= offset) {
-            Some(stream) => stream,
-            None => {
-                let mut file = self.file.try_clone()?;
-                file.rewind()?;
-                (unpack(file)?, 0)
-            }
-        };
+        let (mut reader, mut reached) =
+            match self.stream.take().filter(|(_, reached)| *reached <= offset) {
+                Some(stream) => stream,
+                None => {
+                    let mut file = self.file.try_clone()?;
+                    file.rewind()?;
+                    (unpack(file)?, 0)
+                }
+            };
         reached += io::copy(&mut reader.by_ref().take(offset - reached), &mut io::sink())?;
-        let count = if reached == offset { reader.read(buffer)? } else { 0 };
+        let count = if reached == offset {
+            reader.read(buffer)?
+        } else {
+            0
+        };
         self.stream = (count > 0).then_some((reader, reached + count as u64));
         Ok(count)
     }
@@ -118,7 +137,11 @@ impl Content {
 
     /// Whether all of this text stands at the start of the other, judged by its last bytes. Compare heads first.
     pub fn is_within(&mut self, other: &mut Self) -> bool {
-        let mut end = if self.is_packed { 0 } else { self.metadata.len().saturating_sub(MARK_BYTES as u64) };
+        let mut end = if self.is_packed {
+            0
+        } else {
+            self.metadata.len().saturating_sub(MARK_BYTES as u64)
+        };
         let (mut buffer, mut tail) = (vec![0; 64 << 10], Vec::new());
         while let Ok(count @ 1..) = self.read_at(&mut buffer, end) {
             end += count as u64;
@@ -144,5 +167,7 @@ pub fn begin_alike(one: &[u8], other: &[u8]) -> bool {
 
 /// The first line, once all of it is there or it fills the head.
 pub fn first_line(head: &[u8]) -> Option<&[u8]> {
-    memchr(b'\n', head).map(|end| &head[..end]).or((head.len() == MARK_BYTES).then_some(head))
+    memchr(b'\n', head)
+        .map(|end| &head[..end])
+        .or((head.len() == MARK_BYTES).then_some(head))
 }

@@ -13,8 +13,11 @@ use crate::model::programs::is_foreign;
 use crate::model::text::printable;
 
 /// Where kubeadm, kind, RKE2, Talos, OpenShift, hosted control planes, kOps and k3s under OpenRC put the log.
-pub const USUAL_PATHS: [&str; 3] =
-    ["/var/log/pods/*_*/kube-apiserver/*.log", "/var/log/kube-apiserver*.log", "/var/log/k3s*.log"];
+pub const USUAL_PATHS: [&str; 3] = [
+    "/var/log/pods/*_*/kube-apiserver/*.log",
+    "/var/log/kube-apiserver*.log",
+    "/var/log/k3s*.log",
+];
 
 #[derive(Debug, Default)]
 pub struct Discovery {
@@ -38,10 +41,15 @@ pub fn discover(arguments: &[PathBuf], apiserver: Option<&str>) -> Discovery {
     }
     let mut sources: Vec<_> = search.sources.into_values().collect();
     name_apart(&mut sources);
-    sources.iter_mut().for_each(|source| source.identity.given = apiserver.map(str::to_owned));
+    sources
+        .iter_mut()
+        .for_each(|source| source.identity.given = apiserver.map(str::to_owned));
     // Of two sources that lead to one file, the first reads it. That should be the one with the file's own name.
     sources.sort_by_key(Source::is_link);
-    Discovery { sources, ..search.found }
+    Discovery {
+        sources,
+        ..search.found
+    }
 }
 
 #[derive(Default)]
@@ -68,7 +76,11 @@ impl Search {
     /// Between a rename and the new file a log has only rotations, so those of a matching name are looked for too.
     fn glob(&mut self, pattern: &str) {
         let name = Pattern::new(&file_name(pattern.as_ref())).unwrap_or_default();
-        let widened = if pattern.ends_with(['*', '/']) { pattern.into() } else { format!("{pattern}*") };
+        let widened = if pattern.ends_with(['*', '/']) {
+            pattern.into()
+        } else {
+            format!("{pattern}*")
+        };
         let mut last_log = PathBuf::new();
         for found in glob::glob(&widened).into_iter().flatten() {
             let found = found.map_err(|error| (error.path().to_owned(), error.into()));
@@ -116,9 +128,9 @@ impl Search {
     /// Leaves out what is plainly another program's, unless the folder is that one container's.
     fn folder(&mut self, root: &Path) {
         let walk = WalkDir::new(root).sort_by_file_name().into_iter();
-        for entry in
-            walk.filter_entry(|entry| entry.depth() == 0 || !names::is_ignored(&entry.file_name().to_string_lossy()))
-        {
+        for entry in walk.filter_entry(|entry| {
+            entry.depth() == 0 || !names::is_ignored(&entry.file_name().to_string_lossy())
+        }) {
             match entry {
                 Ok(entry) if entry.file_type().is_file() || entry.path().is_file() => {
                     let (folder, base) = split(entry.path());
@@ -134,7 +146,10 @@ impl Search {
                 Ok(_) => {}
                 Err(error) => {
                     let path = error.path().unwrap_or(root).to_owned();
-                    if let Some(error) = error.into_io_error().filter(|error| error.kind() != io::ErrorKind::NotFound) {
+                    if let Some(error) = error
+                        .into_io_error()
+                        .filter(|error| error.kind() != io::ErrorKind::NotFound)
+                    {
                         self.unreadable(&path, error);
                     }
                 }
@@ -146,20 +161,34 @@ impl Search {
     fn file(&mut self, path: &Path, is_explicit: bool) {
         self.hits += 1;
         let (folder, base) = split(path);
-        let own = fs::canonicalize(&folder).unwrap_or(folder).join(path.file_name().unwrap_or_default());
-        let target =
-            if own.is_symlink() { fs::canonicalize(&own).unwrap_or_else(|_| own.clone()) } else { own.clone() };
+        let own = fs::canonicalize(&folder)
+            .unwrap_or(folder)
+            .join(path.file_name().unwrap_or_default());
+        let target = if own.is_symlink() {
+            fs::canonicalize(&own).unwrap_or_else(|_| own.clone())
+        } else {
+            own.clone()
+        };
         let ((folder, _), (target_folder, target_base)) = (split(&own), split(&target));
-        let pod = names::pod_of(&target_folder, &target_base).or_else(|| names::pod_of(&folder, &base));
+        let pod =
+            names::pod_of(&target_folder, &target_base).or_else(|| names::pod_of(&folder, &base));
         let key = match &pod {
             Some((pod, _)) => format!("{}/{}/{}", pod.namespace, pod.name, pod.container),
             None => folder.join(&base).to_string_lossy().into_owned(),
         };
-        let source = self.sources.entry(key.clone()).or_insert_with(|| Source { key, ..Source::default() });
-        if pod.as_ref().is_some_and(|(_, layout)| *layout == Layout::Kubelet) {
+        let source = self.sources.entry(key.clone()).or_insert_with(|| Source {
+            key,
+            ..Source::default()
+        });
+        if pod
+            .as_ref()
+            .is_some_and(|(_, layout)| *layout == Layout::Kubelet)
+        {
             source.stems.insert((target_folder, None));
         } else {
-            source.stems.extend([(folder, Some(base)), (target_folder, Some(target_base))]);
+            source
+                .stems
+                .extend([(folder, Some(base)), (target_folder, Some(target_base))]);
         }
         source.identity.pod = pod.map(|(pod, _)| pod);
         source.named.insert(target);
@@ -168,13 +197,19 @@ impl Search {
 }
 
 fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// The folder, and the file's name before any rotation.
 fn split(path: &Path) -> (PathBuf, String) {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    (path.parent().unwrap_or(&path).into(), names::split_rotation(&file_name(&path)).0)
+    (
+        path.parent().unwrap_or(&path).into(),
+        names::split_rotation(&file_name(&path)).0,
+    )
 }
 
 /// Names each source after its pod or file, and after as much of its namespace or folders as it takes to differ.
@@ -184,10 +219,15 @@ fn name_apart(sources: &mut [Source]) {
             Some(pod) => format!("{}/{}", pod.namespace, pod.name),
             None => [".log", ".txt", ".json", ".csv"]
                 .iter()
-                .fold(&*source.key, |key, end| key.strip_suffix(end).unwrap_or(key))
+                .fold(&*source.key, |key, end| {
+                    key.strip_suffix(end).unwrap_or(key)
+                })
                 .into(),
         };
-        let start = path.rmatch_indices('/').nth(depth).map_or(0, |(slash, _)| slash + 1);
+        let start = path
+            .rmatch_indices('/')
+            .nth(depth)
+            .map_or(0, |(slash, _)| slash + 1);
         printable(&path[start..]).into_owned()
     };
     let mut unnamed: Vec<_> = sources.iter_mut().collect();

@@ -27,9 +27,15 @@ impl fmt::Display for Loss {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let path = self.path.display();
         match &self.error {
-            Some(error) => write!(out, "{path} could not be read to its end, so its last lines are lost: {error}"),
+            Some(error) => write!(
+                out,
+                "{path} could not be read to its end, so its last lines are lost: {error}"
+            ),
             None => {
-                write!(out, "{path} was deleted or truncated and no copy was found, so any lines not yet read are lost")
+                write!(
+                    out,
+                    "{path} was deleted or truncated and no copy was found, so any lines not yet read are lost"
+                )
             }
         }
     }
@@ -68,7 +74,9 @@ pub struct Files {
 
 impl Files {
     fn present(&self) -> impl DoubleEndedIterator<Item = &Tracked> {
-        self.tracked.iter().filter(|tracked| tracked.content.is_some())
+        self.tracked
+            .iter()
+            .filter(|tracked| tracked.content.is_some())
     }
 
     pub fn is_new(&self) -> bool {
@@ -88,7 +96,12 @@ impl Files {
     }
 
     pub fn has_packed(&self) -> bool {
-        self.present().any(|tracked| tracked.content.as_ref().is_some_and(|content| content.is_packed))
+        self.present().any(|tracked| {
+            tracked
+                .content
+                .as_ref()
+                .is_some_and(|content| content.is_packed)
+        })
     }
 
     /// When any of the files last changed.
@@ -98,10 +111,18 @@ impl Files {
 
     /// The start of the oldest file that has any text, and when that file last changed.
     pub fn beginning(&mut self, is_enough: impl Fn(&[u8]) -> bool) -> Option<(Vec<u8>, Nanos)> {
-        let tracked = self.tracked.iter_mut().find(|tracked| tracked.content.is_some() && !tracked.head.is_empty())?;
+        let tracked = self
+            .tracked
+            .iter_mut()
+            .find(|tracked| tracked.content.is_some() && !tracked.head.is_empty())?;
         let content = tracked.content.as_mut()?;
-        let length = if content.is_packed { DATING_BYTES } else { DATING_BYTES.min(content.metadata.len() as usize) };
-        let first = Some(content.bytes_at(0, length.min(CHUNK_BYTES))).filter(|bytes| is_enough(bytes));
+        let length = if content.is_packed {
+            DATING_BYTES
+        } else {
+            DATING_BYTES.min(content.metadata.len() as usize)
+        };
+        let first =
+            Some(content.bytes_at(0, length.min(CHUNK_BYTES))).filter(|bytes| is_enough(bytes));
         let bytes = first.unwrap_or_else(|| content.bytes_at(0, length));
         content.rest();
         Some((bytes, tracked.changed))
@@ -115,15 +136,25 @@ impl Files {
                 return count;
             }
             let can_go_on = self.leave(self.next, now, out);
-            self.next = if can_go_on { self.next + 1 } else { self.tracked.len() };
+            self.next = if can_go_on {
+                self.next + 1
+            } else {
+                self.tracked.len()
+            };
         }
         0
     }
 
     /// Reads one chunk of a file that is deleted and open only for its unread rest. Returns 0 if there is none.
-    pub fn read_deleted(&mut self, buffer: &mut [u8], now: Nanos, out: &mut impl FnMut(Line<'_>)) -> usize {
-        let is_doomed =
-            |tracked: &Tracked| tracked.is_deleted() && now - tracked.changed >= SETTLED && tracked.unread() > 0;
+    pub fn read_deleted(
+        &mut self,
+        buffer: &mut [u8],
+        now: Nanos,
+        out: &mut impl FnMut(Line<'_>),
+    ) -> usize {
+        let is_doomed = |tracked: &Tracked| {
+            tracked.is_deleted() && now - tracked.changed >= SETTLED && tracked.unread() > 0
+        };
         while let Some(index) = self.tracked.iter().position(is_doomed) {
             match self.read_file(index, buffer, now, out) {
                 0 if self.tracked[index].unread() == 0 => {}
@@ -133,12 +164,21 @@ impl Files {
         0
     }
 
-    fn read_file(&mut self, index: usize, buffer: &mut [u8], now: Nanos, out: &mut impl FnMut(Line<'_>)) -> usize {
+    fn read_file(
+        &mut self,
+        index: usize,
+        buffer: &mut [u8],
+        now: Nanos,
+        out: &mut impl FnMut(Line<'_>),
+    ) -> usize {
         let tracked = &mut self.tracked[index];
         let count = tracked.read(buffer, now, out).unwrap_or_else(|error| {
             // A failing disk fails again at each look.
             if !std::mem::replace(&mut tracked.is_mourned, true) {
-                self.losses.push(Loss { path: tracked.path.clone(), error: Some(error) });
+                self.losses.push(Loss {
+                    path: tracked.path.clone(),
+                    error: Some(error),
+                });
             }
             0
         });
@@ -150,8 +190,13 @@ impl Files {
 
     /// Deals with the end of a file. Returns whether the files after it can be read now.
     fn leave(&mut self, index: usize, now: Nanos, out: &mut impl FnMut(Line<'_>)) -> bool {
-        let (tracked, later) = self.tracked[index..].split_first_mut().expect("the index is in range");
-        let is_packed = tracked.content.as_ref().is_some_and(|content| content.is_packed);
+        let (tracked, later) = self.tracked[index..]
+            .split_first_mut()
+            .expect("the index is in range");
+        let is_packed = tracked
+            .content
+            .as_ref()
+            .is_some_and(|content| content.is_packed);
         if tracked.unread() > 0 && !tracked.is_mourned {
             // It was truncated during the read, or is still being zipped. Its rest comes before the later files.
             self.is_undecided = true;
@@ -160,14 +205,24 @@ impl Files {
         let quiet = now - tracked.changed;
         let is_newest = !later.iter().any(|later| later.content.is_some());
         if tracked.lines.is_within_line() {
-            let successor = later.iter_mut().find(|later| later.content.is_some() && !later.head.is_empty());
+            let successor = later
+                .iter_mut()
+                .find(|later| later.content.is_some() && !later.head.is_empty());
             match successor
                 .filter(|successor| successor.offset == 0)
-                .map(|successor| (first_line(&successor.head).map(Lines::is_continuation), successor))
-            {
-                Some((Some(true), successor)) => successor.lines = std::mem::take(&mut tracked.lines),
+                .map(|successor| {
+                    (
+                        first_line(&successor.head).map(Lines::is_continuation),
+                        successor,
+                    )
+                }) {
+                Some((Some(true), successor)) => {
+                    successor.lines = std::mem::take(&mut tracked.lines)
+                }
                 Some((None, successor)) if now - successor.changed < ABANDONED => return false,
-                _ if quiet >= ABANDONED || tracked.lines.ends_a_block() => tracked.lines.end_line(out),
+                _ if quiet >= ABANDONED || tracked.lines.ends_a_block() => {
+                    tracked.lines.end_line(out)
+                }
                 _ if (tracked.is_mourned || is_packed || tracked.is_short_copy) && !is_newest => {
                     tracked.lines.end_line(out)
                 }

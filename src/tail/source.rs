@@ -38,10 +38,18 @@ impl Source {
             for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
                 let name = entry.file_name();
                 let name = name.to_string_lossy();
-                let stem = base.as_deref().and_then(|base| base.split('.').next()).unwrap_or_default();
-                if name.starts_with(stem) && (!names::is_ignored(&name) || base.as_deref() == Some(&name)) {
+                let stem = base
+                    .as_deref()
+                    .and_then(|base| base.split('.').next())
+                    .unwrap_or_default();
+                if name.starts_with(stem)
+                    && (!names::is_ignored(&name) || base.as_deref() == Some(&name))
+                {
                     let (found, _) = names::split_rotation(&name);
-                    if base.as_ref().map_or_else(|| names::restart_number(&found).is_some(), |base| *base == found) {
+                    if base.as_ref().map_or_else(
+                        || names::restart_number(&found).is_some(),
+                        |base| *base == found,
+                    ) {
                         paths.push(entry.path());
                     }
                 }
@@ -60,12 +68,17 @@ impl Source {
 
     /// While this stays the same, no file has come or gone.
     pub fn folder_times(&self) -> Vec<Option<SystemTime>> {
-        self.stems.iter().map(|(folder, _)| modified(folder)).collect()
+        self.stems
+            .iter()
+            .map(|(folder, _)| modified(folder))
+            .collect()
     }
 }
 
 fn modified(path: &Path) -> Option<SystemTime> {
-    fs::metadata(path).and_then(|metadata| metadata.modified()).ok()
+    fs::metadata(path)
+        .and_then(|metadata| metadata.modified())
+        .ok()
 }
 
 /// Names order the files of one stem, as gzip gives an old file a new time. The newest file's last change
@@ -74,14 +87,33 @@ fn oldest_first<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<Candida
     let mut stems: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for path in paths {
         let folder = path.parent().unwrap_or(path);
-        let (base, age) = names::split_rotation(&path.file_name().unwrap_or_default().to_string_lossy());
-        let is_second_name = names::pod_of(folder, &base).is_some_and(|(_, layout)| layout == Layout::Containers);
-        let candidate = Candidate { path: path.clone(), may_be_copy: age != Age::Live || is_second_name };
+        let (base, age) =
+            names::split_rotation(&path.file_name().unwrap_or_default().to_string_lossy());
+        let is_second_name =
+            names::pod_of(folder, &base).is_some_and(|(_, layout)| layout == Layout::Containers);
+        let candidate = Candidate {
+            path: path.clone(),
+            may_be_copy: age != Age::Live || is_second_name,
+        };
         let restart = names::restart_number(&base);
-        stems.entry((folder, restart.is_none().then_some(base))).or_default().push(((restart, age), candidate));
+        stems
+            .entry((folder, restart.is_none().then_some(base)))
+            .or_default()
+            .push(((restart, age), candidate));
     }
     let mut stems: Vec<_> = stems.into_values().collect();
-    stems.iter_mut().for_each(|files| files.sort_by(|one, other| one.0.cmp(&other.0)));
-    stems.sort_by_cached_key(|files| files.iter().rev().find_map(|(_, file)| modified(&file.path)));
-    stems.into_iter().flatten().map(|(_, candidate)| candidate).collect()
+    stems
+        .iter_mut()
+        .for_each(|files| files.sort_by(|one, other| one.0.cmp(&other.0)));
+    stems.sort_by_cached_key(|files| {
+        files
+            .iter()
+            .rev()
+            .find_map(|(_, file)| modified(&file.path))
+    });
+    stems
+        .into_iter()
+        .flatten()
+        .map(|(_, candidate)| candidate)
+        .collect()
 }

@@ -58,8 +58,9 @@ pub enum Fit {
 impl Tracked {
     pub fn attach(&mut self, path: PathBuf, content: Content, head: Vec<u8>, now: Nanos) {
         self.changed = content.modified().min(now);
-        self.unpacked_size =
-            self.unpacked_size.filter(|&size| content.id() == self.id && size == content.metadata.len());
+        self.unpacked_size = self
+            .unpacked_size
+            .filter(|&size| content.id() == self.id && size == content.metadata.len());
         (self.path, self.id, self.head, self.is_mourned) = (path, content.id(), head, false);
         self.content = Some(content);
     }
@@ -68,7 +69,11 @@ impl Tracked {
     pub fn fit(&self, content: &mut Content, head: &[u8]) -> Fit {
         let is_same_file = content.id() == self.id;
         if self.head.is_empty() || !begin_alike(&self.head, head) {
-            return if self.head.is_empty() && is_same_file { Fit::Whole } else { Fit::None };
+            return if self.head.is_empty() && is_same_file {
+                Fit::Whole
+            } else {
+                Fit::None
+            };
         }
         if is_same_file && self.unpacked_size == Some(content.metadata.len()) {
             return Fit::Whole;
@@ -77,7 +82,11 @@ impl Tracked {
         if found == self.tail && head.len() >= self.head.len() {
             Fit::Whole
         } else if self.tail.starts_with(&found) {
-            if is_same_file && self.is_short_copy { Fit::Whole } else { Fit::Short }
+            if is_same_file && self.is_short_copy {
+                Fit::Whole
+            } else {
+                Fit::Short
+            }
         } else {
             Fit::None
         }
@@ -85,7 +94,9 @@ impl Tracked {
 
     /// Looks at the file again. Returns `false`, and lets it go, if it no longer holds this text.
     pub fn verify(&mut self, now: Nanos) -> bool {
-        let Some(mut content) = self.content.take() else { return true };
+        let Some(mut content) = self.content.take() else {
+            return true;
+        };
         let before = (content.version(), content.is_deleted());
         content.refresh();
         // File times are coarse, so a file that changed lately may have changed again unseen.
@@ -106,8 +117,12 @@ impl Tracked {
     /// As of the last look. For a packed file, its size on disk.
     pub fn unread(&self) -> u64 {
         match &self.content {
-            Some(content) if !content.is_packed => content.metadata.len().saturating_sub(self.offset),
-            Some(content) if self.unpacked_size != Some(content.metadata.len()) => content.metadata.len(),
+            Some(content) if !content.is_packed => {
+                content.metadata.len().saturating_sub(self.offset)
+            }
+            Some(content) if self.unpacked_size != Some(content.metadata.len()) => {
+                content.metadata.len()
+            }
             _ => 0,
         }
     }
@@ -117,13 +132,23 @@ impl Tracked {
     }
 
     /// Reads on, to at most the size last seen. Returns 0 at the end, or if the text is no longer there.
-    pub fn read(&mut self, buffer: &mut [u8], now: Nanos, out: &mut impl FnMut(Line<'_>)) -> io::Result<usize> {
+    pub fn read(
+        &mut self,
+        buffer: &mut [u8],
+        now: Nanos,
+        out: &mut impl FnMut(Line<'_>),
+    ) -> io::Result<usize> {
         let unread = self.unread();
-        let Some(content) = self.content.as_mut().filter(|_| unread > 0) else { return Ok(0) };
+        let Some(content) = self.content.as_mut().filter(|_| unread > 0) else {
+            return Ok(0);
+        };
         let bytes = if content.is_packed {
             match content.read_at(buffer, self.offset) {
                 Ok(count @ 1..) => &buffer[..count],
-                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof && now - self.changed < SETTLED => {
+                Err(error)
+                    if error.kind() == io::ErrorKind::UnexpectedEof
+                        && now - self.changed < SETTLED =>
+                {
                     return Ok(0);
                 }
                 end => {
@@ -133,11 +158,18 @@ impl Tracked {
             }
         } else {
             // Reading the last bytes again, in the same call, shows a file that was truncated and has regrown.
-            let wanted = buffer.len().min(self.tail.len().saturating_add(unread as usize));
-            let count = content.read_at(&mut buffer[..wanted], self.offset - self.tail.len() as u64)?;
+            let wanted = buffer
+                .len()
+                .min(self.tail.len().saturating_add(unread as usize));
+            let count =
+                content.read_at(&mut buffer[..wanted], self.offset - self.tail.len() as u64)?;
             // At its start only the head can show that.
-            let is_same_text = self.offset > MARK_BYTES as u64 || begin_alike(&self.head, &buffer[..count]);
-            buffer[..count].strip_prefix(&*self.tail).filter(|_| is_same_text).unwrap_or_default()
+            let is_same_text =
+                self.offset > MARK_BYTES as u64 || begin_alike(&self.head, &buffer[..count]);
+            buffer[..count]
+                .strip_prefix(&*self.tail)
+                .filter(|_| is_same_text)
+                .unwrap_or_default()
         };
         self.lines.feed(bytes, out);
         self.offset += bytes.len() as u64;

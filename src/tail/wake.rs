@@ -37,5 +37,7 @@ async fn first_event(paths: Vec<PathBuf>) -> io::Result<()> {
         }
         events.next_event().await.map(drop)
     };
-    watch.await.inspect_err(|error| tracing::debug!("cannot watch the log, so it is only polled: {error}"))
+    watch
+        .await
+        .inspect_err(|error| tracing::debug!("cannot watch the log, so it is only polled: {error}"))
 }

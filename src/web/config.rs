@@ -49,7 +49,12 @@ enum Version {
 /// For each connection, so that renewed certificates need no restart. A file that is being rewritten is empty for a
 /// moment, which must not turn TLS off.
 pub fn reload(path: &Path) -> Result<TlsAcceptor> {
-    load(path)?.with_context(|| format!("--web.config.file {} no longer has tls_server_config", path.display()))
+    load(path)?.with_context(|| {
+        format!(
+            "--web.config.file {} no longer has tls_server_config",
+            path.display()
+        )
+    })
 }
 
 /// `None` for plain HTTP.
@@ -71,11 +76,16 @@ pub fn load(path: &Path) -> Result<Option<TlsAcceptor>> {
 fn acceptor(config: &Tls, folder: &Path) -> Result<TlsAcceptor> {
     let verifier = |authority: &Path| -> Result<_> {
         let roots = tls::roots(tls::certificates(&folder.join(authority))?);
-        Ok(WebPkiClientVerifier::builder_with_provider(roots.into(), tls::provider()))
+        Ok(WebPkiClientVerifier::builder_with_provider(
+            roots.into(),
+            tls::provider(),
+        ))
     };
     let verifier = match (&config.client_auth_type, &config.client_ca_file) {
         (ClientAuth::NoClientCert, None) => WebPkiClientVerifier::no_client_auth(),
-        (ClientAuth::VerifyClientCertIfGiven, Some(file)) => verifier(file)?.allow_unauthenticated().build()?,
+        (ClientAuth::VerifyClientCertIfGiven, Some(file)) => {
+            verifier(file)?.allow_unauthenticated().build()?
+        }
         (ClientAuth::RequireAndVerifyClientCert, Some(file)) => verifier(file)?.build()?,
         _ => bail!("client_ca_file and a client_auth_type that verifies certificates go together"),
     };
@@ -83,8 +93,16 @@ fn acceptor(config: &Tls, folder: &Path) -> Result<TlsAcceptor> {
         Version::Tls12 => &[&TLS13, &TLS12][..],
         Version::Tls13 => &[&TLS13],
     };
-    let (certificates, key) =
-        (tls::certificates(&folder.join(&config.cert_file))?, tls::key(&folder.join(&config.key_file))?);
-    let builder = ServerConfig::builder_with_provider(tls::provider()).with_protocol_versions(versions)?;
-    Ok(Arc::new(builder.with_client_cert_verifier(verifier).with_single_cert(certificates, key)?).into())
+    let (certificates, key) = (
+        tls::certificates(&folder.join(&config.cert_file))?,
+        tls::key(&folder.join(&config.key_file))?,
+    );
+    let builder =
+        ServerConfig::builder_with_provider(tls::provider()).with_protocol_versions(versions)?;
+    Ok(Arc::new(
+        builder
+            .with_client_cert_verifier(verifier)
+            .with_single_cert(certificates, key)?,
+    )
+    .into())
 }

@@ -38,7 +38,8 @@ pub async fn serve<F>(
             continue;
         };
         let loaded = tls_config.as_deref().map(config::reload).transpose();
-        if let (Err(error), false) = (&loaded, std::mem::replace(&mut is_failing, loaded.is_err())) {
+        if let (Err(error), false) = (&loaded, std::mem::replace(&mut is_failing, loaded.is_err()))
+        {
             warn!("{error:#}. Connections are refused until it is mended");
         }
         let Ok(tls) = loaded else { continue };
@@ -49,26 +50,42 @@ pub async fn serve<F>(
         }
         let _ = stream.set_nodelay(true);
         let respond = respond.clone();
-        connections.push_back(tokio::spawn(timeout(REQUEST_TIME + RESPONSE_TIME, async move {
-            match tls {
-                Some(tls) => exchange(timeout(REQUEST_TIME, tls.accept(stream)).await.ok()?.ok()?, respond).await,
-                None => exchange(stream, respond).await,
-            }
-        })));
+        connections.push_back(tokio::spawn(timeout(
+            REQUEST_TIME + RESPONSE_TIME,
+            async move {
+                match tls {
+                    Some(tls) => {
+                        exchange(
+                            timeout(REQUEST_TIME, tls.accept(stream)).await.ok()?.ok()?,
+                            respond,
+                        )
+                        .await
+                    }
+                    None => exchange(stream, respond).await,
+                }
+            },
+        )));
     }
 }
 
-async fn exchange<F>(stream: impl AsyncRead + AsyncWrite + Unpin, respond: impl Fn(Parts) -> F) -> Option<()>
+async fn exchange<F>(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    respond: impl Fn(Parts) -> F,
+) -> Option<()>
 where
     F: Future<Output = Response>,
 {
     let service = service_fn(|request: http::Request<_>| {
         let (request, _) = request.into_parts();
-        let response = matches!(request.method, Method::GET | Method::HEAD).then(|| respond(request));
+        let response =
+            matches!(request.method, Method::GET | Method::HEAD).then(|| respond(request));
         async move {
             Ok::<_, Infallible>(match response {
                 Some(response) => response.await,
-                None => plain(StatusCode::METHOD_NOT_ALLOWED, "Only GET and HEAD are served.\n"),
+                None => plain(
+                    StatusCode::METHOD_NOT_ALLOWED,
+                    "Only GET and HEAD are served.\n",
+                ),
             })
         }
     });
@@ -79,5 +96,8 @@ where
         .keep_alive(false)
         .half_close(true)
         .max_buf_size(HEAD_BYTES);
-    builder.serve_connection(TokioIo::new(stream), service).await.ok()
+    builder
+        .serve_connection(TokioIo::new(stream), service)
+        .await
+        .ok()
 }

@@ -7,9 +7,14 @@ use crate::support::{Node, Records};
 #[test]
 fn missing_file_fails_a_replay_and_is_waited_for_by_run() {
     let (node, mut records) = (Node::new(), Records::default());
-    node.assert_exit("replay logs/api.log", 1, &["logs/api.log does not exist", "check the path"]);
+    node.assert_exit(
+        "replay logs/api.log",
+        1,
+        &["logs/api.log does not exist", "check the path"],
+    );
     node.assert_exit("replay logs/*.log", 1, &["matches no file"]);
-    node.run("logs/*.log").says("found no log in logs/*.log; waiting for one");
+    node.run("logs/*.log")
+        .says("found no log in logs/*.log; waiting for one");
     let exporter = node.run("logs/api.log");
     exporter.says("logs/api.log does not exist, or matches no file; waiting for it");
     exporter.reaches("sources", 0);
@@ -20,13 +25,21 @@ fn missing_file_fails_a_replay_and_is_waited_for_by_run() {
 
 #[test]
 fn unreadable_file_or_folder_is_named_once_and_read_when_it_can_be() {
-    for (closed, path) in
-        [("logs/api.log", "logs/api.log"), ("logs", "logs/api.log"), ("logs", "logs"), ("logs", "logs/*.log")]
-    {
+    for (closed, path) in [
+        ("logs/api.log", "logs/api.log"),
+        ("logs", "logs/api.log"),
+        ("logs", "logs"),
+        ("logs", "logs/*.log"),
+    ] {
         let (node, mut records) = (Node::new().bound_by_modes(), Records::default());
         append(&node.path("logs/api.log"), records.some(2));
         set_mode(&node.path(closed), 0);
-        let words = ["cannot read ", closed, "Permission denied", "Run as a user that may read it"];
+        let words = [
+            "cannot read ",
+            closed,
+            "Permission denied",
+            "Run as a user that may read it",
+        ];
         node.assert_exit(&format!("replay {path}"), 1, &words);
         let exporter = node.run(path);
         exporter.reaches("unreadable_files", 1);
@@ -42,10 +55,26 @@ fn wrong_flag_exits_2_with_what_is_expected() {
     let node = Node::new();
     node.assert_exit("replay api.log --metrcs -", 2, &["--metrcs", "--metrics"]);
     node.assert_exit("replay", 2, &["<FILE>"]);
-    node.assert_exit("replay api.log --timezone Mars", 2, &["such as UTC or Europe/Paris"]);
-    node.assert_exit("replay api.log --otlp.protocol udp", 2, &["http/protobuf, grpc"]);
-    node.assert_exit("run api.log --web.listen-address 10171", 2, &["expected HOST:PORT"]);
-    node.assert_exit("replay api.log --otlp.metrics", 1, &["--otlp.metrics needs --otlp.endpoint"]);
+    node.assert_exit(
+        "replay api.log --timezone Mars",
+        2,
+        &["such as UTC or Europe/Paris"],
+    );
+    node.assert_exit(
+        "replay api.log --otlp.protocol udp",
+        2,
+        &["http/protobuf, grpc"],
+    );
+    node.assert_exit(
+        "run api.log --web.listen-address 10171",
+        2,
+        &["expected HOST:PORT"],
+    );
+    node.assert_exit(
+        "replay api.log --otlp.metrics",
+        1,
+        &["--otlp.metrics needs --otlp.endpoint"],
+    );
 }
 
 #[test]
@@ -53,15 +82,27 @@ fn busy_port_is_named_with_its_flag() {
     let node = Node::new();
     let first = node.run("api.log");
     let address = format!("127.0.0.1:{}", first.port);
-    let words = [&*address, "choose another with --web.listen-address", "in use"];
-    node.assert_exit(&format!("run other.log --web.listen-address {address}"), 1, &words);
+    let words = [
+        &*address,
+        "choose another with --web.listen-address",
+        "in use",
+    ];
+    node.assert_exit(
+        &format!("run other.log --web.listen-address {address}"),
+        1,
+        &words,
+    );
 }
 
 #[test]
 fn file_with_no_apiserver_log_is_quoted() {
     let node = Node::new();
     append(&node.path("notes.log"), "Dear diary\nnothing happened\n");
-    let words = ["notes.log holds no kube-apiserver log", "give it kube-apiserver's own output", "Dear diary"];
+    let words = [
+        "notes.log holds no kube-apiserver log",
+        "give it kube-apiserver's own output",
+        "Dear diary",
+    ];
     assert_eq!(node.assert_exit("replay notes.log", 1, &words).output(), "");
     let exporter = node.run("notes.log");
     append(&node.path("notes.log"), "still nothing\n");
@@ -78,9 +119,16 @@ fn replay_reads_gzip_and_fails_on_one_that_is_cut() {
     append(&node.path("api.log"), SAMPLE);
     let plain = node.assert_exit("replay api.log", 0, &[]).output();
     let zipped = gzip(&node.path("api.log"));
-    assert_eq!(node.assert_exit("replay api.log.gz", 0, &[]).output(), plain);
+    assert_eq!(
+        node.assert_exit("replay api.log.gz", 0, &[]).output(),
+        plain
+    );
     resize(&zipped, zipped.metadata().unwrap().len() / 2);
-    node.assert_exit("replay api.log.gz", 1, &["api.log.gz could not be read to its end"]);
+    node.assert_exit(
+        "replay api.log.gz",
+        1,
+        &["api.log.gz could not be read to its end"],
+    );
 }
 
 #[test]
@@ -93,6 +141,14 @@ fn random_bytes_and_mangled_records_do_not_stop_the_daemon() {
         bytes.extend((0..20_000).map(|_| random.u8(..)));
         append(&node.path("api.log"), bytes);
     }
-    append(&node.path("api.log"), format!("\n{}", Records::default().failure_of("last.example.com")));
-    assert_eq!(exporter.scrape().sum_of("webhook_failures_total", "last.example.com"), 1);
+    append(
+        &node.path("api.log"),
+        format!("\n{}", Records::default().failure_of("last.example.com")),
+    );
+    assert_eq!(
+        exporter
+            .scrape()
+            .sum_of("webhook_failures_total", "last.example.com"),
+        1
+    );
 }

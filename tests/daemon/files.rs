@@ -6,7 +6,9 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use crate::support::collector::HTTP;
-use crate::support::disk::{self, append, copy_and_truncate, dated, gzip, remove, rename, rotate_as_kubelet, suffixed};
+use crate::support::disk::{
+    self, append, copy_and_truncate, dated, gzip, remove, rename, rotate_as_kubelet, suffixed,
+};
 use crate::support::exporter::POD_GLOB;
 use crate::support::records::after_lines;
 use crate::support::{Collector, Exporter, Node, Records, becomes, eventually, sleep};
@@ -27,7 +29,14 @@ impl Scene {
         let node = Node::sending_to(&collector);
         let live = prepare(&node);
         append(&live, records.some(3));
-        let scene = Self { exporter: node.run(arguments), arguments, collector, records, live, node };
+        let scene = Self {
+            exporter: node.run(arguments),
+            arguments,
+            collector,
+            records,
+            live,
+            node,
+        };
         scene.check();
         scene
     }
@@ -138,7 +147,10 @@ fn symlink_that_moves() {
     rename(&scene.node.path("next"), &scene.node.path("current"));
     scene.check();
     scene.while_down(Scene::write);
-    assert_eq!(scene.exporter.scrape().counts_of("apiserver=\"current\""), scene.records.counts);
+    assert_eq!(
+        scene.exporter.scrape().counts_of("apiserver=\"current\""),
+        scene.records.counts
+    );
 }
 
 #[test]
@@ -171,7 +183,12 @@ fn gzip_that_is_seen_half_written() {
     rename(&scene.live, &old);
     scene.write();
     let bytes = disk::zip_into(&old, Vec::new());
-    for part in [&bytes[..1], &bytes[1..10], &bytes[10..bytes.len() / 2], &bytes[bytes.len() / 2..]] {
+    for part in [
+        &bytes[..1],
+        &bytes[1..10],
+        &bytes[10..bytes.len() / 2],
+        &bytes[bytes.len() / 2..],
+    ] {
         append(&zipped, part);
         scene.check();
     }
@@ -184,7 +201,12 @@ fn gzip_that_is_seen_half_written() {
 fn rotated_siblings_are_found_though_the_glob_ends_in_log() {
     let (node, mut records) = (Node::new(), Records::default());
     let live = node.pod_log(1, 0);
-    for path in [suffixed(&live, ".1"), dated(&live, 0), dated(&live, 1), live.clone()] {
+    for path in [
+        suffixed(&live, ".1"),
+        dated(&live, 0),
+        dated(&live, 1),
+        live.clone(),
+    ] {
         append(&path, records.some_in_cri(2));
     }
     gzip(&dated(&live, 0));
@@ -193,13 +215,16 @@ fn rotated_siblings_are_found_though_the_glob_ends_in_log() {
 
 #[test]
 fn file_named_twice_or_through_a_link_is_read_once() {
-    let mut scene = Scene::new("logs/api.log ./logs/../logs/api.log logs logs/*.log soft.log hard.log", |node| {
-        let live = node.path("logs/api.log");
-        append(&live, "");
-        symlink(&live, node.path("soft.log")).unwrap();
-        fs::hard_link(&live, node.path("hard.log")).unwrap();
-        live
-    });
+    let mut scene = Scene::new(
+        "logs/api.log ./logs/../logs/api.log logs logs/*.log soft.log hard.log",
+        |node| {
+            let live = node.path("logs/api.log");
+            append(&live, "");
+            symlink(&live, node.path("soft.log")).unwrap();
+            fs::hard_link(&live, node.path("hard.log")).unwrap();
+            live
+        },
+    );
     scene.while_down(Scene::write);
 }
 
@@ -207,7 +232,10 @@ fn file_named_twice_or_through_a_link_is_read_once() {
 fn containers_link_and_pod_folder_are_one_log() {
     let mut scene = Scene::new("containers/*.log pods", |node| {
         fs::create_dir(node.path("containers")).unwrap();
-        let link = format!("containers/api_kube-system_kube-apiserver-{}.log", "0".repeat(64));
+        let link = format!(
+            "containers/api_kube-system_kube-apiserver-{}.log",
+            "0".repeat(64)
+        );
         symlink(node.pod_log(1, 0), node.path(&link)).unwrap();
         node.pod_log(1, 0)
     });
@@ -311,7 +339,10 @@ fn container_restart_and_new_pod_folder_go_on_with_the_same_series() {
     }
     fs::remove_dir_all(scene.node.path("pods/kube-system_api_1")).unwrap();
     scene.while_down(Scene::write);
-    assert_eq!(scene.exporter.scrape().counts_of("apiserver=\"api\""), scene.records.counts);
+    assert_eq!(
+        scene.exporter.scrape().counts_of("apiserver=\"api\""),
+        scene.records.counts
+    );
 }
 
 #[test]
@@ -366,22 +397,33 @@ fn partial_cri_line_that_straddles_two_files() {
 fn new_log_is_picked_up_without_a_scrape() {
     let (scene, mut other) = (Scene::plain(), Records::of_server(1));
     append(&scene.node.path("other.log"), other.some(2));
-    scene.collector.gets_each_once(scene.records.counts + other.counts);
-    assert_eq!(scene.exporter.scrape().counts_of("apiserver=\"other\""), other.counts);
+    scene
+        .collector
+        .gets_each_once(scene.records.counts + other.counts);
+    assert_eq!(
+        scene.exporter.scrape().counts_of("apiserver=\"other\""),
+        other.counts
+    );
 }
 
 #[test]
 fn quiet_log_is_watched_with_inotify() {
     let mut scene = Scene::plain();
-    becomes(1, "inotify instances", || scene.exporter.count_open("inotify"));
+    becomes(1, "inotify instances", || {
+        scene.exporter.count_open("inotify")
+    });
     scene.write();
     scene.collector.gets_each_once(scene.records.counts);
-    becomes(0, "inotify instances", || scene.exporter.count_open("inotify"));
+    becomes(0, "inotify instances", || {
+        scene.exporter.count_open("inotify")
+    });
 }
 
 fn follow_without(limit: &str) {
     let (collector, mut records) = (Collector::new(HTTP), Records::default());
-    let Some(node) = Node::sending_to(&collector).in_namespaces(&format!("echo 0 >/proc/sys/user/{limit}")) else {
+    let Some(node) =
+        Node::sending_to(&collector).in_namespaces(&format!("echo 0 >/proc/sys/user/{limit}"))
+    else {
         return;
     };
     let live = node.pod_log(1, 0);
@@ -413,7 +455,9 @@ fn deleted_file_is_read_to_its_end_and_let_go() {
         writer.write_all(scene.records.some(3).as_bytes()).unwrap();
     });
     scene.check();
-    becomes(0, "deleted files held open", || scene.exporter.count_open("(deleted)"));
+    becomes(0, "deleted files held open", || {
+        scene.exporter.count_open("(deleted)")
+    });
     scene.check();
     assert_eq!(scene.exporter.scrape().sum("exporter_sources"), 0);
 }
@@ -429,7 +473,9 @@ fn truncation_without_a_copy_is_counted_and_logged() {
     assert_eq!(scene.exporter.scrape().counts(), scene.records.counts);
     scene.collector.gets_each_once(scene.records.counts);
     scene.exporter.reaches("lost_files_total", 2);
-    scene.exporter.says("api.log was deleted or truncated and no copy was found");
+    scene
+        .exporter
+        .says("api.log was deleted or truncated and no copy was found");
 }
 
 #[test]
@@ -442,6 +488,11 @@ fn damaged_gzip_is_counted_and_logged_and_later_files_are_read() {
     append(&node.path("api.log"), records.some(3));
     let exporter = node.run("api.log");
     exporter.says("api.log.1.gz could not be read to its end");
-    eventually("the live file is read", || exporter.scrape().sum_of("webhook_failures_total", "policy-0") == 3);
+    eventually("the live file is read", || {
+        exporter
+            .scrape()
+            .sum_of("webhook_failures_total", "policy-0")
+            == 3
+    });
     exporter.reaches("lost_files_total", 1);
 }

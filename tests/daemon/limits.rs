@@ -15,14 +15,24 @@ const MEMORY_KIB: u64 = 64 << 10;
 
 /// A name of letters alone, as digits would be taken for a version.
 fn word(number: usize) -> String {
-    format!("{number:05}").bytes().map(|digit| char::from(digit - b'0' + b'a')).collect()
+    format!("{number:05}")
+        .bytes()
+        .map(|digit| char::from(digit - b'0' + b'a'))
+        .collect()
 }
 
 fn flood(records: &mut Records, names: usize) -> String {
     let of_name = |number| {
-        let (client, resource) = (format!("client{}", word(number)), format!("things{}", word(number)));
+        let (client, resource) = (
+            format!("client{}", word(number)),
+            format!("things{}", word(number)),
+        );
         let webhook = format!("{}.example.com", word(number));
-        [records.trace_of(&client, &resource), records.request_of(&client, &resource), records.failure_of(&webhook)]
+        [
+            records.trace_of(&client, &resource),
+            records.request_of(&client, &resource),
+            records.failure_of(&webhook),
+        ]
     };
     (0..names).flat_map(of_name).collect()
 }
@@ -49,11 +59,19 @@ fn line_of_100_mb_and_50_000_names_stay_under_64_mib_and_an_8_mib_page() {
     exporter.assert_exact(records.counts);
     let page = exporter.scrape();
     assert_eq!(page.sum("exporter_oversized_records_total"), 1);
-    for name in ["slow_requests_total", "requests_total", "request_duration_seconds_count", "webhook_failures_total"] {
+    for name in [
+        "slow_requests_total",
+        "requests_total",
+        "request_duration_seconds_count",
+        "webhook_failures_total",
+    ] {
         assert_eq!(page.sum(name), 50_000, "{name}");
         assert!(page.sum_of(name, "\"other\"") > 45_000, "{name}");
     }
-    let bytes = exporter.request("GET /metrics", &["Accept: application/openmetrics-text"]).body.len();
+    let bytes = exporter
+        .request("GET /metrics", &["Accept: application/openmetrics-text"])
+        .body
+        .len();
     let peak = exporter.memory_kib("VmHWM");
     println!("page {bytes} bytes, peak {peak} KiB");
     assert!(bytes < 8 << 20 && peak < MEMORY_KIB);
@@ -66,21 +84,41 @@ fn line_of_100_mb_and_50_000_names_stay_under_64_mib_and_an_8_mib_page() {
 #[test]
 fn idle_series_make_room_at_the_cap_and_busy_ones_stay() {
     let mut records = Records::default();
-    let (exporter, node) = read(records.failure_of("busy.example.com") + &flood(&mut records, 1100));
+    let (exporter, node) =
+        read(records.failure_of("busy.example.com") + &flood(&mut records, 1100));
     let failures = |webhook: &str| exporter.scrape().sum_of("webhook_failures_total", webhook);
     records.skip_hours(1);
-    append(&node.path("api.log"), records.failure_of("real.example.com"));
-    assert_eq!((failures("real.example.com"), exporter.scrape().counts()), (0, records.counts));
+    append(
+        &node.path("api.log"),
+        records.failure_of("real.example.com"),
+    );
+    assert_eq!(
+        (failures("real.example.com"), exporter.scrape().counts()),
+        (0, records.counts)
+    );
     records.skip_hours(2);
-    append(&node.path("api.log"), records.failure_of("busy.example.com") + &records.failure_of("real.example.com"));
-    assert_eq!([failures("real.example.com"), failures("busy.example.com"), failures(&word(7))], [1, 2, 0]);
+    append(
+        &node.path("api.log"),
+        records.failure_of("busy.example.com") + &records.failure_of("real.example.com"),
+    );
+    assert_eq!(
+        [
+            failures("real.example.com"),
+            failures("busy.example.com"),
+            failures(&word(7))
+        ],
+        [1, 2, 0]
+    );
 }
 
 #[test]
 fn invalid_utf8_and_nul_bytes_cost_only_the_bad_characters() {
     let mut records = Records::default();
     let mut bytes = Vec::new();
-    for (bad, text) in [(&b"\xff\xc3"[..], records.some(2)), (b"\0\0\0", records.some(2))] {
+    for (bad, text) in [
+        (&b"\xff\xc3"[..], records.some(2)),
+        (b"\0\0\0", records.some(2)),
+    ] {
         let parts: Vec<_> = text.split("/a").map(str::as_bytes).collect();
         bytes.extend(parts.join(&[b"/a", bad].concat()[..]));
     }
@@ -106,20 +144,37 @@ fn block_past_its_size_or_depth_is_counted_as_malformed_and_still_observed() {
     for is_deep in [false, true] {
         let block = records.trace();
         let (start, rest) = after_lines(&block, 2);
-        let line = if is_deep { after_lines(start, 1).1.into() } else { after_lines(rest, 1).0.replace(")]", ")") };
-        text += &[start, &line.repeat(if is_deep { 2 * usize::from(BLOCK_DEPTH) } else { 100 * BLOCK_ITEMS }), rest]
-            .concat();
+        let line = if is_deep {
+            after_lines(start, 1).1.into()
+        } else {
+            after_lines(rest, 1).0.replace(")]", ")")
+        };
+        text += &[
+            start,
+            &line.repeat(if is_deep {
+                2 * usize::from(BLOCK_DEPTH)
+            } else {
+                100 * BLOCK_ITEMS
+            }),
+            rest,
+        ]
+        .concat();
     }
     let (exporter, _node) = read(text + &records.some(1));
     let page = exporter.scrape();
-    assert_eq!((page.counts(), page.sum("exporter_malformed_blocks_total")), (records.counts, 2));
+    assert_eq!(
+        (page.counts(), page.sum("exporter_malformed_blocks_total")),
+        (records.counts, 2)
+    );
     assert!(page.sum("step_duration_seconds_count") < 2 * BLOCK_ITEMS as u64);
 }
 
 #[test]
 fn oldest_open_block_is_cut_to_make_room() {
     let mut records = Records::default();
-    let headers: String = (0..500).map(|_| after_lines(&records.trace(), 2).0.to_owned()).collect();
+    let headers: String = (0..500)
+        .map(|_| after_lines(&records.trace(), 2).0.to_owned())
+        .collect();
     let page = read(headers).0.scrape();
     assert!(page.sum("exporter_cut_blocks_total") >= (500 - OPEN_BLOCKS) as u64);
     assert_eq!(page.counts().traces, page.sum("exporter_cut_blocks_total"));
@@ -127,8 +182,16 @@ fn oldest_open_block_is_cut_to_make_room() {
 
 #[test]
 fn long_label_is_clipped() {
-    let page = read(Records::default().failure_of(&"w".repeat(10_000))).0.scrape();
-    assert_eq!(page.sum_of("webhook_failures_total", &format!("\"{}\"", "w".repeat(LABEL_BYTES))), 1);
+    let page = read(Records::default().failure_of(&"w".repeat(10_000)))
+        .0
+        .scrape();
+    assert_eq!(
+        page.sum_of(
+            "webhook_failures_total",
+            &format!("\"{}\"", "w".repeat(LABEL_BYTES))
+        ),
+        1
+    );
 }
 
 #[test]
@@ -138,10 +201,15 @@ fn logs_past_the_limit_are_refused_and_the_rest_go_on() {
     append(&node.path("state"), "");
     std::fs::create_dir(node.path("logs")).unwrap();
     let exporter = node.run("logs");
-    (0..=SOURCES).for_each(|number| append(&node.path(&format!("logs/{}.log", word(number))), &line));
+    (0..=SOURCES)
+        .for_each(|number| append(&node.path(&format!("logs/{}.log", word(number))), &line));
     exporter.says(&format!("one exporter follows {SOURCES} logs at most"));
     exporter.reaches("sources", SOURCES);
-    node.assert_exit("run logs --web.listen-address 127.0.0.1:0", 1, &["narrow them"]);
+    node.assert_exit(
+        "run logs --web.listen-address 127.0.0.1:0",
+        1,
+        &["narrow them"],
+    );
 }
 
 #[test]
@@ -170,17 +238,26 @@ fn backlog_of_one_log_does_not_hold_up_another() {
     disk::endless_backlog(&node.path("a-backlog.log"));
     for _ in 0..2 {
         append(&node.path("api.log"), records.some(2));
-        becomes(records.counts, "totals", || Page::parse(exporter.get("/metrics").text()).counts());
+        becomes(records.counts, "totals", || {
+            Page::parse(exporter.get("/metrics").text()).counts()
+        });
     }
 }
 
 #[test]
 fn slow_client_is_dropped_and_holds_up_nobody() {
     let (exporter, _node) = read("");
-    let (began, mut silent, mut slow) = (Instant::now(), http::connect(exporter.port), http::connect(exporter.port));
-    slow.write_all(b"GET /metrics HTTP/1.1\r\nX-Slow: ").unwrap();
+    let (began, mut silent, mut slow) = (
+        Instant::now(),
+        http::connect(exporter.port),
+        http::connect(exporter.port),
+    );
+    slow.write_all(b"GET /metrics HTTP/1.1\r\nX-Slow: ")
+        .unwrap();
     exporter.scrape();
-    eventually("the slow client is dropped", || slow.write_all(b"z").is_err());
+    eventually("the slow client is dropped", || {
+        slow.write_all(b"z").is_err()
+    });
     assert_eq!(silent.read(&mut [0]).unwrap(), 0);
     assert!(began.elapsed() >= REQUEST_TIME);
 }
@@ -189,7 +266,9 @@ fn slow_client_is_dropped_and_holds_up_nobody() {
 fn many_idle_clients_do_not_lock_a_scraper_out() {
     let (exporter, _node) = read("");
     let sockets = exporter.count_open("socket");
-    let _idle: Vec<_> = (0..2 * CONNECTIONS).map(|_| http::connect(exporter.port)).collect();
+    let _idle: Vec<_> = (0..2 * CONNECTIONS)
+        .map(|_| http::connect(exporter.port))
+        .collect();
     exporter.scrape();
     assert!(exporter.count_open("socket") <= sockets + CONNECTIONS + 1);
 }
@@ -198,11 +277,20 @@ fn many_idle_clients_do_not_lock_a_scraper_out() {
 fn many_clients_that_never_read_a_full_page_stay_within_the_memory_limit() {
     let mut records = Records::default();
     let (exporter, _node) = read(flood(&mut records, 3100));
-    let mut clients: Vec<_> = (1..CONNECTIONS).map(|_| http::connect(exporter.port)).collect();
+    let mut clients: Vec<_> = (1..CONNECTIONS)
+        .map(|_| http::connect(exporter.port))
+        .collect();
     for client in &mut clients {
-        http::send(client, "GET /metrics", &["Accept: application/openmetrics-text"]).unwrap();
+        http::send(
+            client,
+            "GET /metrics",
+            &["Accept: application/openmetrics-text"],
+        )
+        .unwrap();
     }
-    clients.iter_mut().for_each(|client| client.read_exact(&mut [0]).unwrap());
+    clients
+        .iter_mut()
+        .for_each(|client| client.read_exact(&mut [0]).unwrap());
     exporter.assert_exact(records.counts);
     println!("peak {} KiB", exporter.memory_kib("VmHWM"));
     assert!(exporter.memory_kib("VmHWM") < MEMORY_KIB);

@@ -14,17 +14,34 @@ fn live_spans_and_metrics_equal_replayed_ones() {
     let node = Node::sending_to(&collector);
     append(&node.path("saved/api.log"), SAMPLE);
     let replay = node.assert_exit("replay saved --spans - --metrics metrics", 0, &[]);
-    let written =
-        replay.output().lines().flat_map(|line| spans_of(serde_json::from_str(line).unwrap())).collect::<Vec<_>>();
-    let sent = || collector.take_requests().into_iter().flat_map(|request| request.spans).collect::<Vec<_>>();
+    let written = replay
+        .output()
+        .lines()
+        .flat_map(|line| spans_of(serde_json::from_str(line).unwrap()))
+        .collect::<Vec<_>>();
+    let sent = || {
+        collector
+            .take_requests()
+            .into_iter()
+            .flat_map(|request| request.spans)
+            .collect::<Vec<_>>()
+    };
     assert!(written.len() > 100 && sent() == written);
 
     // The first part holds a date with a year, as a replay looks ahead for one.
-    let (live, (first, rest)) = (node.path("api.log"), SAMPLE.split_at(SAMPLE.find("] END\n").unwrap() + 6));
+    let (live, (first, rest)) = (
+        node.path("api.log"),
+        SAMPLE.split_at(SAMPLE.find("] END\n").unwrap() + 6),
+    );
     append(&live, first);
     let exporter = node.run("api.log");
     exporter.unseen(|| {
-        for (turn, lines) in rest.split_inclusive('\n').collect::<Vec<_>>().chunks(97).enumerate() {
+        for (turn, lines) in rest
+            .split_inclusive('\n')
+            .collect::<Vec<_>>()
+            .chunks(97)
+            .enumerate()
+        {
             rename(&live, &dated(&live, turn));
             append(&live, lines.concat());
         }
@@ -53,15 +70,25 @@ fn stall_shows_on_a_quiet_log_without_another_line() {
         let (collector, mut records) = (Collector::new(HTTP), Records::default());
         let node = Node::sending_to(&collector);
         let mut exporter = node.run(path);
-        let text =
-            ["kubelet", "kube-scheduler", "kubectl", "helm"].map(|client| records.trace_of(client, "pods")).concat();
+        let text = ["kubelet", "kube-scheduler", "kubectl", "helm"]
+            .map(|client| records.trace_of(client, "pods"))
+            .concat();
         let mut input = exporter.input();
         input.write_all(text.as_bytes()).unwrap();
         append(&node.path("api.log"), text);
         let began = std::time::Instant::now();
-        becomes(records.counts.spans() + 1, "spans, the stall's among them", || collector.taken());
-        becomes(1, "stalls", || exporter.scrape().sum("stall_duration_seconds_count"));
-        assert!(began.elapsed().as_secs() < 30, "it waited for the log to be abandoned");
+        becomes(
+            records.counts.spans() + 1,
+            "spans, the stall's among them",
+            || collector.taken(),
+        );
+        becomes(1, "stalls", || {
+            exporter.scrape().sum("stall_duration_seconds_count")
+        });
+        assert!(
+            began.elapsed().as_secs() < 30,
+            "it waited for the log to be abandoned"
+        );
     }
 }
 
@@ -69,10 +96,16 @@ fn stall_shows_on_a_quiet_log_without_another_line() {
 fn missing_traces_are_pointed_out_once_with_the_flag() {
     let (node, mut records) = (Node::new(), Records::default());
     append(&node.path("old.log"), records.start("v1.30.2"));
-    append(&node.path("tracing.log"), records.start("v1.34.3") + &records.trace());
+    append(
+        &node.path("tracing.log"),
+        records.start("v1.34.3") + &records.trace(),
+    );
     let exporter = node.run("*.log");
     for _ in 0..3 {
-        append(&node.path("silent.log"), records.start("v1.34.3") + &records.line());
+        append(
+            &node.path("silent.log"),
+            records.start("v1.34.3") + &records.line(),
+        );
         exporter.scrape();
     }
     exporter.says("silent has printed no traces");

@@ -18,34 +18,51 @@ use crate::support::{Answer, Collector, Node, Records, eventually};
 #[track_caller]
 fn replay(node: &Node, flags: &str, code: i32, words: &[&str]) -> String {
     std::fs::write(node.path("api.log"), Records::default().some(5)).unwrap();
-    node.assert_exit(&format!("replay api.log {flags}"), code, words).messages()
+    node.assert_exit(&format!("replay api.log {flags}"), code, words)
+        .messages()
 }
 
 fn texts(attributes: &[KeyValue]) -> impl Iterator<Item = (&str, &str)> {
-    attributes.iter().map(|pair| match pair.value.as_ref().and_then(|value| value.value.as_ref()) {
-        Some(any_value::Value::StringValue(text)) => (&*pair.key, &**text),
-        other => panic!("{} is {other:?}", pair.key),
-    })
+    attributes.iter().map(
+        |pair| match pair.value.as_ref().and_then(|value| value.value.as_ref()) {
+            Some(any_value::Value::StringValue(text)) => (&*pair.key, &**text),
+            other => panic!("{} is {other:?}", pair.key),
+        },
+    )
 }
 
 #[test]
 fn both_protocols_send_headers_and_gzip_when_asked() {
     let routes = [
         (HTTP, "/v1/traces", "application/x-protobuf"),
-        (GRPC, "/opentelemetry.proto.collector.trace.v1.TraceService/Export", "application/grpc"),
+        (
+            GRPC,
+            "/opentelemetry.proto.collector.trace.v1.TraceService/Export",
+            "application/grpc",
+        ),
     ];
     for (protocol, path, content_type) in routes {
         for compression in ["", "none", "gzip"] {
             let collector = Collector::new(protocol);
             let node = Node::new()
                 .with("OTEL_EXPORTER_OTLP_COMPRESSION", compression)
-                .with("OTEL_EXPORTER_OTLP_HEADERS", "authorization=Bearer%20s3cret, x-tenant=a=b");
-            let flags = format!("--otlp.endpoint {} --otlp.protocol {protocol} --log.level debug", collector.url);
+                .with(
+                    "OTEL_EXPORTER_OTLP_HEADERS",
+                    "authorization=Bearer%20s3cret, x-tenant=a=b",
+                );
+            let flags = format!(
+                "--otlp.endpoint {} --otlp.protocol {protocol} --log.level debug",
+                collector.url
+            );
             assert!(!replay(&node, &flags, 0, &[]).contains("s3cret"));
             let request = &collector.take_requests()[0];
-            assert_eq!((&*request.path, request.spans.len(), request.was_gzipped), (path, 20, compression == "gzip"));
+            assert_eq!(
+                (&*request.path, request.spans.len(), request.was_gzipped),
+                (path, 20, compression == "gzip")
+            );
             let agent = concat!("apiserver-log-exporter/", env!("CARGO_PKG_VERSION"));
-            let sent = ["content-type", "authorization", "x-tenant", "user-agent"].map(|name| &request.headers[name]);
+            let sent = ["content-type", "authorization", "x-tenant", "user-agent"]
+                .map(|name| &request.headers[name]);
             assert_eq!(sent, [content_type, "Bearer s3cret", "a=b", agent]);
         }
     }
@@ -59,7 +76,8 @@ fn with_tls(protocol: &'static str, authority: &Authority) -> (Collector, Node) 
 }
 
 fn with_client_certificate(node: Node) -> Node {
-    node.with("OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE", "cert.pem").with("OTEL_EXPORTER_OTLP_CLIENT_KEY", "key.pem")
+    node.with("OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE", "cert.pem")
+        .with("OTEL_EXPORTER_OTLP_CLIENT_KEY", "key.pem")
 }
 
 #[test]
@@ -99,8 +117,14 @@ fn grpc_endpoint_without_a_scheme_is_tls_unless_marked_insecure() {
     let node = Node::sending_to(&collector).with("OTEL_EXPORTER_OTLP_ENDPOINT", address);
     Authority::new().install(&node);
     let node = node.with("OTEL_EXPORTER_OTLP_CERTIFICATE", "ca.pem");
-    node.run("api.log").says(&format!("sending spans to https://{address}"));
-    replay(&node.with("OTEL_EXPORTER_OTLP_INSECURE", "true"), "", 0, &["sent 20 spans"]);
+    node.run("api.log")
+        .says(&format!("sending spans to https://{address}"));
+    replay(
+        &node.with("OTEL_EXPORTER_OTLP_INSECURE", "true"),
+        "",
+        0,
+        &["sent 20 spans"],
+    );
 }
 
 #[test]
@@ -113,21 +137,37 @@ fn flag_beats_the_traces_variable_which_beats_the_general_one() {
     replay(&node, "", 0, &[]);
     assert_eq!(path(), "/general/v1/traces");
     let node = node
-        .with("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", &format!("{url}/exact?token=s3cret"))
+        .with(
+            "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT",
+            &format!("{url}/exact?token=s3cret"),
+        )
         .with("OTEL_EXPORTER_OTLP_PROTOCOL", GRPC)
         .with("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", HTTP);
     assert!(!replay(&node, "", 0, &[]).contains("s3cret"));
     assert_eq!(path(), "/exact?token=s3cret");
     let node = node.with("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", GRPC);
-    replay(&node, &format!("--otlp.endpoint {url}/flag --otlp.protocol {HTTP}"), 0, &[]);
+    replay(
+        &node,
+        &format!("--otlp.endpoint {url}/flag --otlp.protocol {HTTP}"),
+        0,
+        &[],
+    );
     assert_eq!(path(), "/flag/v1/traces");
 }
 
 #[test]
 fn variables_switch_sending_off() {
     let collector = Collector::new(HTTP);
-    for (variable, value) in [("OTEL_SDK_DISABLED", "TRUE"), ("OTEL_TRACES_EXPORTER", "none")] {
-        replay(&Node::sending_to(&collector).with(variable, value), "", 0, &[]);
+    for (variable, value) in [
+        ("OTEL_SDK_DISABLED", "TRUE"),
+        ("OTEL_TRACES_EXPORTER", "none"),
+    ] {
+        replay(
+            &Node::sending_to(&collector).with(variable, value),
+            "",
+            0,
+            &[],
+        );
     }
     assert_eq!(collector.take_requests().len(), 0);
 }
@@ -136,12 +176,18 @@ fn variables_switch_sending_off() {
 fn variables_set_the_resource() {
     let collector = Collector::new(HTTP);
     let node = Node::sending_to(&collector)
-        .with("OTEL_RESOURCE_ATTRIBUTES", "k8s.cluster.name=eu%2C1,service.name=loses")
+        .with(
+            "OTEL_RESOURCE_ATTRIBUTES",
+            "k8s.cluster.name=eu%2C1,service.name=loses",
+        )
         .with("OTEL_SERVICE_NAME", "wins");
     replay(&node, "", 0, &[]);
     let (resource, _) = &collector.take_requests()[0].spans[0];
     let attributes: BTreeMap<_, _> = texts(&resource.attributes).collect();
-    assert_eq!((attributes["k8s.cluster.name"], attributes["service.name"]), ("eu,1", "wins"));
+    assert_eq!(
+        (attributes["k8s.cluster.name"], attributes["service.name"]),
+        ("eu,1", "wins")
+    );
 }
 
 #[test]
@@ -151,25 +197,68 @@ fn batches_are_cut_by_size_and_by_the_variable() {
     append(&node.path("long.log"), records.some(5000));
     node.assert_exit("replay long.log", 0, &[]);
     collector.gets_each_once(records.counts);
-    assert!(collector.take_requests().iter().all(|request| request.body.len() < 1 << 20));
-    replay(&node.with("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", "8"), "", 0, &[]);
-    assert_eq!(collector.take_requests().iter().map(|request| request.spans.len()).collect::<Vec<_>>(), [8, 8, 4]);
+    assert!(
+        collector
+            .take_requests()
+            .iter()
+            .all(|request| request.body.len() < 1 << 20)
+    );
+    replay(
+        &node.with("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", "8"),
+        "",
+        0,
+        &[],
+    );
+    assert_eq!(
+        collector
+            .take_requests()
+            .iter()
+            .map(|request| request.spans.len())
+            .collect::<Vec<_>>(),
+        [8, 8, 4]
+    );
 }
 
 #[test]
 fn wrong_variable_is_named_with_what_it_takes() {
     let collector = Collector::new(HTTP);
     for (variable, value, words) in [
-        ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json", "must be http/protobuf or grpc"),
-        ("OTEL_EXPORTER_OTLP_COMPRESSION", "zstd", "must be gzip or none"),
+        (
+            "OTEL_EXPORTER_OTLP_PROTOCOL",
+            "http/json",
+            "must be http/protobuf or grpc",
+        ),
+        (
+            "OTEL_EXPORTER_OTLP_COMPRESSION",
+            "zstd",
+            "must be gzip or none",
+        ),
         ("OTEL_EXPORTER_OTLP_TIMEOUT", "10s", "must be milliseconds"),
-        ("OTEL_EXPORTER_OTLP_HEADERS", "Bearer s3cret", "must be key=value pairs"),
+        (
+            "OTEL_EXPORTER_OTLP_HEADERS",
+            "Bearer s3cret",
+            "must be key=value pairs",
+        ),
         ("OTEL_EXPORTER_OTLP_CLIENT_KEY", "key.pem", "given together"),
-        ("OTEL_RESOURCE_ATTRIBUTES", "eu-1", "must be key=value pairs"),
-        ("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", "0", "must be a positive number"),
+        (
+            "OTEL_RESOURCE_ATTRIBUTES",
+            "eu-1",
+            "must be key=value pairs",
+        ),
+        (
+            "OTEL_BSP_MAX_EXPORT_BATCH_SIZE",
+            "0",
+            "must be a positive number",
+        ),
     ] {
         assert!(
-            !replay(&Node::sending_to(&collector).with(variable, value), "", 1, &[variable, words]).contains("s3cret")
+            !replay(
+                &Node::sending_to(&collector).with(variable, value),
+                "",
+                1,
+                &[variable, words]
+            )
+            .contains("s3cret")
         );
     }
 }
@@ -180,22 +269,42 @@ fn wrong_endpoint_is_refused_without_quoting_its_secrets() {
     let address = collector.url.trim_start_matches("http://");
     for (endpoint, words) in [
         (format!("{address}/?token=s3cret"), "is not a URL such as"),
-        (format!("http://me:s3cret@{address}"), "put them in OTEL_EXPORTER_OTLP_HEADERS"),
+        (
+            format!("http://me:s3cret@{address}"),
+            "put them in OTEL_EXPORTER_OTLP_HEADERS",
+        ),
     ] {
-        assert!(!replay(&Node::new(), &format!("--otlp.endpoint {endpoint}"), 1, &[words]).contains("s3cret"));
+        assert!(
+            !replay(
+                &Node::new(),
+                &format!("--otlp.endpoint {endpoint}"),
+                1,
+                &[words]
+            )
+            .contains("s3cret")
+        );
     }
 }
 
 /// The pushed points as `/metrics` would print them.
 fn as_page(request: &Request) -> Page {
     let mut text = String::new();
-    let groups = ExportMetricsServiceRequest::decode(&*request.body).unwrap().resource_metrics;
-    for metric in groups.into_iter().flat_map(|group| group.scope_metrics).flat_map(|scope| scope.metrics) {
-        let mut sample = |suffix: &str, attributes: &[KeyValue], bound: Option<&str>, value: f64| {
-            let labels = texts(attributes).chain(bound.map(|bound| ("le", bound)));
-            let labels: Vec<_> = labels.map(|(key, value)| format!("{key}={value:?}")).collect();
-            text += &format!("{}{suffix}{{{}}} {value}\n", metric.name, labels.join(","));
-        };
+    let groups = ExportMetricsServiceRequest::decode(&*request.body)
+        .unwrap()
+        .resource_metrics;
+    for metric in groups
+        .into_iter()
+        .flat_map(|group| group.scope_metrics)
+        .flat_map(|scope| scope.metrics)
+    {
+        let mut sample =
+            |suffix: &str, attributes: &[KeyValue], bound: Option<&str>, value: f64| {
+                let labels = texts(attributes).chain(bound.map(|bound| ("le", bound)));
+                let labels: Vec<_> = labels
+                    .map(|(key, value)| format!("{key}={value:?}"))
+                    .collect();
+                text += &format!("{}{suffix}{{{}}} {value}\n", metric.name, labels.join(","));
+            };
         let (numbers, histograms) = match metric.data.unwrap() {
             Data::Sum(sum) => (sum.data_points, Vec::new()),
             Data::Gauge(gauge) => (gauge.data_points, Vec::new()),
@@ -203,11 +312,17 @@ fn as_page(request: &Request) -> Page {
             other => panic!("{other:?}"),
         };
         for point in numbers {
-            let Some(number_data_point::Value::AsDouble(value)) = point.value else { panic!("{point:?}") };
+            let Some(number_data_point::Value::AsDouble(value)) = point.value else {
+                panic!("{point:?}")
+            };
             sample("", &point.attributes, None, value);
         }
         for point in histograms {
-            let bounds = point.explicit_bounds.iter().map(|bound| format!("{bound:?}")).chain(["+Inf".into()]);
+            let bounds = point
+                .explicit_bounds
+                .iter()
+                .map(|bound| format!("{bound:?}"))
+                .chain(["+Inf".into()]);
             for (index, bound) in bounds.enumerate() {
                 sample(
                     "_bucket",
@@ -232,7 +347,10 @@ fn pushed_metrics_equal_the_page() {
         let mut exporter = node.run("api.log --otlp.metrics");
         let page = exporter.scrape().of_log();
         exporter.terminate();
-        assert_eq!(as_page(&collector.take_requests().pop().unwrap()).of_log(), page);
+        assert_eq!(
+            as_page(&collector.take_requests().pop().unwrap()).of_log(),
+            page
+        );
     }
 }
 
@@ -244,8 +362,18 @@ fn metrics_are_pushed_only_when_asked_for_and_at_their_interval() {
     assert_eq!(collector.take_requests().len(), 0);
     let node = node.with("OTEL_METRICS_EXPORTER", "otlp");
     let exporter = node.run("api.log");
-    assert!(collector.next_requests(3).iter().all(|request| request.path == "/v1/metrics"));
+    assert!(
+        collector
+            .next_requests(3)
+            .iter()
+            .all(|request| request.path == "/v1/metrics")
+    );
     collector.always(Answer::Status(404));
-    eventually("failures are counted", || exporter.scrape().sum_of("exporter_export_failures_total", "metrics") > 2);
+    eventually("failures are counted", || {
+        exporter
+            .scrape()
+            .sum_of("exporter_export_failures_total", "metrics")
+            > 2
+    });
     assert_eq!(exporter.times_said("cannot push metrics"), 1);
 }

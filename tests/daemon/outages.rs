@@ -20,12 +20,24 @@ fn start(collector: &Collector) -> (Exporter, Node, Counts) {
 }
 
 /// Runs the cases side by side, as each mostly waits.
-fn for_each_answer(cases: impl IntoIterator<Item = Answer>, test: impl Fn(&Collector, Answer) + Sync) {
+fn for_each_answer(
+    cases: impl IntoIterator<Item = Answer>,
+    test: impl Fn(&Collector, Answer) + Sync,
+) {
     std::thread::scope(|scope| {
         for answer in cases {
-            let protocol = if matches!(answer, Answer::Grpc(..) | Answer::RetryInfo(..)) { GRPC } else { HTTP };
-            let (thread, test) = (std::thread::Builder::new().name(format!("{answer:?}")), &test);
-            thread.spawn_scoped(scope, move || test(&Collector::new(protocol), answer)).unwrap();
+            let protocol = if matches!(answer, Answer::Grpc(..) | Answer::RetryInfo(..)) {
+                GRPC
+            } else {
+                HTTP
+            };
+            let (thread, test) = (
+                std::thread::Builder::new().name(format!("{answer:?}")),
+                &test,
+            );
+            thread
+                .spawn_scoped(scope, move || test(&Collector::new(protocol), answer))
+                .unwrap();
         }
     });
 }
@@ -65,7 +77,9 @@ fn spans_resume_after_the_last_acknowledgement_across_rotation_and_kill() {
     append(&live, records.some_in_cri(5));
     let mut exporter = node.run(POD_GLOB);
     collector.gets_all(records.counts);
-    eventually("the position is saved", || node.state_file(".spans.json").is_some());
+    eventually("the position is saved", || {
+        node.state_file(".spans.json").is_some()
+    });
     collector.always(Answer::Status(503));
     for turn in 0..4 {
         append(&live, records.some_in_cri(400));
@@ -93,7 +107,9 @@ fn backlog_of_an_outage_takes_no_memory() {
     let before = exporter.memory_kib("RssAnon");
     append(&node.path("api.log"), records.some(30_000));
     exporter.assert_exact(records.counts);
-    eventually("the backlog shows", || exporter.scrape().sum_of("exporter_behind_bytes", "spans") > 25 << 20);
+    eventually("the backlog shows", || {
+        exporter.scrape().sum_of("exporter_behind_bytes", "spans") > 25 << 20
+    });
     assert!(exporter.memory_kib("RssAnon") < before + 4096);
     collector.always(Answer::Accept);
     collector.gets_each_once(records.counts);
@@ -113,7 +129,9 @@ fn file_deleted_during_an_outage_is_let_go_and_its_spans_are_counted() {
     disk::remove(&node.path("api.log"));
     exporter.reaches("spans_lost_total", doomed.counts.spans());
     exporter.says("was deleted before the collector took its 40 spans");
-    becomes(0, "deleted files held open", || exporter.count_open("(deleted)"));
+    becomes(0, "deleted files held open", || {
+        exporter.count_open("(deleted)")
+    });
     append(&node.path("api.log"), records.some(1));
     collector.always(Answer::Accept);
     collector.gets_each_once(records.counts);
@@ -122,9 +140,18 @@ fn file_deleted_during_an_outage_is_let_go_and_its_spans_are_counted() {
 
 #[test]
 fn passing_faults_are_retried_with_growing_pauses() {
-    let grpc =
-        [Code::Cancelled, Code::DeadlineExceeded, Code::Aborted, Code::OutOfRange, Code::Unavailable, Code::DataLoss];
-    let answers = [429, 502, 503, 504].map(Answer::Status).into_iter().chain(grpc.map(|code| Answer::Grpc(code, "")));
+    let grpc = [
+        Code::Cancelled,
+        Code::DeadlineExceeded,
+        Code::Aborted,
+        Code::OutOfRange,
+        Code::Unavailable,
+        Code::DataLoss,
+    ];
+    let answers = [429, 502, 503, 504]
+        .map(Answer::Status)
+        .into_iter()
+        .chain(grpc.map(|code| Answer::Grpc(code, "")));
     for_each_answer(answers.chain([Answer::HangUp]), |collector, answer| {
         collector.first(vec![answer; 3]);
         let (exporter, _node, counts) = start(collector);
@@ -164,9 +191,10 @@ fn retry_after_and_retry_info_are_obeyed() {
         let mut answer = Some(answer);
         collector.decide(move |_| match answer.take() {
             // A date has no fractions of a second.
-            Some(Answer::RetryAfter(503, _)) => {
-                Answer::RetryAfter(503, httpdate::fmt_http_date(SystemTime::now() + wait * 3 / 2))
-            }
+            Some(Answer::RetryAfter(503, _)) => Answer::RetryAfter(
+                503,
+                httpdate::fmt_http_date(SystemTime::now() + wait * 3 / 2),
+            ),
             answer => answer.unwrap_or(Answer::Accept),
         });
         let (exporter, _node, counts) = start(collector);
@@ -179,9 +207,17 @@ fn retry_after_and_retry_info_are_obeyed() {
 
 #[test]
 fn answer_that_blames_the_set_up_holds_the_position_and_is_probed_slowly() {
-    let grpc =
-        [Code::Unauthenticated, Code::PermissionDenied, Code::Unimplemented, Code::Internal, Code::ResourceExhausted];
-    let answers = [401, 403, 404, 500].map(Answer::Status).into_iter().chain(grpc.map(|code| Answer::Grpc(code, "")));
+    let grpc = [
+        Code::Unauthenticated,
+        Code::PermissionDenied,
+        Code::Unimplemented,
+        Code::Internal,
+        Code::ResourceExhausted,
+    ];
+    let answers = [401, 403, 404, 500]
+        .map(Answer::Status)
+        .into_iter()
+        .chain(grpc.map(|code| Answer::Grpc(code, "")));
     for_each_answer(answers.chain([Answer::WebPage]), |collector, answer| {
         collector.first([answer]);
         let (exporter, _node, counts) = start(collector);
@@ -195,9 +231,18 @@ fn answer_that_blames_the_set_up_holds_the_position_and_is_probed_slowly() {
 
 #[test]
 fn batch_that_is_too_large_is_split() {
-    let too_large = Answer::Grpc(Code::ResourceExhausted, "grpc: received message larger than max");
+    let too_large = Answer::Grpc(
+        Code::ResourceExhausted,
+        "grpc: received message larger than max",
+    );
     for_each_answer([Answer::Status(413), too_large], |collector, answer| {
-        collector.decide(move |request| if request.spans.len() > 3 { answer.clone() } else { Answer::Accept });
+        collector.decide(move |request| {
+            if request.spans.len() > 3 {
+                answer.clone()
+            } else {
+                Answer::Accept
+            }
+        });
         let (exporter, _node, counts) = start(collector);
         collector.gets_each_once(counts);
         exporter.reaches("spans_sent_total", counts.spans());
@@ -206,17 +251,26 @@ fn batch_that_is_too_large_is_split() {
 
 #[test]
 fn span_that_is_still_refused_alone_is_dropped_and_counted() {
-    for_each_answer([Answer::Status(400), Answer::Grpc(Code::InvalidArgument, "")], |collector, answer| {
-        collector.decide(move |request| match request.spans.iter().any(|(_, span)| span.name == "Update leases") {
-            true => answer.clone(),
-            false => Answer::Accept,
-        });
-        let (exporter, _node, counts) = start(collector);
-        exporter.reaches("spans_rejected_total", 5);
-        exporter.reaches("spans_sent_total", counts.spans() - 5);
-        assert_eq!(collector.taken(), counts.spans() - 5);
-        assert_eq!(exporter.times_said("rejected 1 of 1 spans"), 1);
-    });
+    for_each_answer(
+        [Answer::Status(400), Answer::Grpc(Code::InvalidArgument, "")],
+        |collector, answer| {
+            collector.decide(move |request| {
+                match request
+                    .spans
+                    .iter()
+                    .any(|(_, span)| span.name == "Update leases")
+                {
+                    true => answer.clone(),
+                    false => Answer::Accept,
+                }
+            });
+            let (exporter, _node, counts) = start(collector);
+            exporter.reaches("spans_rejected_total", 5);
+            exporter.reaches("spans_sent_total", counts.spans() - 5);
+            assert_eq!(collector.taken(), counts.spans() - 5);
+            assert_eq!(exporter.times_said("rejected 1 of 1 spans"), 1);
+        },
+    );
 }
 
 #[test]
@@ -240,15 +294,25 @@ fn queue_of_standard_input_is_bounded_and_drops_are_counted() {
     let node = Node::sending_to(&collector);
     let mut exporter = node.run("-");
     let before = exporter.memory_kib("RssAnon");
-    exporter.input().write_all(records.some(40_000).as_bytes()).unwrap();
+    exporter
+        .input()
+        .write_all(records.some(40_000).as_bytes())
+        .unwrap();
     exporter.says("standard input has ended");
     let page = exporter.scrape();
     assert_eq!(page.counts(), records.counts);
-    let [lost, waiting] = ["exporter_spans_lost_total", "exporter_spans_waiting"].map(|name| page.sum(name) as usize);
-    assert!(lost > waiting && waiting > 0, "{lost} lost, {waiting} waiting");
+    let [lost, waiting] =
+        ["exporter_spans_lost_total", "exporter_spans_waiting"].map(|name| page.sum(name) as usize);
+    assert!(
+        lost > waiting && waiting > 0,
+        "{lost} lost, {waiting} waiting"
+    );
     assert_eq!(lost + waiting, records.counts.spans());
     assert!(exporter.memory_kib("RssAnon") < before + (16 << 10));
-    assert_eq!(exporter.times_said("the queue of spans from a pipe is full"), 1);
+    assert_eq!(
+        exporter.times_said("the queue of spans from a pipe is full"),
+        1
+    );
     collector.always(Answer::Accept);
     becomes(waiting, "spans from the queue", || collector.taken());
 }
@@ -257,10 +321,26 @@ fn queue_of_standard_input_is_bounded_and_drops_are_counted() {
 fn replay_exits_0_only_if_every_span_was_delivered() {
     let cases = [
         (vec![Answer::Status(503)], 0, "sent 20 spans"),
-        (vec![Answer::Status(401)], 1, "20 of 20 spans were not delivered"),
-        (vec![Answer::Partial(3)], 1, "3 of 20 spans were not delivered"),
-        (vec![Answer::Status(400); 5], 1, "1 of 20 spans were not delivered"),
-        (vec![Answer::RetryAfter(429, "3000".into())], 1, "20 of 20 spans were not delivered"),
+        (
+            vec![Answer::Status(401)],
+            1,
+            "20 of 20 spans were not delivered",
+        ),
+        (
+            vec![Answer::Partial(3)],
+            1,
+            "3 of 20 spans were not delivered",
+        ),
+        (
+            vec![Answer::Status(400); 5],
+            1,
+            "1 of 20 spans were not delivered",
+        ),
+        (
+            vec![Answer::RetryAfter(429, "3000".into())],
+            1,
+            "20 of 20 spans were not delivered",
+        ),
     ];
     for (answers, code, words) in cases {
         let collector = Collector::new(HTTP);
@@ -276,5 +356,9 @@ fn replay_gives_up_on_a_collector_that_is_down() {
     let collector = Collector::closed(HTTP, None);
     let node = Node::sending_to(&collector);
     append(&node.path("api.log"), Records::default().some(5));
-    node.assert_exit("replay api.log", 1, &["Connection refused", "20 of 20 spans were not delivered"]);
+    node.assert_exit(
+        "replay api.log",
+        1,
+        &["Connection refused", "20 of 20 spans were not delivered"],
+    );
 }

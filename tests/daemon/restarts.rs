@@ -25,7 +25,12 @@ fn with_saved_state(node: Node) -> (Node, Records) {
 #[test]
 fn totals_and_crds_come_back_without_reading_again() {
     let (node, mut records) = (Node::new(), Records::default());
-    let text = [records.start("v1.34.3"), records.crd("a.example.com"), records.crd("b.example.com"), records.some(5)];
+    let text = [
+        records.start("v1.34.3"),
+        records.crd("a.example.com"),
+        records.crd("b.example.com"),
+        records.some(5),
+    ];
     append(&node.path("api.log"), text.concat());
     let mut exporter = node.run("api.log");
     let before = exporter.scrape();
@@ -33,13 +38,17 @@ fn totals_and_crds_come_back_without_reading_again() {
     let exporter = node.run("api.log");
     assert_eq!(exporter.scrape().sum("exporter_read_bytes_total"), 0);
     assert_eq!(exporter.scrape().of_log(), before.of_log());
-    append(&node.path("api.log"), records.crd("b.example.com") + &records.crd("c.example.com"));
+    append(
+        &node.path("api.log"),
+        records.crd("b.example.com") + &records.crd("c.example.com"),
+    );
     assert_eq!(exporter.scrape().sum("crds"), 3);
 }
 
 #[test]
 fn kill_at_any_moment_keeps_totals_exact() {
-    let (node, mut records, mut random) = (Node::new(), Records::default(), fastrand::Rng::with_seed(1));
+    let (node, mut records, mut random) =
+        (Node::new(), Records::default(), fastrand::Rng::with_seed(1));
     let (live, mut last) = (node.pod_log(1, 0), Page::default());
     for turn in 0..20 {
         append(&live, records.some_in_cri(500));
@@ -63,7 +72,10 @@ fn metrics_and_readiness_answer_503_until_caught_up() {
     append(&node.path("api.log"), records.some(5));
     disk::endless_backlog(&node.path("backlog.log"));
     let exporter = node.listen("*.log");
-    assert_eq!(["/-/healthy", "/-/ready", "/metrics"].map(|path| exporter.get(path).status), [200, 503, 503]);
+    assert_eq!(
+        ["/-/healthy", "/-/ready", "/metrics"].map(|path| exporter.get(path).status),
+        [200, 503, 503]
+    );
     disk::resize(&node.path("backlog.log"), 0);
     becomes(200, "/-/ready", || exporter.get("/-/ready").status);
     assert_eq!(exporter.scrape().counts(), records.counts);
@@ -99,7 +111,9 @@ fn sigterm_flushes_standard_input() {
     let node = Node::sending_to(&collector);
     let mut exporter = node.run("-");
     let mut input = exporter.input();
-    input.write_all(records.some(30).trim_end().as_bytes()).unwrap();
+    input
+        .write_all(records.some(30).trim_end().as_bytes())
+        .unwrap();
     exporter.terminate();
     assert_eq!(collector.taken(), records.counts.spans());
 }
@@ -108,7 +122,8 @@ fn sigterm_flushes_standard_input() {
 fn sigterm_does_not_wait_for_a_collector_that_never_answers() {
     let collector = Collector::new(HTTP);
     collector.always(Answer::Never);
-    let (node, records) = with_saved_state(Node::sending_to(&collector).with("OTEL_EXPORTER_OTLP_TIMEOUT", "0"));
+    let (node, records) =
+        with_saved_state(Node::sending_to(&collector).with("OTEL_EXPORTER_OTLP_TIMEOUT", "0"));
     collector.always(Answer::Accept);
     node.run("api.log").assert_exact(records.counts);
     let _exporter = node.run("api.log");
@@ -140,7 +155,12 @@ fn state_is_saved_seldom_and_only_on_change() {
 fn only_the_owner_can_read_the_state() {
     let (node, _) = with_saved_state(Node::new());
     for path in [node.path("state"), node.state_file(METRICS_STATE).unwrap()] {
-        assert_eq!(path.metadata().unwrap().mode() & 0o077, 0, "{}", path.display());
+        assert_eq!(
+            path.metadata().unwrap().mode() & 0o077,
+            0,
+            "{}",
+            path.display()
+        );
     }
 }
 
@@ -149,7 +169,10 @@ fn standard_input_starts_from_zero() {
     let node = Node::new();
     for times in [5, 2] {
         let (mut exporter, mut records) = (node.run("-"), Records::default());
-        exporter.input().write_all(records.some(times).as_bytes()).unwrap();
+        exporter
+            .input()
+            .write_all(records.some(times).as_bytes())
+            .unwrap();
         exporter.says("standard input has ended");
         exporter.assert_exact(records.counts);
         exporter.terminate();
@@ -174,7 +197,13 @@ fn unsaved_records_whose_file_is_gone_start_from_zero() {
     let exporter = node.run("api.log");
     let page = exporter.scrape();
     assert_eq!(page.counts(), later.counts);
-    assert_eq!((page.sum("exporter_state_resets_total"), page.sum("exporter_lost_files_total")), (1, 1));
+    assert_eq!(
+        (
+            page.sum("exporter_state_resets_total"),
+            page.sum("exporter_lost_files_total")
+        ),
+        (1, 1)
+    );
     exporter.says("start from zero");
 }
 
@@ -185,7 +214,13 @@ fn totals_outlive_a_file_that_vanishes_after_a_clean_stop() {
     append(&node.path("api.log"), records.some(1));
     let page = node.run("api.log").scrape();
     assert_eq!(page.counts(), records.counts);
-    assert_eq!((page.sum("exporter_state_resets_total"), page.sum("exporter_lost_files_total")), (0, 1));
+    assert_eq!(
+        (
+            page.sum("exporter_state_resets_total"),
+            page.sum("exporter_lost_files_total")
+        ),
+        (0, 1)
+    );
 }
 
 #[test]
@@ -218,9 +253,15 @@ fn damaged_state_is_set_aside_and_the_log_is_read_again() {
         fs::write(&path, &damaged).unwrap();
         let exporter = node.run("api.log");
         let page = exporter.scrape();
-        assert_eq!((page.counts(), page.sum("exporter_state_resets_total")), (records.counts, 1));
+        assert_eq!(
+            (page.counts(), page.sum("exporter_state_resets_total")),
+            (records.counts, 1)
+        );
         exporter.says("is damaged");
-        assert_eq!(fs::read_to_string(node.state_file(".damaged").unwrap()).unwrap(), damaged);
+        assert_eq!(
+            fs::read_to_string(node.state_file(".damaged").unwrap()).unwrap(),
+            damaged
+        );
     }
 }
 
@@ -229,7 +270,10 @@ fn state_of_a_newer_format_is_refused_and_left_intact() {
     for ending in [METRICS_STATE, ".spans.json"] {
         let collector = Collector::new(HTTP);
         let (node, _) = with_saved_state(Node::sending_to(&collector));
-        let (path, newer) = (node.state_file(ending).unwrap(), r#"{"version":999,"anything":[]}"#);
+        let (path, newer) = (
+            node.state_file(ending).unwrap(),
+            r#"{"version":999,"anything":[]}"#,
+        );
         fs::write(&path, newer).unwrap();
         let words = ["has state format 999", "run the newer exporter"];
         node.assert_exit("run api.log --web.listen-address 127.0.0.1:0", 1, &words);
@@ -240,14 +284,18 @@ fn state_of_a_newer_format_is_refused_and_left_intact() {
 #[test]
 fn full_disk_does_not_stop_the_metrics() {
     let script = "mkdir state && mount -t tmpfs -o size=256k none state && head -c 256k /dev/zero >state/filler";
-    let Some(node) = Node::new().in_namespaces(script) else { return };
+    let Some(node) = Node::new().in_namespaces(script) else {
+        return;
+    };
     let (live, mut records) = (node.pod_log(1, 0), Records::default());
     append(&live, records.some(3));
     let exporter = node.run(POD_GLOB);
     exporter.says("No space left on device");
     append(&live, records.some(3));
     exporter.assert_exact(records.counts);
-    eventually("the failure is counted", || exporter.scrape().sum("exporter_state_save_failures_total") > 0);
+    eventually("the failure is counted", || {
+        exporter.scrape().sum("exporter_state_save_failures_total") > 0
+    });
 
     disk::remove(&exporter.proc("cwd/state/filler"));
     rotate_as_kubelet(&live, 0);
@@ -257,7 +305,9 @@ fn full_disk_does_not_stop_the_metrics() {
 #[test]
 fn read_only_state_directory_does_not_stop_the_metrics() {
     let (node, mut records) = with_saved_state(Node::new().bound_by_modes());
-    disk::list(&node.path("state")).iter().for_each(|path| set_mode(path, 0o400));
+    disk::list(&node.path("state"))
+        .iter()
+        .for_each(|path| set_mode(path, 0o400));
     set_mode(&node.path("state"), 0o500);
     for _ in 0..2 {
         append(&node.path("api.log"), records.some(3));
@@ -301,24 +351,46 @@ fn state_of_format_1_still_opens() {
     let collector = Collector::new(HTTP);
     let node = Node::sending_to(&collector);
     for path in disk::list(&fixture.join("state")) {
-        append(&node.path("state").join(path.file_name().unwrap()), fs::read(&path).unwrap());
+        append(
+            &node.path("state").join(path.file_name().unwrap()),
+            fs::read(&path).unwrap(),
+        );
     }
     append(&node.pod_log(1, 0), read("read.log") + &read("unread.log"));
     let mut exporter = node.run(POD_GLOB);
     let page = exporter.scrape();
     page.assert_flawless();
-    assert_eq!(page.sum("exporter_read_bytes_total"), read("unread.log").len() as u64);
+    assert_eq!(
+        page.sum("exporter_read_bytes_total"),
+        read("unread.log").len() as u64
+    );
     let replayed = Node::new();
-    append(&replayed.pod_log(1, 0), read("read.log") + &read("unread.log"));
-    assert_eq!(page.of_log(), Page::parse(&replayed.assert_exit("replay pods", 0, &[]).output()).of_log());
+    append(
+        &replayed.pod_log(1, 0),
+        read("read.log") + &read("unread.log"),
+    );
+    assert_eq!(
+        page.of_log(),
+        Page::parse(&replayed.assert_exit("replay pods", 0, &[]).output()).of_log()
+    );
     exporter.terminate();
-    assert_eq!(collector.taken(), 3, "the spans of the cut block, and no others");
+    assert_eq!(
+        collector.taken(),
+        3,
+        "the spans of the cut block, and no others"
+    );
 }
 
 fn write_fixture(fixture: &Path) {
     let (collector, mut records) = (Collector::new(HTTP), Records::default());
     let node = Node::sending_to(&collector);
-    let text = [records.trace(), records.start("v1.34.3"), records.crd("a.example.com"), records.some(1)].concat();
+    let text = [
+        records.trace(),
+        records.start("v1.34.3"),
+        records.crd("a.example.com"),
+        records.some(1),
+    ]
+    .concat();
     let block = records.trace();
     let (before, block) = (records.in_cri(&text, 1000), records.in_cri(&block, 200));
     let (first, unread) = block.split_at(after_lines(&block, 2).0.len() + 60);
@@ -329,6 +401,9 @@ fn write_fixture(fixture: &Path) {
     append(&fixture.join("read.log"), read);
     append(&fixture.join("unread.log"), unread);
     for path in [METRICS_STATE, ".spans.json"].map(|ending| node.state_file(ending).unwrap()) {
-        append(&fixture.join("state").join(path.file_name().unwrap()), fs::read(&path).unwrap());
+        append(
+            &fixture.join("state").join(path.file_name().unwrap()),
+            fs::read(&path).unwrap(),
+        );
     }
 }

@@ -15,7 +15,10 @@ const ROTATION_SECONDS: u64 = 10;
 #[ignore = "takes ten minutes, or SOAK_SECONDS"]
 fn memory_and_open_files_stay_flat_at_10_mb_a_second() {
     let seconds = setting("SOAK_SECONDS").unwrap_or(600);
-    assert!(seconds >= 180, "the first minute is warm-up, and two more are compared");
+    assert!(
+        seconds >= 180,
+        "the first minute is warm-up, and two more are compared"
+    );
     let (collector, mut records) = (Collector::new(HTTP), Records::default());
     let node = Node::sending_to(&collector);
     let live = node.pod_log(1, 0);
@@ -23,7 +26,10 @@ fn memory_and_open_files_stay_flat_at_10_mb_a_second() {
     let (began, mut bytes, mut samples) = (Instant::now(), 0, Vec::new());
     for second in 1..=seconds {
         while bytes < second as usize * BYTES_PER_SECOND {
-            let text = (0..400).map(|_| records.request_of("kubelet", "pods")).collect::<String>() + &records.some(10);
+            let text = (0..400)
+                .map(|_| records.request_of("kubelet", "pods"))
+                .collect::<String>()
+                + &records.some(10);
             let text = records.in_cri(&text, 16 << 10);
             bytes += text.len();
             append(&live, text);
@@ -39,10 +45,23 @@ fn memory_and_open_files_stay_flat_at_10_mb_a_second() {
     }
     let elapsed = began.elapsed();
     collector.gets_each_once(records.counts);
-    let most = |minute: &[(u64, usize)]| minute.iter().fold((0, 0), |most, now| (now.0.max(most.0), now.1.max(most.1)));
-    let (first, last) = (most(&samples[60..120]), most(&samples[samples.len() - 60..]));
-    println!("{bytes} bytes in {elapsed:.0?}: {:?}, {} spans", records.counts, collector.taken());
-    println!("most resident KiB and open files: {first:?} in the second minute, {last:?} in the last");
+    let most = |minute: &[(u64, usize)]| {
+        minute
+            .iter()
+            .fold((0, 0), |most, now| (now.0.max(most.0), now.1.max(most.1)))
+    };
+    let (first, last) = (
+        most(&samples[60..120]),
+        most(&samples[samples.len() - 60..]),
+    );
+    println!(
+        "{bytes} bytes in {elapsed:.0?}: {:?}, {} spans",
+        records.counts,
+        collector.taken()
+    );
+    println!(
+        "most resident KiB and open files: {first:?} in the second minute, {last:?} in the last"
+    );
     // Deleted files stay open for some seconds, so their number varies by a few.
     assert!(last.0 <= first.0 + 2048 && last.1 <= first.1 + 4);
 }

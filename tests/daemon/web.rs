@@ -13,7 +13,8 @@ use crate::support::pki::Authority;
 use crate::support::{Exporter, Node, Records, http};
 
 const TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8; escaping=underscores";
+const OPEN_METRICS: &str =
+    "application/openmetrics-text; version=1.0.0; charset=utf-8; escaping=underscores";
 const TLS_CONFIG: &str = "tls_server_config:\n  cert_file: cert.pem\n  key_file: key.pem\n";
 
 fn start() -> (Exporter, Node) {
@@ -26,13 +27,19 @@ fn start() -> (Exporter, Node) {
 fn pages_and_methods() {
     let (exporter, _node) = start();
     assert!(exporter.get("/").text().contains("<a href=metrics>"));
-    for (request, status) in
-        [("GET /-/healthy", 200), ("GET /metrics?x=1", 200), ("GET /metric", 404), ("POST /metrics", 405)]
-    {
+    for (request, status) in [
+        ("GET /-/healthy", 200),
+        ("GET /metrics?x=1", 200),
+        ("GET /metric", 404),
+        ("POST /metrics", 405),
+    ] {
         assert_eq!(exporter.request(request, &[]).status, status, "{request}");
     }
     let head = exporter.request("HEAD /metrics", &[]);
-    assert_eq!((head.status, head.header("content-type"), head.body.len()), (200, Some(TEXT), 0));
+    assert_eq!(
+        (head.status, head.header("content-type"), head.body.len()),
+        (200, Some(TEXT), 0)
+    );
 }
 
 #[test]
@@ -43,7 +50,10 @@ fn format_is_negotiated_and_only_open_metrics_has_exemplars() {
     for (accept, content_type) in [
         (prometheus, OPEN_METRICS),
         ("application/openmetrics-text", OPEN_METRICS),
-        ("Application/OpenMetrics-Text; Version=\"1.0.0\"", OPEN_METRICS),
+        (
+            "Application/OpenMetrics-Text; Version=\"1.0.0\"",
+            OPEN_METRICS,
+        ),
         ("application/openmetrics-text;q=0.2, text/plain;q=0.9", TEXT),
         ("application/openmetrics-text;q=0", TEXT),
         ("application/openmetrics-text;version=2.0.0", TEXT),
@@ -51,18 +61,37 @@ fn format_is_negotiated_and_only_open_metrics_has_exemplars() {
         ("*/*", TEXT),
     ] {
         let response = exporter.request("GET /metrics", &[&format!("Accept: {accept}")]);
-        assert_eq!(response.header("content-type"), Some(content_type), "{accept}");
-        let has_exemplar = response.text().contains("# {trace_id=\"00000000000040008000000000000002\"");
-        assert_eq!([has_exemplar, response.text().ends_with("# EOF\n")], [content_type == OPEN_METRICS; 2], "{accept}");
+        assert_eq!(
+            response.header("content-type"),
+            Some(content_type),
+            "{accept}"
+        );
+        let has_exemplar = response
+            .text()
+            .contains("# {trace_id=\"00000000000040008000000000000002\"");
+        assert_eq!(
+            [has_exemplar, response.text().ends_with("# EOF\n")],
+            [content_type == OPEN_METRICS; 2],
+            "{accept}"
+        );
     }
 }
 
 #[test]
 fn gzip_is_used_when_allowed() {
     let (exporter, _node) = start();
-    for (codings, is_zipped) in [("gzip", true), ("br, GZIP;q=0.5", true), ("gzip;q=0", false), ("identity", false)] {
+    for (codings, is_zipped) in [
+        ("gzip", true),
+        ("br, GZIP;q=0.5", true),
+        ("gzip;q=0", false),
+        ("identity", false),
+    ] {
         let response = exporter.request("GET /metrics", &[&format!("Accept-Encoding: {codings}")]);
-        assert_eq!(response.header("content-encoding"), is_zipped.then_some("gzip"), "{codings}");
+        assert_eq!(
+            response.header("content-encoding"),
+            is_zipped.then_some("gzip"),
+            "{codings}"
+        );
         let text = match is_zipped {
             true => io::read_to_string(flate2::read::GzDecoder::new(&*response.body)).unwrap(),
             false => response.text().into(),
@@ -97,10 +126,15 @@ fn tls_replaces_plain_http_and_renewed_certificates_need_no_restart() {
 
 #[test]
 fn client_certificates_are_verified() {
-    for (kind, takes_anonymous) in [("RequireAndVerifyClientCert", false), ("VerifyClientCertIfGiven", true)] {
+    for (kind, takes_anonymous) in [
+        ("RequireAndVerifyClientCert", false),
+        ("VerifyClientCertIfGiven", true),
+    ] {
         let (authority, stranger) = (Authority::new(), Authority::new());
-        let (exporter, _node) =
-            start_with_tls(&authority, &format!("  client_ca_file: ca.pem\n  client_auth_type: {kind}\n"));
+        let (exporter, _node) = start_with_tls(
+            &authority,
+            &format!("  client_ca_file: ca.pem\n  client_auth_type: {kind}\n"),
+        );
         let served = [Some(&authority), Some(&stranger), None]
             .map(|issuer| is_served(&exporter, authority.client(issuer, &TLS13)));
         assert_eq!(served, [true, false, takes_anonymous], "{kind}");
@@ -111,7 +145,10 @@ fn client_certificates_are_verified() {
 fn min_version_is_obeyed() {
     let authority = Authority::new();
     let (exporter, _node) = start_with_tls(&authority, "  min_version: TLS13\n");
-    assert_eq!([&TLS12, &TLS13].map(|version| is_served(&exporter, authority.client(None, version))), [false, true]);
+    assert_eq!(
+        [&TLS12, &TLS13].map(|version| is_served(&exporter, authority.client(None, version))),
+        [false, true]
+    );
 }
 
 #[test]
@@ -120,9 +157,15 @@ fn config_that_breaks_or_is_emptied_while_running_never_falls_back_to_plain_http
     let (exporter, node) = start_with_tls(&authority, "");
     for text in ["tls_server_config: [", ""] {
         fs::write(node.path("web.yaml"), text).unwrap();
-        assert!(http::exchange(http::connect(exporter.port), "GET /-/healthy", &[]).is_err(), "{text:?}");
+        assert!(
+            http::exchange(http::connect(exporter.port), "GET /-/healthy", &[]).is_err(),
+            "{text:?}"
+        );
     }
-    assert_eq!(exporter.times_said("Connections are refused until it is mended"), 1);
+    assert_eq!(
+        exporter.times_said("Connections are refused until it is mended"),
+        1
+    );
     fs::write(node.path("web.yaml"), TLS_CONFIG).unwrap();
     assert!(is_served(&exporter, authority.client(None, &TLS13)));
 }
@@ -133,9 +176,18 @@ fn config_with_a_key_that_is_not_honoured_is_refused() {
     Authority::new().install(&node);
     for (text, words) in [
         ("basic_auth_users:\n  me: hash\n".into(), "basic_auth_users"),
-        (format!("{TLS_CONFIG}  cipher_suites: []\n"), "cipher_suites"),
-        (format!("{TLS_CONFIG}  client_auth_type: RequestClientCert\n"), "RequestClientCert"),
-        (format!("{TLS_CONFIG}  client_ca_file: ca.pem\n"), "go together"),
+        (
+            format!("{TLS_CONFIG}  cipher_suites: []\n"),
+            "cipher_suites",
+        ),
+        (
+            format!("{TLS_CONFIG}  client_auth_type: RequestClientCert\n"),
+            "RequestClientCert",
+        ),
+        (
+            format!("{TLS_CONFIG}  client_ca_file: ca.pem\n"),
+            "go together",
+        ),
         (format!("{TLS_CONFIG}  min_version: TLS10\n"), "TLS10"),
         (TLS_CONFIG.replace("cert.pem", "gone.pem"), "gone.pem"),
     ] {

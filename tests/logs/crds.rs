@@ -3,15 +3,30 @@
 use crate::support::*;
 
 fn named(millis: i64, name: &str) -> String {
-    line('I', millis, "controller.go", &format!("Updating CRD OpenAPI spec because {name} changed"))
+    line(
+        'I',
+        millis,
+        "controller.go",
+        &format!("Updating CRD OpenAPI spec because {name} changed"),
+    )
 }
 
 fn removed(millis: i64, name: &str) -> String {
-    line('I', millis, "controller.go", &format!("Updating CRD OpenAPI spec because {name} was removed"))
+    line(
+        'I',
+        millis,
+        "controller.go",
+        &format!("Updating CRD OpenAPI spec because {name} was removed"),
+    )
 }
 
 fn registered(millis: i64, group: &str) -> String {
-    line('I', millis, "handler.go", &format!("Adding GroupVersion {group} v1 to ResourceManager"))
+    line(
+        'I',
+        millis,
+        "handler.go",
+        &format!("Adding GroupVersion {group} v1 to ResourceManager"),
+    )
 }
 
 /// The count, and whether it is complete.
@@ -21,7 +36,10 @@ fn count(log: &str) -> (f64, bool) {
 }
 
 fn three_crds() -> String {
-    start(0, "v1.34.3") + &["a.shop.io", "b.shop.io", "a.shop.io", "c.mesh.io"].map(|name| named(1000, name)).concat()
+    start(0, "v1.34.3")
+        + &["a.shop.io", "b.shop.io", "a.shop.io", "c.mesh.io"]
+            .map(|name| named(1000, name))
+            .concat()
 }
 
 #[test]
@@ -33,10 +51,22 @@ fn names_are_a_set_by_group() {
 
 #[test]
 fn without_names_there_is_no_series_but_the_groups_show() {
-    let groups = ["", "apps", "rbac.authorization.k8s.io", "metrics.k8s.io", "gateway.networking.k8s.io"];
+    let groups = [
+        "",
+        "apps",
+        "rbac.authorization.k8s.io",
+        "metrics.k8s.io",
+        "gateway.networking.k8s.io",
+    ];
     let output = read(start(0, "v1.34.3") + &groups.map(|group| registered(1000, group)).concat());
-    assert_eq!((output.series("crds").count(), output.total("crds_complete")), (0, 0.0));
-    assert_eq!(output.by("crd_registrations_total", &["group"]), sums([("gateway.networking.k8s.io", 1)]));
+    assert_eq!(
+        (output.series("crds").count(), output.total("crds_complete")),
+        (0, 0.0)
+    );
+    assert_eq!(
+        output.by("crd_registrations_total", &["group"]),
+        sums([("gateway.networking.k8s.io", 1)])
+    );
 }
 
 #[test]
@@ -44,15 +74,26 @@ fn a_restart_shows_no_dip_and_then_drops_what_is_gone() {
     let restarting = three_crds() + &line('I', 60_000, "server.go", "Version: v1.34.3");
     assert_eq!(count(&restarting), (3.0, true));
     let serving = three_crds() + &start(60_000, "v1.34.3");
-    assert_eq!(count(&(serving.clone() + &named(61_000, "a.shop.io") + &named(61_001, "c.mesh.io"))), (2.0, true));
-    assert_eq!(count(&(serving + &registered(120_000, "shop.io"))), (0.0, false), "the new server logs no names");
+    assert_eq!(
+        count(&(serving.clone() + &named(61_000, "a.shop.io") + &named(61_001, "c.mesh.io"))),
+        (2.0, true)
+    );
+    assert_eq!(
+        count(&(serving + &registered(120_000, "shop.io"))),
+        (0.0, false),
+        "the new server logs no names"
+    );
 }
 
 #[test]
 fn the_count_is_a_lower_bound_without_a_start_that_lists() {
     assert_eq!(count(&named(0, "a.shop.io")), (1.0, false));
-    let old = start(0, "v1.25.3") + &named(1000, "a.shop.io") + &start(60_000, "v1.25.3") + &named(99_000, "b.shop.io");
+    let old = start(0, "v1.25.3")
+        + &named(1000, "a.shop.io")
+        + &start(60_000, "v1.25.3")
+        + &named(99_000, "b.shop.io");
     assert_eq!(count(&old), (2.0, false));
-    let raised_later = start(0, "v1.34.3") + &registered(1000, "shop.io") + &named(600_000, "b.shop.io");
+    let raised_later =
+        start(0, "v1.34.3") + &registered(1000, "shop.io") + &named(600_000, "b.shop.io");
     assert_eq!(count(&raised_later), (1.0, false));
 }

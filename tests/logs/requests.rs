@@ -32,46 +32,119 @@ fn long_running_requests_are_counted_but_not_timed() {
         [
             http("LIST", "/api/v1/pods", "250ms", "resp=429\tanother column"),
             http("WATCH", "/api/v1/pods?watch=true", "5m0.1s", "resp=200"),
-            http("CONNECT", "/api/v1/namespaces/a/pods/b/log", "9s", "resp=200"),
-            http("CONNECT", "/api/v1/namespaces/a/pods/b/exec?command=SECRET", "9s", "hijacked=true"),
+            http(
+                "CONNECT",
+                "/api/v1/namespaces/a/pods/b/log",
+                "9s",
+                "resp=200",
+            ),
+            http(
+                "CONNECT",
+                "/api/v1/namespaces/a/pods/b/exec?command=SECRET",
+                "9s",
+                "hijacked=true",
+            ),
         ]
         .concat(),
     );
     assert_eq!(
         output.by("requests_total", &["log", "client", "code"]),
-        sums([("httplog Helm 101", 1), ("httplog Helm 200", 2), ("httplog Helm 429", 1)])
+        sums([
+            ("httplog Helm 101", 1),
+            ("httplog Helm 200", 2),
+            ("httplog Helm 429", 1)
+        ])
     );
-    assert_eq!(output.by("request_duration_seconds_count", &["verb", "resource"]), sums([("LIST pods", 1)]));
-    assert_eq!((output.total("request_duration_seconds_sum"), output.spans.len()), (0.25, 0));
+    assert_eq!(
+        output.by("request_duration_seconds_count", &["verb", "resource"]),
+        sums([("LIST pods", 1)])
+    );
+    assert_eq!(
+        (
+            output.total("request_duration_seconds_sum"),
+            output.spans.len()
+        ),
+        (0.25, 0)
+    );
 }
 
 #[test]
 fn an_audit_event_counts_at_its_last_stage_and_names_no_person() {
     let stages = ["RequestReceived", "ResponseStarted", "ResponseComplete"];
-    let log = stages.map(|stage| audit(stage, "get", "/api/v1/nodes/a", "someone@example.com", 200, 0)).concat()
-        + &audit("Panic", "get", "/api/v1/nodes/a", "system:serviceaccount:ci:runner", 500, 0);
+    let log = stages
+        .map(|stage| {
+            audit(
+                stage,
+                "get",
+                "/api/v1/nodes/a",
+                "someone@example.com",
+                200,
+                0,
+            )
+        })
+        .concat()
+        + &audit(
+            "Panic",
+            "get",
+            "/api/v1/nodes/a",
+            "system:serviceaccount:ci:runner",
+            500,
+            0,
+        );
     let counts = read(log).by("requests_total", &["log", "client", "code"]);
-    assert_eq!(counts, sums([("audit kubectl 200", 1), ("audit system:serviceaccount:ci:runner 500", 1)]));
+    assert_eq!(
+        counts,
+        sums([
+            ("audit kubectl 200", 1),
+            ("audit system:serviceaccount:ci:runner 500", 1)
+        ])
+    );
 }
 
 #[test]
 fn slow_and_failed_requests_join_their_trace_without_query_or_body() {
-    let log = http("GET", "/api/v1/nodes/a?token=SECRET", "3ms", "resp=500 statusStack=<")
-        + "\tgoroutine 1 [running]:\n > addedInfo=<\n\tlogging error output: \"SECRET\"\n >\n"
-        + &audit("ResponseComplete", "update", "/api/v1/nodes/a?token=SECRET", "system:node:a", 200, 2)
+    let log = http(
+        "GET",
+        "/api/v1/nodes/a?token=SECRET",
+        "3ms",
+        "resp=500 statusStack=<",
+    ) + "\tgoroutine 1 [running]:\n > addedInfo=<\n\tlogging error output: \"SECRET\"\n >\n"
+        + &audit(
+            "ResponseComplete",
+            "update",
+            "/api/v1/nodes/a?token=SECRET",
+            "system:node:a",
+            200,
+            2,
+        )
         + &slow_get("nodes", "a", 0, 900).replace("audit-id:", &format!("audit-id:{ID}"));
     let output = read(log);
     let (failed, slow) = (output.named("GET nodes"), output.named("PUT nodes"));
     assert_eq!(
-        [failed.error().unwrap().0, failed.get("apf_pl").unwrap(), failed.get("client.address").unwrap()],
+        [
+            failed.error().unwrap().0,
+            failed.get("apf_pl").unwrap(),
+            failed.get("client.address").unwrap()
+        ],
         ["500", "low", "2001:db8::1"]
     );
     assert_eq!(
-        [slow.get("user.name").unwrap(), slow.get("apiserver.latency.k8s.io/etcd").unwrap()],
+        [
+            slow.get("user.name").unwrap(),
+            slow.get("apiserver.latency.k8s.io/etcd").unwrap()
+        ],
         ["system:node:a", "1.5s"]
     );
-    assert_eq!((failed.millis(), slow.millis(), slow.error()), ((4997, 5000), (0, 2001), None));
-    assert!(output.spans.iter().all(|span| span.0.trace_id == failed.0.trace_id));
+    assert_eq!(
+        (failed.millis(), slow.millis(), slow.error()),
+        ((4997, 5000), (0, 2001), None)
+    );
+    assert!(
+        output
+            .spans
+            .iter()
+            .all(|span| span.0.trace_id == failed.0.trace_id)
+    );
     assert!(!output.contains("SECRET"));
     assert_eq!(output.coverage.unrecognized, 0);
 }
@@ -79,9 +152,19 @@ fn slow_and_failed_requests_join_their_trace_without_query_or_body() {
 #[test]
 fn made_up_paths_do_not_crowd_out_real_resources() {
     let probes = (0..5000).map(|index| {
-        http("LIST", &format!("/apis/x/v1/junk{index}"), "1ms", ["resp=404", "resp=403", "resp=429"][index % 3])
+        http(
+            "LIST",
+            &format!("/apis/x/v1/junk{index}"),
+            "1ms",
+            ["resp=404", "resp=403", "resp=429"][index % 3],
+        )
     });
-    let real = ["resp=200", "resp=429"].map(|end| http("LIST", "/apis/shop.io/v1/carts", "1ms", end)).concat();
+    let real = ["resp=200", "resp=429"]
+        .map(|end| http("LIST", "/apis/shop.io/v1/carts", "1ms", end))
+        .concat();
     let output = read(probes.collect::<String>() + &real);
-    assert_eq!(output.by("request_duration_seconds_count", &["resource"]), sums([("carts", 2), ("other", 5000)]));
+    assert_eq!(
+        output.by("request_duration_seconds_count", &["resource"]),
+        sums([("carts", 2), ("other", 5000)])
+    );
 }

@@ -16,7 +16,11 @@ fn reads(times: impl IntoIterator<Item = (i64, i64)>) -> String {
 }
 
 fn stalls(log: String) -> Vec<(i64, i64)> {
-    read(log).of_kind("stall").iter().map(|span| span.millis()).collect()
+    read(log)
+        .of_kind("stall")
+        .iter()
+        .map(|span| span.millis())
+        .collect()
 }
 
 #[test]
@@ -24,15 +28,37 @@ fn a_stall_runs_from_the_first_start_to_the_release_and_links_its_victims() {
     let output = read(reads([(0, 3000), (900, 3010), (2400, 3040)]));
     let stall = output.named("Stall storage");
     assert_eq!(stall.millis(), (0, 3000));
-    let victims: Vec<_> = output.of_kind("trace").iter().map(|span| &span.0.span_id).collect();
-    assert_eq!(stall.0.links.iter().map(|link| &link.span_id).collect::<Vec<_>>(), victims);
-    assert_eq!(output.by("stall_duration_seconds_sum", &["cause"]), sums([("storage", 3)]));
+    let victims: Vec<_> = output
+        .of_kind("trace")
+        .iter()
+        .map(|span| &span.0.span_id)
+        .collect();
+    assert_eq!(
+        stall
+            .0
+            .links
+            .iter()
+            .map(|link| &link.span_id)
+            .collect::<Vec<_>>(),
+        victims
+    );
+    assert_eq!(
+        output.by("stall_duration_seconds_sum", &["cause"]),
+        sums([("storage", 3)])
+    );
 }
 
 #[test]
 fn two_requests_or_one_client_on_one_resource_are_no_stall() {
     assert_eq!(stalls(reads([(0, 3000), (900, 3010)])), []);
-    assert_eq!(stalls((0..9).map(|index| slow_get("pods", "Helm/3", index, 3000 + index)).collect()), []);
+    assert_eq!(
+        stalls(
+            (0..9)
+                .map(|index| slow_get("pods", "Helm/3", index, 3000 + index))
+                .collect()
+        ),
+        []
+    );
 }
 
 #[test]
@@ -45,33 +71,56 @@ fn requests_held_by_a_webhook_a_reader_or_their_own_deadline_are_no_stall() {
             step("Txn call failed", "err:context deadline exceeded", 0, 1000) + "]",
         ],
     ] {
-        let burst =
-            RESOURCES.map(|resource| block("Create", &request_fields("POST", resource, "Helm/3"), 0, 1000, &body));
+        let burst = RESOURCES.map(|resource| {
+            block(
+                "Create",
+                &request_fields("POST", resource, "Helm/3"),
+                0,
+                1000,
+                &body,
+            )
+        });
         assert_eq!(stalls(burst.concat()), [], "{body:?}");
     }
 }
 
 #[test]
 fn stalls_do_not_overlap_and_a_second_wave_is_part_of_one() {
-    let waves =
-        |ends: [i64; 2]| reads(ends.into_iter().flat_map(|end| (0..4).map(move |index| (index * 100, end + index))));
+    let waves = |ends: [i64; 2]| {
+        reads(
+            ends.into_iter()
+                .flat_map(|end| (0..4).map(move |index| (index * 100, end + index))),
+        )
+    };
     assert_eq!(stalls(waves([2000, 4000])), [(0, 2000), (2000, 4000)]);
     assert_eq!(stalls(waves([2000, 2250])), [(0, 2250)]);
 }
 
 #[test]
 fn a_straggler_just_before_the_release_does_not_hide_it() {
-    assert_eq!(stalls(reads([(100, 2800), (0, 3000), (900, 3010), (2400, 3020)])), [(0, 3000)]);
+    assert_eq!(
+        stalls(reads([(100, 2800), (0, 3000), (900, 3010), (2400, 3020)])),
+        [(0, 3000)]
+    );
 }
 
 #[test]
 fn a_backlog_that_takes_a_while_to_drain_is_one_stall() {
-    assert_eq!(stalls(reads((0..400).map(|index| (index * 10, 5000 + index * 2)))), [(0, 5000)]);
+    assert_eq!(
+        stalls(reads((0..400).map(|index| (index * 10, 5000 + index * 2)))),
+        [(0, 5000)]
+    );
 }
 
 #[test]
 fn steady_slowness_is_no_stall_and_hides_none() {
-    for (seed, gap, longest) in [(1, 20, 600), (2, 20, 3000), (3, 60, 600), (4, 200, 1500), (5, 400, 3000)] {
+    for (seed, gap, longest) in [
+        (1, 20, 600),
+        (2, 20, 3000),
+        (3, 60, 600),
+        (4, 200, 1500),
+        (5, 400, 3000),
+    ] {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut clock = 0;
         let starts = std::iter::repeat_with(|| {
@@ -79,15 +128,30 @@ fn steady_slowness_is_no_stall_and_hides_none() {
             (clock, clock + random.i64(550..=longest))
         });
         let steady: Vec<_> = starts.take_while(|&(start, _)| start < 60_000).collect();
-        let stalled: i64 = stalls(reads(steady.clone())).iter().map(|(start, end)| end - start).sum();
-        assert!(stalled < 3000, "a request every {gap} ms or less gave {stalled} ms of stalls");
-
-        let frozen = steady
+        let stalled: i64 = stalls(reads(steady.clone()))
             .iter()
-            .map(|&(start, end)| (start, if (30_000..35_000).contains(&end) { 35_000 + end % 9 } else { end }));
+            .map(|(start, end)| end - start)
+            .sum();
+        assert!(
+            stalled < 3000,
+            "a request every {gap} ms or less gave {stalled} ms of stalls"
+        );
+
+        let frozen = steady.iter().map(|&(start, end)| {
+            (
+                start,
+                if (30_000..35_000).contains(&end) {
+                    35_000 + end % 9
+                } else {
+                    end
+                },
+            )
+        });
         let found = stalls(reads(frozen));
         assert!(
-            found.iter().any(|&(start, end)| start <= 30_000 && (35_000..35_300).contains(&end)),
+            found
+                .iter()
+                .any(|&(start, end)| start <= 30_000 && (35_000..35_300).contains(&end)),
             "{gap}: {found:?}"
         );
     }

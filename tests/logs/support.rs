@@ -28,7 +28,14 @@ pub struct Span(pub otlp::Span);
 
 impl Span {
     pub fn get(&self, key: &str) -> Option<String> {
-        let value = self.0.attributes.iter().find(|pair| pair.key == key)?.value.clone()?.value?;
+        let value = self
+            .0
+            .attributes
+            .iter()
+            .find(|pair| pair.key == key)?
+            .value
+            .clone()?
+            .value?;
         Some(match value {
             Value::StringValue(text) => text,
             Value::IntValue(number) => number.to_string(),
@@ -40,7 +47,9 @@ impl Span {
 
     /// Start and end, in milliseconds after noon.
     pub fn millis(&self) -> (i64, i64) {
-        [self.0.start_time_unix_nano, self.0.end_time_unix_nano].map(|time| (time as i64 - noon()) / MILLI).into()
+        [self.0.start_time_unix_nano, self.0.end_time_unix_nano]
+            .map(|time| (time as i64 - noon()) / MILLI)
+            .into()
     }
 
     pub fn start(&self) -> String {
@@ -48,7 +57,11 @@ impl Span {
     }
 
     pub fn error(&self) -> Option<(String, &str)> {
-        let status = self.0.status.as_ref().filter(|status| status.code() == otlp::status::StatusCode::Error)?;
+        let status = self
+            .0
+            .status
+            .as_ref()
+            .filter(|status| status.code() == otlp::status::StatusCode::Error)?;
         Some((self.get("error.type").unwrap(), &status.message))
     }
 }
@@ -77,18 +90,34 @@ impl Output {
     pub fn by(&self, name: &str, keys: &[&str]) -> BTreeMap<String, f64> {
         let mut sums = BTreeMap::new();
         for (labels, value) in self.series(name).filter(|(_, value)| *value != 0.0) {
-            let label = |key: &&str| labels.split_once(&format!("{key}=\"")).unwrap().1.split('"').next().unwrap();
-            *sums.entry(keys.iter().map(label).collect::<Vec<_>>().join(" ")).or_default() += value;
+            let label = |key: &&str| {
+                labels
+                    .split_once(&format!("{key}=\""))
+                    .unwrap()
+                    .1
+                    .split('"')
+                    .next()
+                    .unwrap()
+            };
+            *sums
+                .entry(keys.iter().map(label).collect::<Vec<_>>().join(" "))
+                .or_default() += value;
         }
         sums
     }
 
     pub fn of_kind(&self, kind: &str) -> Vec<&Span> {
-        self.spans.iter().filter(|span| span.get("apiserver.log.kind").unwrap() == kind).collect()
+        self.spans
+            .iter()
+            .filter(|span| span.get("apiserver.log.kind").unwrap() == kind)
+            .collect()
     }
 
     pub fn named(&self, name: &str) -> &Span {
-        self.spans.iter().find(|span| span.0.name == name).unwrap_or_else(|| panic!("no span is named {name}"))
+        self.spans
+            .iter()
+            .find(|span| span.0.name == name)
+            .unwrap_or_else(|| panic!("no span is named {name}"))
     }
 
     pub fn contains(&self, text: &str) -> bool {
@@ -97,7 +126,10 @@ impl Output {
 }
 
 pub fn sums<const N: usize>(pairs: [(&str, i32); N]) -> BTreeMap<String, f64> {
-    pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect()
+    pairs
+        .into_iter()
+        .map(|(key, value)| (key.into(), value.into()))
+        .collect()
 }
 
 pub fn read(log: impl AsRef<[u8]>) -> Output {
@@ -105,20 +137,38 @@ pub fn read(log: impl AsRef<[u8]>) -> Output {
 }
 
 pub fn read_dated(log: impl AsRef<[u8]>, zone: TimeZone, year: Option<i16>) -> Output {
-    read_chunks(&log.as_ref().chunks(128 << 10).collect::<Vec<_>>(), &Dating { zone, year }, false)
+    read_chunks(
+        &log.as_ref().chunks(128 << 10).collect::<Vec<_>>(),
+        &Dating { zone, year },
+        false,
+    )
 }
 
 /// With `restarts`, all state passes through its stored form after each chunk.
 pub fn read_chunks(chunks: &[&[u8]], dating: &Dating, restarts: bool) -> Output {
     let calendar = dating.calendar(&chunks.concat(), noon());
-    let (identity, mut batch) = (Identity { name: "test".into(), ..Identity::default() }, Batch::default());
+    let (identity, mut batch) = (
+        Identity {
+            name: "test".into(),
+            ..Identity::default()
+        },
+        Batch::default(),
+    );
     let mut state: (Lines, Pipeline, Totals, Versions) = Default::default();
     for chunk in chunks.iter().map(Some).chain([None]) {
         if restarts {
             state = serde_json::from_str(&serde_json::to_string(&state).unwrap()).unwrap();
         }
         let (lines, pipeline, totals, versions) = &mut state;
-        let sinks = &mut (totals, Spans { identity: &identity, attributes: &[], versions, batch: &mut batch });
+        let sinks = &mut (
+            totals,
+            Spans {
+                identity: &identity,
+                attributes: &[],
+                versions,
+                batch: &mut batch,
+            },
+        );
         if let Some(chunk) = chunk {
             lines.feed(chunk, &mut |line| pipeline.line(line, &calendar, sinks));
         } else {
@@ -127,19 +177,39 @@ pub fn read_chunks(chunks: &[&[u8]], dating: &Dating, restarts: bool) -> Output 
         }
     }
     let mut page = Vec::new();
-    exposition::write(&Snapshot { logs: vec![(&identity, &state.2)], health: Vec::new() }, Format::Text, &mut page)
-        .unwrap();
+    exposition::write(
+        &Snapshot {
+            logs: vec![(&identity, &state.2)],
+            health: Vec::new(),
+        },
+        Format::Text,
+        &mut page,
+    )
+    .unwrap();
     let request = ExportTraceServiceRequest::decode(&*batch.request(0..batch.len())).unwrap();
-    let spans = request.resource_spans.into_iter().flat_map(|spans| spans.scope_spans).flat_map(|spans| spans.spans);
-    Output { page: String::from_utf8(page).unwrap(), spans: spans.map(Span).collect(), coverage: state.1.coverage }
+    let spans = request
+        .resource_spans
+        .into_iter()
+        .flat_map(|spans| spans.scope_spans)
+        .flat_map(|spans| spans.spans);
+    Output {
+        page: String::from_utf8(page).unwrap(),
+        spans: spans.map(Span).collect(),
+        coverage: state.1.coverage,
+    }
 }
 
 fn format_time(millis: i64, format: &str) -> String {
-    to_timestamp(noon() + millis * MILLI).strftime(format).to_string()
+    to_timestamp(noon() + millis * MILLI)
+        .strftime(format)
+        .to_string()
 }
 
 pub fn line(severity: char, millis: i64, file: &str, text: &str) -> String {
-    format!("{severity}{}       1 {file}:100] {text}\n", format_time(millis, "%m%d %H:%M:%S%.6f"))
+    format!(
+        "{severity}{}       1 {file}:100] {text}\n",
+        format_time(millis, "%m%d %H:%M:%S%.6f")
+    )
 }
 
 pub fn step(name: &str, fields: &str, from: i64, to: i64) -> String {
@@ -153,16 +223,32 @@ pub fn step(name: &str, fields: &str, from: i64, to: i64) -> String {
 
 /// The first line of a nested trace, whose printed length runs to the end of the block.
 pub fn nested(name: &str, fields: &str, from: i64, block_end: i64) -> String {
-    format!("[\"{name}\" {fields} {}ms ({})", block_end - from, format_time(from, "%H:%M:%S%.3f"))
+    format!(
+        "[\"{name}\" {fields} {}ms ({})",
+        block_end - from,
+        format_time(from, "%H:%M:%S%.3f")
+    )
 }
 
 pub fn block(name: &str, fields: &str, from: i64, to: i64, body: &[String]) -> String {
-    let (id, length) = (format!("Trace[{}]:", from * 31 + to + fields.len() as i64 + 1_000_000_000), to - from);
-    let header =
-        format!("{id} \"{name}\" {fields} ({}) (total time: {length}ms):", format_time(from, "%d-%b-%Y %H:%M:%S%.3f"));
+    let (id, length) = (
+        format!(
+            "Trace[{}]:",
+            from * 31 + to + fields.len() as i64 + 1_000_000_000
+        ),
+        to - from,
+    );
+    let header = format!(
+        "{id} \"{name}\" {fields} ({}) (total time: {length}ms):",
+        format_time(from, "%d-%b-%Y %H:%M:%S%.3f")
+    );
     let end = format!("[{length}ms] [{length}ms] END");
     line('I', to, "trace.go", &header)
-        + &body.iter().chain([&end]).map(|line| format!("{id} {line}\n")).collect::<String>()
+        + &body
+            .iter()
+            .chain([&end])
+            .map(|line| format!("{id} {line}\n"))
+            .collect::<String>()
 }
 
 /// The fields of a request from 1.26 on.
@@ -175,18 +261,35 @@ pub fn request_fields(verb: &str, resource: &str, agent: &str) -> String {
 
 /// A read that waited for storage all the while.
 pub fn slow_get(resource: &str, agent: &str, from: i64, to: i64) -> String {
-    block("Get", &request_fields("GET", resource, agent), from, to, &[step("About to write a response", "", from, to)])
+    block(
+        "Get",
+        &request_fields("GET", resource, agent),
+        from,
+        to,
+        &[step("About to write a response", "", from, to)],
+    )
 }
 
 pub fn webhook_fields(webhook: &str) -> String {
-    format!("configuration:policy,webhook:{webhook},resource:/v1, Resource=pods,subresource:,operation:CREATE,UID:1")
+    format!(
+        "configuration:policy,webhook:{webhook},resource:/v1, Resource=pods,subresource:,operation:CREATE,UID:1"
+    )
 }
 
 /// The line or lines of a failed call. `policy` is `open` or `closed`.
 pub fn failure(millis: i64, policy: &str, webhook: &str, error: &str) -> String {
     let error = format!("failed calling webhook \"{webhook}\": {error}");
-    let echo = if policy == "open" { line('E', millis, "dispatcher.go", &error) } else { String::new() };
-    line('W', millis, "dispatcher.go", &format!("Failed calling webhook, failing {policy} {webhook}: {error}")) + &echo
+    let echo = if policy == "open" {
+        line('E', millis, "dispatcher.go", &error)
+    } else {
+        String::new()
+    };
+    line(
+        'W',
+        millis,
+        "dispatcher.go",
+        &format!("Failed calling webhook, failing {policy} {webhook}: {error}"),
+    ) + &echo
 }
 
 pub fn post(error: &str) -> String {
@@ -195,5 +298,10 @@ pub fn post(error: &str) -> String {
 
 pub fn start(millis: i64, version: &str) -> String {
     line('I', millis, "server.go", &format!("Version: {version}"))
-        + &line('I', millis + 500, "secure_serving.go", "Serving securely on [::]:6443")
+        + &line(
+            'I',
+            millis + 500,
+            "secure_serving.go",
+            "Serving securely on [::]:6443",
+        )
 }

@@ -21,13 +21,20 @@ impl Generator {
     fn serve(&mut self) -> Served {
         self.log.truth.requests += 1;
         let mut request = self.cluster.request(&mut self.dice);
-        let mut latency = self.dice.latency(if request.verb == "GET" { 0.7 } else { 2.5 });
+        let mut latency = self
+            .dice
+            .latency(if request.verb == "GET" { 0.7 } else { 2.5 });
         let query = match request.verb {
             "LIST" if self.dice.percent(60) => {
-                let (version, seconds) = (self.dice.number(1_000_000..90_000_000), self.dice.number(300..600));
+                let (version, seconds) = (
+                    self.dice.number(1_000_000..90_000_000),
+                    self.dice.number(300..600),
+                );
                 request.verb = "WATCH";
                 latency += Duration::from_secs(seconds.into());
-                format!("?allowWatchBookmarks=true&resourceVersion={version}&timeoutSeconds={seconds}&watch=true")
+                format!(
+                    "?allowWatchBookmarks=true&resourceVersion={version}&timeoutSeconds={seconds}&watch=true"
+                )
             }
             "LIST" => "?limit=500&resourceVersion=0".into(),
             "APPLY" => "?fieldManager=operator&force=true".into(),
@@ -35,26 +42,55 @@ impl Generator {
             _ => String::new(),
         };
         let success = if request.verb == "POST" { 201 } else { 200 };
-        let code = self.dice.weighted(&[(930, success), (40, 404), (20, 409), (5, 403), (3, 429), (2, 500)]);
-        Served { uri: request.path() + &query, request, latency, code }
+        let code = self.dice.weighted(&[
+            (930, success),
+            (40, 404),
+            (20, 409),
+            (5, 403),
+            (3, 429),
+            (2, 500),
+        ]);
+        Served {
+            uri: request.path() + &query,
+            request,
+            latency,
+            code,
+        }
     }
 
     pub(super) fn httplog_line(&mut self) {
-        let Served { request, uri, latency, code } = self.serve();
-        let level = *self.dice.popular(&["workload-high", "leader-election", "system", "workload-low", "exempt"]);
+        let Served {
+            request,
+            uri,
+            latency,
+            code,
+        } = self.serve();
+        let level = *self.dice.popular(&[
+            "workload-high",
+            "leader-election",
+            "system",
+            "workload-low",
+            "exempt",
+        ]);
         let fields = [
             ("verb", request.verb.into()),
             ("URI", uri.into()),
             ("latency", go_duration(latency).into()),
             ("userAgent", request.client.agent.into()),
             ("audit-ID", request.id.into()),
-            ("srcIP", format!("{}:{}", request.address, self.dice.number(32768..61000)).into()),
+            (
+                "srcIP",
+                format!("{}:{}", request.address, self.dice.number(32768..61000)).into(),
+            ),
             ("apf_pl", level.into()),
             ("apf_fs", level.into()),
             ("apf_iseats", 1.into()),
             ("apf_fseats", 0.into()),
             ("apf_additionalLatency", "0s".into()),
-            ("apf_execution_time", go_duration(latency.mul_f64(0.93)).into()),
+            (
+                "apf_execution_time",
+                go_duration(latency.mul_f64(0.93)).into(),
+            ),
             ("resp", code.into()),
         ];
         self.log.record("I httplog/httplog.go:134", "HTTP", &fields);
@@ -62,8 +98,22 @@ impl Generator {
 
     /// At the Metadata level without the RequestReceived stage, as is usual. One write in ten has its body.
     pub(super) fn audit_event(&mut self) {
-        let Served { request, uri, latency, code } = self.serve();
-        let Request { id, client, address, resource, namespace, name, subresource, .. } = &request;
+        let Served {
+            request,
+            uri,
+            latency,
+            code,
+        } = self.serve();
+        let Request {
+            id,
+            client,
+            address,
+            resource,
+            namespace,
+            name,
+            subresource,
+            ..
+        } = &request;
         let verb = match request.verb {
             "POST" => "create".into(),
             "PUT" => "update".into(),
@@ -79,13 +129,25 @@ impl Generator {
             ("subresource", subresource),
         ];
         let object = object.iter().filter(|(_, value)| !value.is_empty());
-        let object = object.map(|(key, value)| format!(r#""{key}":"{value}""#)).collect::<Vec<_>>().join(",");
+        let object = object
+            .map(|(key, value)| format!(r#""{key}":"{value}""#))
+            .collect::<Vec<_>>()
+            .join(",");
         let has_body = matches!(request.verb, "POST" | "PUT" | "PATCH") && self.dice.percent(10);
-        let (level, body) = if has_body { ("Request", self.request_body()) } else { ("Metadata", String::new()) };
+        let (level, body) = if has_body {
+            ("Request", self.request_body())
+        } else {
+            ("Metadata", String::new())
+        };
         let (user, agent, uri) = (&client.user, &client.agent, uri.replace('&', r"\u0026"));
         let (uid, role) = (self.dice.uuid(), user.rsplit(':').next().unwrap_or(user));
-        let reason = Value::from(format!(r#"RBAC: allowed by ClusterRoleBinding "{role}" of ClusterRole "{role}""#));
-        let (received, done) = ((self.log.now - latency).strftime(AUDIT_TIME), self.log.now.strftime(AUDIT_TIME));
+        let reason = Value::from(format!(
+            r#"RBAC: allowed by ClusterRoleBinding "{role}" of ClusterRole "{role}""#
+        ));
+        let (received, done) = (
+            (self.log.now - latency).strftime(AUDIT_TIME),
+            self.log.now.strftime(AUDIT_TIME),
+        );
         for stage in &["ResponseStarted", "ResponseComplete"][usize::from(verb != "watch")..] {
             self.log.line(&format!(
                 concat!(

@@ -23,21 +23,33 @@ struct Body {
 impl Body {
     fn step(&mut self, title: &str, from: Timestamp, to: Timestamp) {
         self.steps += 1;
-        self.lines.push(format!("{}---{title} {}", self.indent, timing(from, to, to)));
+        self.lines.push(format!(
+            "{}---{title} {}",
+            self.indent,
+            timing(from, to, to)
+        ));
     }
 
     fn nest(&mut self, title: &str, from: Timestamp, to: Timestamp, steps: impl FnOnce(&mut Self)) {
         self.nested += 1;
-        self.lines.push(format!("[{title} {}", timing(from, to, from)));
+        self.lines
+            .push(format!("[{title} {}", timing(from, to, from)));
         self.indent = " ";
         steps(self);
         self.indent = "";
-        self.lines.last_mut().expect("the nested trace's own line").push(']');
+        self.lines
+            .last_mut()
+            .expect("the nested trace's own line")
+            .push(']');
     }
 }
 
 fn timing(from: Timestamp, to: Timestamp, shown: Timestamp) -> String {
-    format!("{}ms ({})", to.duration_since(from).as_millis(), shown.strftime("%H:%M:%S%.3f"))
+    format!(
+        "{}ms ({})",
+        to.duration_since(from).as_millis(),
+        shown.strftime("%H:%M:%S%.3f")
+    )
 }
 
 impl Generator {
@@ -54,7 +66,9 @@ impl Generator {
         self.log.now += length;
         for _ in 0..self.dice.number(3..28) {
             self.log.now += self.dice.millis(0.0..0.8);
-            let waited = self.dice.millis(SHORTEST_MILLIS..length.as_secs_f64() * 1e3);
+            let waited = self
+                .dice
+                .millis(SHORTEST_MILLIS..length.as_secs_f64() * 1e3);
             self.slow_request(waited, true);
         }
     }
@@ -67,7 +81,11 @@ impl Generator {
         body.step(r#""Transaction prepared""#, restored, prepared);
         body.step(r#""Txn call completed""#, prepared, end);
         let fields = "audit-id:,key:/masterleases/10.0.0.1,type:*v1.Endpoints,group:,resource:apiServerIPInfo";
-        self.block(&format!(r#""GuaranteedUpdate etcd3" {fields}"#), length, body);
+        self.block(
+            &format!(r#""GuaranteedUpdate etcd3" {fields}"#),
+            length,
+            body,
+        );
     }
 
     fn slow_request(&mut self, length: Duration, is_stalled: bool) {
@@ -86,7 +104,9 @@ impl Generator {
         };
         match operation {
             "Get" => body.step(r#""About to write a response""#, start, end),
-            "List" if !is_stalled && self.dice.percent(50) => self.slow_response(&request, start, end, &mut body),
+            "List" if !is_stalled && self.dice.percent(50) => {
+                self.slow_response(&request, start, end, &mut body)
+            }
             "List" => {
                 let (id, key) = (&request.id, request.storage_key());
                 let paging = "resourceVersion:,resourceVersionMatch:,limit:500,continue:";
@@ -98,13 +118,24 @@ impl Generator {
                 );
             }
             "Delete" => body.step(r#""Object deleted from database""#, start, end),
-            _ if may_be_admitted && self.dice.percent(25) => self.slow_webhook(&request, start, end, &mut body),
+            _ if may_be_admitted && self.dice.percent(25) => {
+                self.slow_webhook(&request, start, end, &mut body)
+            }
             _ => self.slow_write(&request, start, end, &mut body),
         }
         if operation == "Patch" {
             body.step(r#""Object stored in database""#, start, end);
         }
-        let Request { id, verb, client, address, resource, namespace, name, subresource } = &request;
+        let Request {
+            id,
+            verb,
+            client,
+            address,
+            resource,
+            namespace,
+            name,
+            subresource,
+        } = &request;
         let scope = match (*verb, namespace.is_empty()) {
             ("LIST", true) => "cluster",
             ("LIST", false) => "namespace",
@@ -126,13 +157,28 @@ impl Generator {
     fn slow_write(&mut self, request: &Request, start: Timestamp, end: Timestamp, body: &mut Body) {
         let (name, key, success) = match request.verb {
             "POST" => {
-                let key = format!("{}/{}", request.storage_key(), self.cluster.object_name(&mut self.dice));
+                let key = format!(
+                    "{}/{}",
+                    request.storage_key(),
+                    self.cluster.object_name(&mut self.dice)
+                );
                 ("Create", key, r#""Txn call succeeded""#)
             }
-            _ => ("GuaranteedUpdate", request.storage_key(), r#""Txn call completed""#),
+            _ => (
+                "GuaranteedUpdate",
+                request.storage_key(),
+                r#""Txn call completed""#,
+            ),
         };
-        let Resource { group, plural, go_type } = &request.resource;
-        let fields = format!("audit-id:{},key:{key},type:*{go_type},group:{group},resource:{plural}", request.id);
+        let Resource {
+            group,
+            plural,
+            go_type,
+        } = &request.resource;
+        let fields = format!(
+            "audit-id:{},key:{key},type:*{go_type},group:{group},resource:{plural}",
+            request.id
+        );
         body.nest(&format!(r#""{name} etcd3" {fields}"#), start, end, |body| {
             let mut sent = start + self.dice.millis(0.05..2.0);
             if self.dice.percent(6) {
@@ -140,11 +186,25 @@ impl Generator {
                 body.step(r#""About to Encode""#, start, sent);
             }
             let failure = r#""Txn call failed" err:etcdserver: request timed out"#;
-            body.step(if self.dice.percent(1) { failure } else { success }, sent, end);
+            body.step(
+                if self.dice.percent(1) {
+                    failure
+                } else {
+                    success
+                },
+                sent,
+                end,
+            );
         });
     }
 
-    fn slow_webhook(&mut self, request: &Request, start: Timestamp, end: Timestamp, body: &mut Body) {
+    fn slow_webhook(
+        &mut self,
+        request: &Request,
+        start: Timestamp,
+        end: Timestamp,
+        body: &mut Body,
+    ) {
         let webhook = self.dice.popular(&self.cluster.webhooks);
         let title = format!(
             "\"Call {} webhook\" configuration:{},webhook:{},resource:{}/v1, Resource={},\
@@ -155,13 +215,25 @@ impl Generator {
             request.resource.group,
             request.resource.plural,
             request.subresource,
-            if request.verb == "POST" { "CREATE" } else { "UPDATE" },
+            if request.verb == "POST" {
+                "CREATE"
+            } else {
+                "UPDATE"
+            },
             self.dice.uuid(),
         );
-        body.nest(&title, start, end, |body| body.step(r#""Request completed""#, start, end));
+        body.nest(&title, start, end, |body| {
+            body.step(r#""Request completed""#, start, end)
+        });
     }
 
-    fn slow_response(&mut self, request: &Request, start: Timestamp, end: Timestamp, body: &mut Body) {
+    fn slow_response(
+        &mut self,
+        request: &Request,
+        start: Timestamp,
+        end: Timestamp,
+        body: &mut Body,
+    ) {
         let title = format!(
             "\"SerializeObject\" audit-id:{},method:GET,url:{},protocol:HTTP/2.0,mediaType:application/json,\
              encoder:{{\"encodeGV\":\"v1\",\"encoder\":\"{{\\\"name\\\":\\\"json\\\"}}\",\"name\":\"versioning\"}}",
@@ -169,18 +241,30 @@ impl Generator {
             request.path(),
         );
         let items = self.dice.number(200..9000);
-        let write = format!(r#""Write call succeeded" writer:*gzip.Writer,size:{},firstWrite:true"#, items * 3817);
+        let write = format!(
+            r#""Write call succeeded" writer:*gzip.Writer,size:{},firstWrite:true"#,
+            items * 3817
+        );
         body.nest(&title, start, end, |body| body.step(&write, start, end));
-        body.step(&format!(r#""Writing http response done" count:{items}"#), start, end);
+        body.step(
+            &format!(r#""Writing http response done" count:{items}"#),
+            start,
+            end,
+        );
     }
 
     fn block(&mut self, title: &str, length: Duration, body: Body) {
         let prefix = format!("Trace[{}]: ", self.dice.number(0..1 << 31));
         let start = (self.log.now - length).strftime("%d-%b-%Y %H:%M:%S%.3f");
         let (millis, exact) = (length.as_millis() as u64, go_duration(length));
-        let middle: String = body.lines.iter().map(|line| format!("{prefix}{line}\n")).collect();
-        let text =
-            format!("{prefix}{title} ({start}) (total time: {millis}ms):\n{middle}{prefix}[{exact}] [{exact}] END");
+        let middle: String = body
+            .lines
+            .iter()
+            .map(|line| format!("{prefix}{line}\n"))
+            .collect();
+        let text = format!(
+            "{prefix}{title} ({start}) (total time: {millis}ms):\n{middle}{prefix}[{exact}] [{exact}] END"
+        );
         self.log.record("I trace/trace.go:236", &text, &[]);
         let truth = &mut self.log.truth;
         truth.trace_lines += body.lines.len() as u64 + 2;

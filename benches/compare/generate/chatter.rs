@@ -25,15 +25,29 @@ const CHATTER: [(u32, Writer); 10] = [
 
 impl Generator {
     pub(super) fn start_up(&mut self) {
-        self.log.record("I flag/flags.go:64", r#"FLAG: --v="2""#, &[]);
-        self.log.record("I app/server.go:150", &format!("Version: {VERSION}"), &[]);
-        let groups = self.cluster.resources.iter().map(|resource| resource.group.clone());
-        for group in groups.filter(|group| !group.ends_with("example.com")).collect::<BTreeSet<_>>() {
+        self.log
+            .record("I flag/flags.go:64", r#"FLAG: --v="2""#, &[]);
+        self.log
+            .record("I app/server.go:150", &format!("Version: {VERSION}"), &[]);
+        let groups = self
+            .cluster
+            .resources
+            .iter()
+            .map(|resource| resource.group.clone());
+        for group in groups
+            .filter(|group| !group.ends_with("example.com"))
+            .collect::<BTreeSet<_>>()
+        {
             self.add_group_version(&group, "v1");
             let skipping = format!("Skipping API {group}/v1beta1 because it has no resources.");
-            self.log.record("W server/genericapiserver.go:784", &skipping, &[]);
+            self.log
+                .record("W server/genericapiserver.go:784", &skipping, &[]);
         }
-        self.log.record("I server/secure_serving.go:211", "Serving securely on [::]:6443", &[]);
+        self.log.record(
+            "I server/secure_serving.go:211",
+            "Serving securely on [::]:6443",
+            &[],
+        );
     }
 
     pub(super) fn chatter(&mut self) {
@@ -43,36 +57,53 @@ impl Generator {
     fn add_group_version(&mut self, group: &str, version: &str) {
         self.log.truth.group_versions += 1;
         let message = format!("Adding GroupVersion {group} {version} to ResourceManager");
-        self.log.record("I aggregated/handler.go:285", &message, &[]);
+        self.log
+            .record("I aggregated/handler.go:285", &message, &[]);
     }
 
     fn crd_registration(&mut self) {
         self.log.truth.crd_registrations += 1;
         let group = self.dice.any(&self.cluster.crds).group.clone();
-        let version = self.dice.weighted(&[(6, "v1"), (2, "v1beta1"), (2, "v1alpha1")]);
+        let version = self
+            .dice
+            .weighted(&[(6, "v1"), (2, "v1beta1"), (2, "v1alpha1")]);
         self.add_group_version(&group, version);
     }
 
     fn crd_change(&mut self) {
         let Resource { group, plural, .. } = self.dice.any(&self.cluster.crds);
-        let (line, change) = self.dice.weighted(&[(19, (237, "changed")), (1, (219, "was removed"))]);
+        let (line, change) = self
+            .dice
+            .weighted(&[(19, (237, "changed")), (1, (219, "was removed"))]);
         let message = format!("Updating CRD OpenAPI spec because {plural}.{group} {change}");
-        self.log.record(&format!("I openapi/controller.go:{line}"), &message, &[]);
+        self.log
+            .record(&format!("I openapi/controller.go:{line}"), &message, &[]);
     }
 
     fn webhook_failure(&mut self) {
         self.log.truth.webhook_failures += 1;
-        let Webhook { name, service, admission, fails_open } = self.dice.popular(&self.cluster.webhooks);
+        let Webhook {
+            name,
+            service,
+            admission,
+            fails_open,
+        } = self.dice.popular(&self.cluster.webhooks);
         let reason = match self.dice.number(0..10) {
-            0..4 => format!("dial tcp {}:443: connect: connection refused", self.dice.address()),
+            0..4 => format!(
+                "dial tcp {}:443: connect: connection refused",
+                self.dice.address()
+            ),
             4..6 => format!(r#"no endpoints available for service "{service}""#),
             6 => format!(r#"service "{service}" not found"#),
             7 => "context deadline exceeded".into(),
-            8 => "tls: failed to verify certificate: x509: certificate signed by unknown authority".into(),
+            8 => "tls: failed to verify certificate: x509: certificate signed by unknown authority"
+                .into(),
             _ => "EOF".into(),
         };
         let url = format!("https://{service}.operators.svc:443/admit?timeout=10s");
-        let error = format!(r#"failed calling webhook "{name}": failed to call webhook: Post "{url}": {reason}"#);
+        let error = format!(
+            r#"failed calling webhook "{name}": failed to call webhook: Post "{url}": {reason}"#
+        );
         let (outcome, line) = match (*fails_open, *admission) {
             (true, "mutating") => ("open", 210),
             (true, _) => ("open", 205),
@@ -80,15 +111,26 @@ impl Generator {
             (false, _) => ("closed", 217),
         };
         let message = format!("Failed calling webhook, failing {outcome} {name}: {error}");
-        self.log.record(&format!("W {admission}/dispatcher.go:{line}"), &message, &[]);
+        self.log.record(
+            &format!("W {admission}/dispatcher.go:{line}"),
+            &message,
+            &[],
+        );
         if *fails_open {
-            let origin = format!("E {admission}/dispatcher.go:{}", if line == 210 { 214 } else { 213 });
+            let origin = format!(
+                "E {admission}/dispatcher.go:{}",
+                if line == 210 { 214 } else { 213 }
+            );
             self.unhandled_error(&origin, &error);
         }
     }
 
     fn unhandled_error(&mut self, origin: &str, error: &str) {
-        self.log.record(origin, "Unhandled Error", &[("err", error.into()), ("logger", "UnhandledError".into())]);
+        self.log.record(
+            origin,
+            "Unhandled Error",
+            &[("err", error.into()), ("logger", "UnhandledError".into())],
+        );
     }
 
     fn conversion_failure(&mut self) {
@@ -134,38 +176,75 @@ impl Generator {
     }
 
     fn watch_cache(&mut self) {
-        let Resource { group, plural, go_type } = self.dice.any(&self.cluster.resources);
+        let Resource {
+            group,
+            plural,
+            go_type,
+        } = self.dice.any(&self.cluster.resources);
         if self.dice.percent(50) {
             let fields = [("group", json!(group)), ("resource", json!(plural))];
-            return self.log.record("I cacher/cacher.go:471", "cacher initialized", &fields);
+            return self
+                .log
+                .record("I cacher/cacher.go:471", "cacher initialized", &fields);
         }
         let reflector = format!("storage/cacher.go:/{group}/{plural}");
-        let fields = [("type", format!("*{go_type}").into()), ("reflector", reflector.into())];
-        self.log.record("I cache/reflector.go:436", "Caches populated", &fields);
+        let fields = [
+            ("type", format!("*{go_type}").into()),
+            ("reflector", reflector.into()),
+        ];
+        self.log
+            .record("I cache/reflector.go:436", "Caches populated", &fields);
     }
 
     fn allocation(&mut self) {
         if self.dice.percent(50) {
             let Resource { group, plural, .. } = self.dice.any(&self.cluster.crds);
             let message = format!("quota admission added evaluator for: {plural}.{group}");
-            return self.log.record("I resourcequota/controller.go:667", &message, &[]);
+            return self
+                .log
+                .record("I resourcequota/controller.go:667", &message, &[]);
         }
-        let service =
-            format!("{}/{}", self.dice.any(&self.cluster.namespaces), self.cluster.object_name(&mut self.dice));
-        let fields = [("service", service.into()), ("clusterIPs", json!({"IPv4": self.dice.address()}))];
-        self.log.record("I storage/alloc.go:328", "allocated clusterIPs", &fields);
+        let service = format!(
+            "{}/{}",
+            self.dice.any(&self.cluster.namespaces),
+            self.cluster.object_name(&mut self.dice)
+        );
+        let fields = [
+            ("service", service.into()),
+            ("clusterIPs", json!({"IPv4": self.dice.address()})),
+        ];
+        self.log
+            .record("I storage/alloc.go:328", "allocated clusterIPs", &fields);
     }
 
     fn fairness(&mut self) {
         let fields = [
-            ("plName", json!(self.dice.any(&["workload-low", "workload-high", "system", "leader-election"]))),
+            (
+                "plName",
+                json!(self.dice.any(&[
+                    "workload-low",
+                    "workload-high",
+                    "system",
+                    "leader-election"
+                ])),
+            ),
             ("seatDemandHighWatermark", self.dice.number(0..90).into()),
-            ("seatDemandAvg", self.dice.millis(0.0..9e3).as_secs_f64().into()),
-            ("seatDemandStdev", self.dice.millis(0.0..2e3).as_secs_f64().into()),
+            (
+                "seatDemandAvg",
+                self.dice.millis(0.0..9e3).as_secs_f64().into(),
+            ),
+            (
+                "seatDemandStdev",
+                self.dice.millis(0.0..2e3).as_secs_f64().into(),
+            ),
             ("currentCL", self.dice.number(10..250).into()),
             ("backstop", false.into()),
         ];
-        self.log.record("I flowcontrol/apf_controller.go:493", "Update CurrentCL", &fields);
+        self.log.record(
+            "I flowcontrol/apf_controller.go:493",
+            "Update CurrentCL",
+            &fields,
+        );
     }
 
     fn warning(&mut self) {

@@ -15,8 +15,14 @@ const BUILT_IN: &str = "coordination.k8s.io/leases/coordination.Lease /pods/core
     /persistentvolumeclaims/core.PersistentVolumeClaim rbac.authorization.k8s.io/clusterroles/rbac.ClusterRole \
     rbac.authorization.k8s.io/rolebindings/rbac.RoleBinding networking.k8s.io/ingresses/networking.Ingress \
     storage.k8s.io/csinodes/storage.CSINode autoscaling/horizontalpodautoscalers/autoscaling.HorizontalPodAutoscaler";
-const CLUSTER_SCOPED: [&str; 6] =
-    ["nodes", "customresourcedefinitions", "namespaces", "apiservices", "clusterroles", "csinodes"];
+const CLUSTER_SCOPED: [&str; 6] = [
+    "nodes",
+    "customresourcedefinitions",
+    "namespaces",
+    "apiservices",
+    "clusterroles",
+    "csinodes",
+];
 const CONTROLLERS: &str = "replicaset-controller deployment-controller generic-garbage-collector job-controller \
     endpointslice-controller daemon-set-controller node-controller statefulset-controller namespace-controller \
     endpoint-controller cronjob-controller service-account-controller root-ca-cert-publisher resourcequota-controller";
@@ -76,7 +82,10 @@ impl Cluster {
         let words: Vec<_> = WORDS.split_whitespace().collect();
         let mut pair = |joint: &str| format!("{}{joint}{}", dice.any(&words), dice.any(&words));
         let operators: Vec<_> = (0..OPERATORS).map(|_| pair("-")).collect();
-        let namespaces = ["kube-system".into()].into_iter().chain((1..NAMESPACES).map(|_| pair("-"))).collect();
+        let namespaces = ["kube-system".into()]
+            .into_iter()
+            .chain((1..NAMESPACES).map(|_| pair("-")))
+            .collect();
         let crd = |index: usize| Resource {
             group: format!("{}.example.com", operators[index % OPERATORS]),
             plural: pair("") + "s",
@@ -85,17 +94,29 @@ impl Cluster {
         let crds: Vec<_> = (0..CRDS).map(crd).collect();
         let built_in = BUILT_IN.split_whitespace().map(|entry| {
             let parts: Vec<_> = entry.split('/').collect();
-            Resource { group: parts[0].into(), plural: parts[1].into(), go_type: parts[2].into() }
+            Resource {
+                group: parts[0].into(),
+                plural: parts[1].into(),
+                go_type: parts[2].into(),
+            }
         });
         let webhook = |(index, operator): (usize, &String)| Webhook {
             name: format!("{}.{operator}.example.com", dice.any(&words)),
             service: format!("{operator}-webhook"),
-            admission: if index.is_multiple_of(2) { "mutating" } else { "validating" },
+            admission: if index.is_multiple_of(2) {
+                "mutating"
+            } else {
+                "validating"
+            },
             fails_open: index % 3 != 1,
         };
         Self {
             resources: built_in.chain(crds[..BUSY_CRDS].iter().cloned()).collect(),
-            webhooks: operators[..WEBHOOKS].iter().enumerate().map(webhook).collect(),
+            webhooks: operators[..WEBHOOKS]
+                .iter()
+                .enumerate()
+                .map(webhook)
+                .collect(),
             clients: clients(&operators),
             crds,
             namespaces,
@@ -118,19 +139,47 @@ impl Cluster {
         let verb = if is_lease {
             dice.weighted(&[(65, "PUT"), (35, "GET")])
         } else {
-            let writes = [(32, "POST"), (16, "PUT"), (14, "PATCH"), (3, "APPLY"), (5, "DELETE")];
-            if dice.percent(35) { dice.weighted(&[(3, "GET"), (1, "LIST")]) } else { dice.weighted(&writes) }
+            let writes = [
+                (32, "POST"),
+                (16, "PUT"),
+                (14, "PATCH"),
+                (3, "APPLY"),
+                (5, "DELETE"),
+            ];
+            if dice.percent(35) {
+                dice.weighted(&[(3, "GET"), (1, "LIST")])
+            } else {
+                dice.weighted(&writes)
+            }
         };
-        let is_everywhere = CLUSTER_SCOPED.contains(&&*resource.plural) || (verb == "LIST" && dice.percent(50));
+        let is_everywhere =
+            CLUSTER_SCOPED.contains(&&*resource.plural) || (verb == "LIST" && dice.percent(50));
         Request {
             id: dice.uuid(),
             verb,
-            client: if dice.percent(40) { dice.any(&self.clients) } else { dice.popular(&self.clients) }.clone(),
+            client: if dice.percent(40) {
+                dice.any(&self.clients)
+            } else {
+                dice.popular(&self.clients)
+            }
+            .clone(),
             address: dice.address(),
             resource,
-            namespace: if is_everywhere { String::new() } else { dice.popular(&self.namespaces).clone() },
-            name: if matches!(verb, "POST" | "LIST") { String::new() } else { self.object_name(dice) },
-            subresource: if matches!(verb, "PUT" | "PATCH") && !is_lease && dice.percent(50) { "status" } else { "" },
+            namespace: if is_everywhere {
+                String::new()
+            } else {
+                dice.popular(&self.namespaces).clone()
+            },
+            name: if matches!(verb, "POST" | "LIST") {
+                String::new()
+            } else {
+                self.object_name(dice)
+            },
+            subresource: if matches!(verb, "PUT" | "PATCH") && !is_lease && dice.percent(50) {
+                "status"
+            } else {
+                ""
+            },
         }
     }
 }
@@ -141,25 +190,50 @@ fn clients(operators: &[String]) -> Vec<Client> {
         user: user.into(),
         accept: "application/vnd.kubernetes.protobuf, */*",
     };
-    let other =
-        |agent: &str, user: &str| Client { agent: agent.into(), user: user.into(), accept: "application/json, */*" };
+    let other = |agent: &str, user: &str| Client {
+        agent: agent.into(),
+        user: user.into(),
+        accept: "application/json, */*",
+    };
     let mut clients = vec![
         core("kubelet", "", "system:node:worker-1"),
-        core("kube-scheduler", "/leader-election", "system:kube-scheduler"),
-        core("kube-controller-manager", "/leader-election", "system:kube-controller-manager"),
+        core(
+            "kube-scheduler",
+            "/leader-election",
+            "system:kube-scheduler",
+        ),
+        core(
+            "kube-controller-manager",
+            "/leader-election",
+            "system:kube-controller-manager",
+        ),
         core("kube-apiserver", "", "system:apiserver"),
         core("kubectl", "", "kubernetes-admin"),
         other("Helm/3.15.2", "system:serviceaccount:delivery:deployer"),
-        other("OpenAPI-Generator/33.1.0/python", "system:serviceaccount:delivery:jobs"),
+        other(
+            "OpenAPI-Generator/33.1.0/python",
+            "system:serviceaccount:delivery:jobs",
+        ),
     ];
     for (index, operator) in operators.iter().enumerate() {
-        let role = if index.is_multiple_of(2) { "/leader-election" } else { "" };
+        let role = if index.is_multiple_of(2) {
+            "/leader-election"
+        } else {
+            ""
+        };
         let agent = format!("{operator}-operator/v0.0.0 (linux/amd64) kubernetes/$Format{role}");
-        clients.push(other(&agent, &format!("system:serviceaccount:{operator}:operator")));
+        clients.push(other(
+            &agent,
+            &format!("system:serviceaccount:{operator}:operator"),
+        ));
     }
     for controller in CONTROLLERS.split_whitespace() {
         let account = format!("system:serviceaccount:kube-system:{controller}");
-        clients.push(core("kube-controller-manager", &format!("/{account}"), &account));
+        clients.push(core(
+            "kube-controller-manager",
+            &format!("/{account}"),
+            &account,
+        ));
     }
     clients
 }
@@ -167,16 +241,39 @@ fn clients(operators: &[String]) -> Vec<Client> {
 impl Request {
     pub fn path(&self) -> String {
         let Resource { group, plural, .. } = &self.resource;
-        let root = if group.is_empty() { "/api/v1".into() } else { format!("/apis/{group}/v1") };
-        let scope = if self.namespace.is_empty() { "" } else { "namespaces" };
-        join_path(&[&root, scope, &self.namespace, plural, &self.name, self.subresource])
+        let root = if group.is_empty() {
+            "/api/v1".into()
+        } else {
+            format!("/apis/{group}/v1")
+        };
+        let scope = if self.namespace.is_empty() {
+            ""
+        } else {
+            "namespaces"
+        };
+        join_path(&[
+            &root,
+            scope,
+            &self.namespace,
+            plural,
+            &self.name,
+            self.subresource,
+        ])
     }
 
     pub fn storage_key(&self) -> String {
-        format!("/{}", join_path(&[&self.resource.plural, &self.namespace, &self.name]))
+        format!(
+            "/{}",
+            join_path(&[&self.resource.plural, &self.namespace, &self.name])
+        )
     }
 }
 
 fn join_path(parts: &[&str]) -> String {
-    parts.iter().copied().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/")
+    parts
+        .iter()
+        .copied()
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("/")
 }

@@ -47,14 +47,23 @@ impl Dice {
     }
 
     pub fn suffix(&mut self, length: usize) -> String {
-        (0..length).map(|_| char::from(*self.any(b"bcdfghjklmnpqrstvwxz2456789"))).collect()
+        (0..length)
+            .map(|_| char::from(*self.any(b"bcdfghjklmnpqrstvwxz2456789")))
+            .collect()
     }
 
     pub fn uuid(&mut self) -> String {
-        uuid::Builder::from_random_bytes(self.0.u128(..).to_le_bytes()).into_uuid().to_string()
+        uuid::Builder::from_random_bytes(self.0.u128(..).to_le_bytes())
+            .into_uuid()
+            .to_string()
     }
 
     pub fn address(&mut self) -> String {
-        format!("10.{}.{}.{}", self.number(0..3), self.number(0..16), self.number(2..250))
+        format!(
+            "10.{}.{}.{}",
+            self.number(0..3),
+            self.number(0..16),
+            self.number(2..250)
+        )
     }
 }

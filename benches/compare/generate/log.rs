@@ -27,7 +27,12 @@ pub struct Log {
 
 impl Log {
     pub fn new(format: Format) -> Self {
-        Self { format, now: START, text: String::new(), truth: Truth::default() }
+        Self {
+            format,
+            now: START,
+            text: String::new(),
+            truth: Truth::default(),
+        }
     }
 
     /// `origin` is a severity and a caller, as in `W etcd3/watcher.go:573`. Fields make the record a structured one.
@@ -40,13 +45,29 @@ impl Log {
         let record = if self.format == Format::Json {
             let millis = self.now.as_nanosecond() as f64 / 1e6;
             let level = if severity == "E" { "" } else { r#","v":0"# };
-            let fields: String = fields.iter().map(|(key, value)| format!(r#","{key}":{value}"#)).collect();
-            format!(r#"{{"ts":{millis},"caller":"{caller}","msg":{}{level}{fields}}}"#, Value::from(message))
+            let fields: String = fields
+                .iter()
+                .map(|(key, value)| format!(r#","{key}":{value}"#))
+                .collect();
+            format!(
+                r#"{{"ts":{millis},"caller":"{caller}","msg":{}{level}{fields}}}"#,
+                Value::from(message)
+            )
         } else {
             let file = caller.rsplit_once('/').map_or(caller, |(_, file)| file);
-            let header = format!("{severity}{}       1 {file}]", self.now.strftime("%m%d %H:%M:%S%.6f"));
-            let fields: String = fields.iter().map(|(key, value)| format!(" {key}={value}")).collect();
-            if fields.is_empty() { format!("{header} {message}") } else { format!("{header} {message:?}{fields}") }
+            let header = format!(
+                "{severity}{}       1 {file}]",
+                self.now.strftime("%m%d %H:%M:%S%.6f")
+            );
+            let fields: String = fields
+                .iter()
+                .map(|(key, value)| format!(" {key}={value}"))
+                .collect();
+            if fields.is_empty() {
+                format!("{header} {message}")
+            } else {
+                format!("{header} {message:?}{fields}")
+            }
         };
         record.lines().for_each(|line| self.line(line));
     }

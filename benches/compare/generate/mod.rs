@@ -63,7 +63,12 @@ pub struct Generator {
 impl Generator {
     pub fn new(seed: u64, mix: Mix, format: Format) -> Self {
         let mut dice = Dice::new(seed);
-        Self { mix, cluster: Cluster::new(&mut dice), dice, log: Log::new(format) }
+        Self {
+            mix,
+            cluster: Cluster::new(&mut dice),
+            dice,
+            log: Log::new(format),
+        }
     }
 
     pub fn truth(&self) -> &Truth {
@@ -73,7 +78,9 @@ impl Generator {
     /// The whole lines of the next thing that happens on the server.
     pub fn next_event(&mut self) -> &str {
         self.log.text.clear();
-        let Truth { lines, trace_lines, .. } = self.log.truth;
+        let Truth {
+            lines, trace_lines, ..
+        } = self.log.truth;
         let (trace_percent, longest_gap) = match self.mix {
             Mix::Traces(percent) => (percent, 20.0),
             Mix::Verbose | Mix::Audit => (1, 4.0),
@@ -82,7 +89,9 @@ impl Generator {
         match self.mix {
             Mix::Audit => self.audit_event(),
             _ if lines == 0 => self.start_up(),
-            _ if trace_lines * 100 < lines * trace_percent && self.dice.percent(50) => self.slow_work(),
+            _ if trace_lines * 100 < lines * trace_percent && self.dice.percent(50) => {
+                self.slow_work()
+            }
             Mix::Verbose if self.dice.percent(93) => self.httplog_line(),
             _ => self.chatter(),
         }

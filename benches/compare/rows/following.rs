@@ -39,7 +39,11 @@ fn measure(bench: &Bench) -> Result<Vec<Row>> {
     log.trickle(LINES_PER_SECOND, BUSY_TIME)?;
     sleep(MTAIL_DELAY);
     let truth = log.truth();
-    mtail.wait_for(MTAIL_DELAY, |mtail| mtail.scrape()?.check(MTAIL_TOTALS, &[truth])).context("mtail")?;
+    mtail
+        .wait_for(MTAIL_DELAY, |mtail| {
+            mtail.scrape()?.check(MTAIL_TOTALS, &[truth])
+        })
+        .context("mtail")?;
     await_totals(&mut counting, truth, None)?;
     let counted = [mtail.usage()?.cpu, counting.usage()?.cpu];
     await_totals(&mut exporting, truth, Some(&receiver))?;
@@ -50,15 +54,20 @@ fn measure(bench: &Bench) -> Result<Vec<Row>> {
     sleep(IDLE_TIME);
     let ended = cpu([&mtail, &counting, &exporting])?;
 
-    let cpu_row = |part, program: usize, from: [Duration; 3], to: [Duration; 3], length: Duration| {
-        let [ours, theirs] = [program, 0].map(|index| to[index] - from[index]);
-        let row = Row::new(part, format!("{} in {length:?}", millis(ours)));
-        row.against(format!("mtail {}", millis(theirs)), ours.div_duration_f64(theirs))
-    };
+    let cpu_row =
+        |part, program: usize, from: [Duration; 3], to: [Duration; 3], length: Duration| {
+            let [ours, theirs] = [program, 0].map(|index| to[index] - from[index]);
+            let row = Row::new(part, format!("{} in {length:?}", millis(ours)));
+            row.against(
+                format!("mtail {}", millis(theirs)),
+                ours.div_duration_f64(theirs),
+            )
+        };
     let baseline = mtail.usage()?.peak_mib();
     let memory_row = |part, daemon: &Daemon| -> Result<Row> {
         let peak = daemon.usage()?.peak_mib();
-        let row = Row::new(part, format!("{peak:.1} MiB")).against(format!("mtail {baseline:.1} MiB"), peak / baseline);
+        let row = Row::new(part, format!("{peak:.1} MiB"))
+            .against(format!("mtail {baseline:.1} MiB"), peak / baseline);
         Ok(row.goal(format!("≤ {MEMORY_GOAL_MIB} MiB"), peak <= MEMORY_GOAL_MIB))
     };
     Ok(vec![

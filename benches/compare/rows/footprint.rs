@@ -16,16 +16,29 @@ use crate::table::{Row, Table};
 
 pub fn add(bench: &Bench, table: &mut Table) {
     let long = bench.megabytes;
-    for (kind, megabytes) in [(Kind::PLAIN_1, 1), (Kind::PLAIN_70, 1), (Kind::PLAIN_70, long), (Kind::VERBOSE, long)] {
-        table.add(&format!("footprint/series/{}-{megabytes}MB", kind.name), || {
-            let input = bench.inputs.log(kind, megabytes)?;
-            let (_, page) = bench.exporter.replay(&input, &[])?;
-            let mut zipped = GzEncoder::new(Vec::new(), Compression::fast());
-            zipped.write_all(page.0.as_bytes())?;
-            let (series, traces) = (page.series().count(), input.truth.traces);
-            let (size, zipped) = (page.0.len() / 1000, zipped.finish()?.len() / 1000);
-            Ok(vec![Row::new("", format!("{series} series after {traces} traces, {size} kB, {zipped} kB gzipped"))])
-        });
+    for (kind, megabytes) in [
+        (Kind::PLAIN_1, 1),
+        (Kind::PLAIN_70, 1),
+        (Kind::PLAIN_70, long),
+        (Kind::VERBOSE, long),
+    ] {
+        table.add(
+            &format!("footprint/series/{}-{megabytes}MB", kind.name),
+            || {
+                let input = bench.inputs.log(kind, megabytes)?;
+                let (_, page) = bench.exporter.replay(&input, &[])?;
+                let mut zipped = GzEncoder::new(Vec::new(), Compression::fast());
+                zipped.write_all(page.0.as_bytes())?;
+                let (series, traces) = (page.series().count(), input.truth.traces);
+                let (size, zipped) = (page.0.len() / 1000, zipped.finish()?.len() / 1000);
+                Ok(vec![Row::new(
+                    "",
+                    format!(
+                        "{series} series after {traces} traces, {size} kB, {zipped} kB gzipped"
+                    ),
+                )])
+            },
+        );
     }
     table.add("footprint/spans", || {
         let (input, receiver) = (bench.inputs.log(Kind::PLAIN_70, 1)?, Receiver::start()?);
@@ -33,6 +46,9 @@ pub fn add(bench: &Bench, table: &mut Table) {
         receiver.check(&input.truth, &page)?;
         let (spans, bytes) = (receiver.spans() as f64, receiver.bytes() as f64);
         let (per_trace, per_span) = (spans / input.truth.traces as f64, bytes / spans);
-        Ok(vec![Row::new("", format!("{per_trace:.1} spans a trace, {per_span:.0} bytes a span"))])
+        Ok(vec![Row::new(
+            "",
+            format!("{per_trace:.1} spans a trace, {per_span:.0} bytes a span"),
+        )])
     });
 }

@@ -29,18 +29,33 @@ struct Timings {
 
 pub fn add(bench: &Bench, table: &mut Table) {
     table.add("freshness", || {
-        let ours = time(bench, EXPORTER_TOTALS, |path| bench.exporter.follow(path, None))?;
+        let ours = time(bench, EXPORTER_TOTALS, |path| {
+            bench.exporter.follow(path, None)
+        })?;
         let theirs = time(bench, MTAIL_TOTALS, |path| bench.mtail.follow(path))?;
 
         let [delay, their_delay] = [&ours, &theirs].map(|timings| percentile(&timings.delays, 99));
-        let figure = format!("{} p99; {} of {EVENTS} in the next scrape", millis(delay), ours.seen_at_once);
+        let figure = format!(
+            "{} p99; {} of {EVENTS} in the next scrape",
+            millis(delay),
+            ours.seen_at_once
+        );
         let delay_row = Row::new("write-to-metrics", figure)
-            .against(format!("mtail {}", millis(their_delay)), delay.div_duration_f64(their_delay))
+            .against(
+                format!("mtail {}", millis(their_delay)),
+                delay.div_duration_f64(their_delay),
+            )
             .goal("all in the next scrape", ours.seen_at_once == EVENTS);
 
-        let [scrape, their_scrape] = [&ours, &theirs].map(|timings| percentile(&timings.scrapes, 50));
+        let [scrape, their_scrape] =
+            [&ours, &theirs].map(|timings| percentile(&timings.scrapes, 50));
         let slow = percentile(&ours.scrapes, 99);
-        let figure = format!("{} median, {} p99, {} series", millis(scrape), millis(slow), ours.series);
+        let figure = format!(
+            "{} median, {} p99, {} series",
+            millis(scrape),
+            millis(slow),
+            ours.series
+        );
         let against = format!("mtail {}, {} series", millis(their_scrape), theirs.series);
         let scrape_row = Row::new("scrape", figure)
             .against(against, scrape.div_duration_f64(their_scrape))
@@ -49,11 +64,17 @@ pub fn add(bench: &Bench, table: &mut Table) {
     });
 }
 
-fn time(bench: &Bench, totals: &[Total], follow: impl FnOnce(&Path) -> Result<Daemon>) -> Result<Timings> {
+fn time(
+    bench: &Bench,
+    totals: &[Total],
+    follow: impl FnOnce(&Path) -> Result<Daemon>,
+) -> Result<Timings> {
     let mut log = GrowingLog::new(bench.inputs.seed);
     let mut daemon = log.share(&bench.exporter.scratch, follow)?;
     log.append(MB)?;
-    daemon.wait_for(Duration::from_millis(100), |daemon| daemon.scrape()?.check(totals, &[log.truth()]))?;
+    daemon.wait_for(Duration::from_millis(100), |daemon| {
+        daemon.scrape()?.check(totals, &[log.truth()])
+    })?;
 
     let mut timings = Timings::default();
     let mut pauses = fastrand::Rng::with_seed(bench.inputs.seed);
@@ -72,5 +93,8 @@ fn time(bench: &Bench, totals: &[Total], follow: impl FnOnce(&Path) -> Result<Da
     }
     let page = daemon.scrape()?;
     page.check(totals, &[log.truth()])?;
-    Ok(Timings { series: page.series().count(), ..timings })
+    Ok(Timings {
+        series: page.series().count(),
+        ..timings
+    })
 }

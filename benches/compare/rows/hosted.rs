@@ -30,11 +30,17 @@ pub fn add(bench: &Bench, table: &mut Table) {
         sleep(SETTLING_TIME);
         let settled = [nodes[0].daemon.usage()?, nodes[1].daemon.usage()?];
         sleep(IDLE_TIME);
-        let idle = [nodes[0].daemon.usage()?.cpu - settled[0].cpu, nodes[1].daemon.usage()?.cpu - settled[1].cpu];
+        let idle = [
+            nodes[0].daemon.usage()?.cpu - settled[0].cpu,
+            nodes[1].daemon.usage()?.cpu - settled[1].cpu,
+        ];
 
         let time_row = |part, [many, one]: [Duration; 2], note: String| {
             let row = Row::new(part, format!("{} {note}", millis(many)));
-            row.against(format!("{} with one", millis(one)), many.div_duration_f64(one))
+            row.against(
+                format!("{} with one", millis(one)),
+                many.div_duration_f64(one),
+            )
         };
         let memory_row = |part, usages: [Usage; 2]| {
             let [many, one] = usages.map(Usage::peak_mib);
@@ -45,8 +51,12 @@ pub fn add(bench: &Bench, table: &mut Table) {
         let caught_up = nodes.each_ref().map(|node| node.caught_up);
         let page = format!("for a page of {:.1} MB", nodes[0].page_bytes as f64 / 1e6);
         Ok(vec![
-            time_row("time", caught_up.map(|usage| usage.cpu), format!("for {} MB", bench.megabytes))
-                .at_most(TOLERANCE),
+            time_row(
+                "time",
+                caught_up.map(|usage| usage.cpu),
+                format!("for {} MB", bench.megabytes),
+            )
+            .at_most(TOLERANCE),
             memory_row("memory", caught_up),
             memory_row("memory-scraped", settled),
             time_row("idle-cpu", idle, format!("in {IDLE_TIME:?}")),
@@ -64,7 +74,11 @@ fn start(bench: &Bench, apiservers: u64) -> Result<Node> {
         let daemon = bench.exporter.follow(&glob, None)?;
         let (usage, page) = (daemon.usage()?, daemon.scrape()?);
         page.check(EXPORTER_TOTALS, &truths)?;
-        same("apiservers", page.sum("apiserver_log_apiserver_info"), apiservers as f64)?;
+        same(
+            "apiservers",
+            page.sum("apiserver_log_apiserver_info"),
+            apiservers as f64,
+        )?;
         last = Some((daemon, page.0.len()));
         Ok(usage)
     })?;
@@ -74,5 +88,10 @@ fn start(bench: &Bench, apiservers: u64) -> Result<Node> {
         daemon.scrape().map(|_| asked.elapsed())
     });
     let scrape = percentile(&scrapes.collect::<Result<Vec<_>>>()?, 50);
-    Ok(Node { daemon, caught_up, scrape, page_bytes })
+    Ok(Node {
+        daemon,
+        caught_up,
+        scrape,
+        page_bytes,
+    })
 }

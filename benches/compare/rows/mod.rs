@@ -29,7 +29,14 @@ pub struct Bench {
 }
 
 pub fn add_all(bench: &Bench, table: &mut Table) {
-    for add in [throughput::add, following::add, freshness::add, scaling::add, hosted::add, footprint::add] {
+    for add in [
+        throughput::add,
+        following::add,
+        freshness::add,
+        scaling::add,
+        hosted::add,
+        footprint::add,
+    ] {
         add(bench, table);
     }
 }
@@ -41,5 +48,8 @@ fn millis(time: Duration) -> String {
 
 /// By nearest rank.
 fn percentile(times: &[Duration], percent: usize) -> Duration {
-    *times.to_vec().select_nth_unstable((times.len() * percent).div_ceil(100) - 1).1
+    *times
+        .to_vec()
+        .select_nth_unstable((times.len() * percent).div_ceil(100) - 1)
+        .1
 }

@@ -11,7 +11,14 @@ use crate::usage::Usage;
 const GROWTH: u64 = 10;
 
 pub fn add(bench: &Bench, table: &mut Table) {
-    for job in [Job::Replay, Job::Run, Job::ReplayWithSpans, Job::RunWithSpans, Job::Report, Job::Backfill] {
+    for job in [
+        Job::Replay,
+        Job::Run,
+        Job::ReplayWithSpans,
+        Job::RunWithSpans,
+        Job::Report,
+        Job::Backfill,
+    ] {
         table.add(&format!("scaling/{}", job.name()), || {
             let measure = |megabytes| {
                 let input = bench.inputs.log(Kind::PLAIN_70, megabytes)?;
@@ -19,8 +26,11 @@ pub fn add(bench: &Bench, table: &mut Table) {
             };
             let (short, long) = (bench.megabytes, bench.megabytes * GROWTH);
             let (small, large) = (measure(short)?, measure(long)?);
-            let seconds = |usage: Usage, megabytes| format!("{:.2} s for {megabytes} MB", usage.cpu.as_secs_f64());
-            let memory = |usage: Usage, megabytes| format!("{:.1} MiB for {megabytes} MB", usage.peak_mib());
+            let seconds = |usage: Usage, megabytes| {
+                format!("{:.2} s for {megabytes} MB", usage.cpu.as_secs_f64())
+            };
+            let memory =
+                |usage: Usage, megabytes| format!("{:.1} MiB for {megabytes} MB", usage.peak_mib());
             Ok(vec![
                 Row::new("time", seconds(large, long))
                     .against(seconds(small, short), large.cpu.div_duration_f64(small.cpu))

@@ -46,12 +46,16 @@ pub fn add(bench: &Bench, table: &mut Table) {
             }
             let baseline = baselines[plain.name];
             let row = Row::new("", format!("{rate:.0} MB/s, {:.1} MiB", usage.peak_mib()));
-            Ok(vec![row.against(format!("mtail {baseline:.1} MB/s"), rate / baseline).at_least(goal)])
+            Ok(vec![
+                row.against(format!("mtail {baseline:.1} MB/s"), rate / baseline)
+                    .at_least(goal),
+            ])
         });
     }
 }
 
 fn mtail_rate(bench: &Bench, kind: Kind) -> Result<f64> {
     let input = bench.inputs.log(kind, bench.megabytes)?;
-    Ok(Usage::best_of(bench.runs, || bench.mtail.read(&input))?.megabytes_per_second(input.truth.bytes))
+    Ok(Usage::best_of(bench.runs, || bench.mtail.read(&input))?
+        .megabytes_per_second(input.truth.bytes))
 }

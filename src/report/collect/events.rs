@@ -14,8 +14,18 @@ use crate::report::bounds::{RECENT_REQUESTS, STEPS, TEXT_BYTES};
 use crate::report::units::{ByCause, Length, Period, Time};
 
 /// Fields of a trace that [`Work`] holds in its own, or that tell a person nothing.
-const DULL_FIELDS: [&str; 10] =
-    ["accept", "api-group", "api-version", "err", "error", "protocol", "scope", "url", "verb", "UID"];
+const DULL_FIELDS: [&str; 10] = [
+    "accept",
+    "api-group",
+    "api-version",
+    "err",
+    "error",
+    "protocol",
+    "scope",
+    "url",
+    "verb",
+    "UID",
+];
 
 type Fields = Vec<(CompactString, CompactString)>;
 
@@ -29,12 +39,26 @@ fn fields<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Fields {
 }
 
 fn as_object<S: serde::Serializer>(fields: &Fields, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(fields.iter().map(|(key, value)| (key, value)).collect::<BTreeMap<_, _>>())
+    serializer.collect_map(
+        fields
+            .iter()
+            .map(|(key, value)| (key, value))
+            .collect::<BTreeMap<_, _>>(),
+    )
 }
 
 fn bytes_of(fields: &Fields) -> usize {
-    let on_heap = |text: &CompactString| if text.is_heap_allocated() { text.len() } else { 0 };
-    fields.iter().map(|field| size_of_val(field) + on_heap(&field.0) + on_heap(&field.1)).sum()
+    let on_heap = |text: &CompactString| {
+        if text.is_heap_allocated() {
+            text.len()
+        } else {
+            0
+        }
+    };
+    fields
+        .iter()
+        .map(|field| size_of_val(field) + on_heap(&field.0) + on_heap(&field.1))
+        .sum()
 }
 
 /// A request, or a trace of something else.
@@ -83,8 +107,12 @@ struct Step {
 impl Step {
     fn new(block: &Block, item: &Item) -> Self {
         let cause = match item.role {
-            Role::AdmissionCall(_) | Role::ConversionCall | Role::WebhookAnswer => Some(Cause::Webhook),
-            Role::EtcdCall | Role::CacheRead | Role::StorageWait | Role::StorageAnswer => Some(Cause::Storage),
+            Role::AdmissionCall(_) | Role::ConversionCall | Role::WebhookAnswer => {
+                Some(Cause::Webhook)
+            }
+            Role::EtcdCall | Role::CacheRead | Role::StorageWait | Role::StorageAnswer => {
+                Some(Cause::Storage)
+            }
             Role::Response => Some(Cause::Response),
             _ => None,
         };
@@ -95,7 +123,10 @@ impl Step {
             offset_seconds: Length(item.start - block.root().start),
             seconds: Length(item.length()),
             cause,
-            error: block.error(item).or(item.failure.map(|reason| reason.label())).map(text),
+            error: block
+                .error(item)
+                .or(item.failure.map(|reason| reason.label()))
+                .map(text),
             fields: fields(block.pairs(item).filter(|(key, _)| *key != "audit-id")),
         }
     }
@@ -104,7 +135,14 @@ impl Step {
 impl Work {
     fn new(server: usize, source: &'static str, ids: Ids, name: [&str; 2]) -> Self {
         let name = text(name.join(" ").trim_end());
-        Self { server, source, trace_id: ids.trace().to_string(), ids: Some(ids), name, ..Self::default() }
+        Self {
+            server,
+            source,
+            trace_id: ids.trace().to_string(),
+            ids: Some(ids),
+            name,
+            ..Self::default()
+        }
     }
 
     pub fn of_trace(server: usize, trace: &Trace<'_>) -> Self {
@@ -113,7 +151,10 @@ impl Work {
         steps.sort_by_key(|(_, item)| Reverse(item.length()));
         steps.truncate(STEPS);
         steps.sort_by_key(|(index, _)| *index);
-        let operation = block.verb.filter(|_| request.is_some()).map_or(block.get(root.label), |verb| verb.label());
+        let operation = block
+            .verb
+            .filter(|_| request.is_some())
+            .map_or(block.get(root.label), |verb| verb.label());
         Self {
             start: Time(root.start),
             seconds: Length(root.length()),
@@ -123,13 +164,22 @@ impl Work {
             seconds_by_cause: request.map(|request| ByCause(request.times.map(Length))),
             fields: fields(block.pairs(root)),
             steps_left_out: block.items.len() - 1 - steps.len(),
-            steps: steps.into_iter().map(|(_, item)| Step::new(block, item)).collect(),
+            steps: steps
+                .into_iter()
+                .map(|(_, item)| Step::new(block, item))
+                .collect(),
             is_cut: block.is_cut,
             ..Self::new(server, "trace", trace.ids, [operation, &block.resource])
         }
     }
 
-    pub fn of_request(server: usize, request: &Request<'_>, ids: Ids, client: &str, resource: &str) -> Self {
+    pub fn of_request(
+        server: usize,
+        request: &Request<'_>,
+        ids: Ids,
+        client: &str,
+        resource: &str,
+    ) -> Self {
         let own = [
             ("audit-id", request.audit_id),
             ("client", request.address),
@@ -144,8 +194,20 @@ impl Work {
             client: text(client),
             path: text(request.path),
             code: request.code,
-            fields: fields(own.into_iter().chain(request.latencies.iter().map(|(key, value)| (&**key, &**value)))),
-            ..Self::new(server, request.log.label(), ids, [request.verb.label(), resource])
+            fields: fields(
+                own.into_iter().chain(
+                    request
+                        .latencies
+                        .iter()
+                        .map(|(key, value)| (&**key, &**value)),
+                ),
+            ),
+            ..Self::new(
+                server,
+                request.log.label(),
+                ids,
+                [request.verb.label(), resource],
+            )
         }
     }
 
@@ -163,7 +225,10 @@ impl Weighed for Work {
                 + bytes_of(&step.fields)
         };
         let texts = self.name.len() + self.client.len() + self.path.len();
-        size_of::<Self>() + texts + bytes_of(&self.fields) + self.steps.iter().map(of_step).sum::<usize>()
+        size_of::<Self>()
+            + texts
+            + bytes_of(&self.fields)
+            + self.steps.iter().map(of_step).sum::<usize>()
     }
 }
 
@@ -206,7 +271,11 @@ impl KeptStall {
 
 impl Weighed for KeptStall {
     fn bytes(&self) -> usize {
-        let clients: usize = self.clients.iter().map(|client| size_of_val(client) + client.len()).sum();
+        let clients: usize = self
+            .clients
+            .iter()
+            .map(|client| size_of_val(client) + client.len())
+            .sum();
         size_of::<Self>() + size_of_val(&self.victims[..]) + clients
     }
 }
@@ -232,11 +301,17 @@ impl Recent {
 
     fn clients_of(&self, victims: &[Ids]) -> Vec<CompactString> {
         let mut counts = BTreeMap::<_, u32>::new();
-        for (_, client) in victims.iter().filter_map(|victim| self.ring.iter().find(|(ids, _)| ids == victim)) {
+        for (_, client) in victims
+            .iter()
+            .filter_map(|victim| self.ring.iter().find(|(ids, _)| ids == victim))
+        {
             *counts.entry(client).or_default() += 1;
         }
         let mut clients: Vec<_> = counts.keys().copied().collect();
         clients.sort_by_key(|client| Reverse(counts[client]));
-        clients.into_iter().map(ToCompactString::to_compact_string).collect()
+        clients
+            .into_iter()
+            .map(ToCompactString::to_compact_string)
+            .collect()
     }
 }

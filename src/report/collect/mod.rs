@@ -25,7 +25,9 @@ use super::units::{Length, Period, Seen, Time};
 use crate::limits::LABEL_BYTES;
 use crate::model::text::clip;
 use crate::model::time::Nanos;
-use crate::model::{Cause, Fact, Flaw, Identity, Problem, Request, Role, Server, Sink, Stall, Trace, WebhookFailure};
+use crate::model::{
+    Cause, Fact, Flaw, Identity, Problem, Request, Role, Server, Sink, Stall, Trace, WebhookFailure,
+};
 use crate::pipeline::Coverage;
 
 /// Takes any number of logs, one after another.
@@ -80,7 +82,10 @@ struct RequestLogTally {
 
 impl Collector {
     pub fn new(window: Window) -> Self {
-        Self { window, ..Self::default() }
+        Self {
+            window,
+            ..Self::default()
+        }
     }
 
     /// Lists fewer single events, to save memory. Totals are the same.
@@ -88,21 +93,31 @@ impl Collector {
         self.requests.economize();
         self.other_traces.economize();
         self.stalls.economize();
-        self.request_logs.iter_mut().for_each(|log| log.worst.economize());
+        self.request_logs
+            .iter_mut()
+            .for_each(|log| log.worst.economize());
     }
 
     /// The sink for one log.
     pub fn log(&mut self, identity: Identity) -> LogSink<'_> {
-        LogSink { collector: self, identity, writers: Vec::new() }
+        LogSink {
+            collector: self,
+            identity,
+            writers: Vec::new(),
+        }
     }
 
     /// Notes how well a log was understood.
     pub fn coverage(&mut self, name: &str, coverage: Coverage) {
         if coverage.records == 0 {
-            self.flaws.unrecognized_lines = self.flaws.unrecognized_lines.saturating_sub(coverage.unrecognized);
+            self.flaws.unrecognized_lines = self
+                .flaws
+                .unrecognized_lines
+                .saturating_sub(coverage.unrecognized);
             return self.flaws.other_files += u64::from(coverage.unrecognized > 0);
         }
-        self.remarks.extend(coverage.remarks().map(|remark| format!("{name}: {remark}")));
+        self.remarks
+            .extend(coverage.remarks().map(|remark| format!("{name}: {remark}")));
     }
 
     /// Adds to what the report says that it cannot show.
@@ -112,58 +127,107 @@ impl Collector {
 
     fn server_named(&mut self, name: &str) -> usize {
         let position = |name: &str| self.servers.iter().position(|tally| tally.name == name);
-        let name = if self.servers.len() >= SERVERS && position(name).is_none() { OTHER } else { name };
+        let name = if self.servers.len() >= SERVERS && position(name).is_none() {
+            OTHER
+        } else {
+            name
+        };
         position(name).unwrap_or_else(|| {
-            self.servers.push(Tally { name: name.into(), ..Tally::default() });
+            self.servers.push(Tally {
+                name: name.into(),
+                ..Tally::default()
+            });
             self.servers.len() - 1
         })
     }
 
     fn trace(&mut self, server: usize, time: Nanos, trace: &Trace<'_>) {
         let (block, length) = (trace.block, trace.block.root().length());
-        for item in block.items.iter().filter(|item| matches!(item.role, Role::AdmissionCall(_))) {
+        for item in block
+            .items
+            .iter()
+            .filter(|item| matches!(item.role, Role::AdmissionCall(_)))
+        {
             let webhook = block.field(item, "webhook").unwrap_or(OTHER);
-            self.webhook_calls.row(server, webhook).absorb(&Timed::once(time, item.length()));
+            self.webhook_calls
+                .row(server, webhook)
+                .absorb(&Timed::once(time, item.length()));
         }
         let Some(request) = &trace.request else {
             self.servers[server].other_traces += Seen::once(time);
-            return self.other_traces.offer(length, || Work::of_trace(server, trace));
+            return self
+                .other_traces
+                .offer(length, || Work::of_trace(server, trace));
         };
         let slow = Slow::once(time, length, request);
         self.slow_clients.row(server, request.client).absorb(&slow);
-        self.slow_resources.row(server, if block.resource.is_empty() { OTHER } else { &block.resource }).absorb(&slow);
-        self.density.add(server, Lane::Slow(request.cause), time, "");
+        self.slow_resources
+            .row(
+                server,
+                if block.resource.is_empty() {
+                    OTHER
+                } else {
+                    &block.resource
+                },
+            )
+            .absorb(&slow);
+        self.density
+            .add(server, Lane::Slow(request.cause), time, "");
         self.recent.add(trace.ids, request.client);
-        self.requests.offer(length, || Work::of_trace(server, trace));
+        self.requests
+            .offer(length, || Work::of_trace(server, trace));
     }
 
-    fn request(&mut self, server: usize, time: Nanos, request: &Request<'_>, client: &str, resource: &str) {
-        let (log, served) = (&mut self.request_logs[request.log as usize], Served::once(time, request));
+    fn request(
+        &mut self,
+        server: usize,
+        time: Nanos,
+        request: &Request<'_>,
+        client: &str,
+        resource: &str,
+    ) {
+        let (log, served) = (
+            &mut self.request_logs[request.log as usize],
+            Served::once(time, request),
+        );
         log.clients.row(server, client).absorb(&served);
-        log.resources.row(server, if resource.is_empty() { OTHER } else { resource }).absorb(&served);
-        self.density.add(server, Lane::Served(request.log), time, "");
+        log.resources
+            .row(server, if resource.is_empty() { OTHER } else { resource })
+            .absorb(&served);
+        self.density
+            .add(server, Lane::Served(request.log), time, "");
         if served.throttled.count > 0 {
-            self.density.add(server, Lane::Throttled(request.log), time, "");
+            self.density
+                .add(server, Lane::Throttled(request.log), time, "");
         }
         if let Some(code) = request.code.filter(|_| request.is_server_error()) {
-            *log.error_codes.row(server, itoa::Buffer::new().format(code)) += Seen::once(time);
-            self.density.add(server, Lane::Errors(request.log), time, "");
+            *log.error_codes
+                .row(server, itoa::Buffer::new().format(code)) += Seen::once(time);
+            self.density
+                .add(server, Lane::Errors(request.log), time, "");
         }
         if let Some(ids) = request.ids().filter(|_| !request.is_long_running) {
-            log.worst.offer(request.length, || Work::of_request(server, request, ids, client, resource));
+            log.worst.offer(request.length, || {
+                Work::of_request(server, request, ids, client, resource)
+            });
         }
     }
 
     fn stall(&mut self, server: usize, stall: &Stall) {
-        let (stalled, length) = (self.servers[server].stalls.entry(stall.cause).or_default(), stall.end - stall.start);
+        let (stalled, length) = (
+            self.servers[server].stalls.entry(stall.cause).or_default(),
+            stall.end - stall.start,
+        );
         let mut timed = Timed::once(stall.end, length);
         timed.seen.period = Some(Period::new(stall.start, stall.end));
         stalled.timed.absorb(&timed);
         stalled.requests += u64::from(stall.requests);
         stalled.leases += u64::from(stall.leases);
         stalled.leader_elections += u64::from(stall.leader_elections);
-        self.marks.add(server, Lane::Stall, stall.end, stall.cause.label());
-        self.stalls.offer(length, || KeptStall::new(server, stall, &self.recent));
+        self.marks
+            .add(server, Lane::Stall, stall.end, stall.cause.label());
+        self.stalls
+            .offer(length, || KeptStall::new(server, stall, &self.recent));
     }
 
     fn webhook_failure(&mut self, server: usize, time: Nanos, failure: &WebhookFailure<'_>) {
@@ -173,7 +237,12 @@ impl Collector {
         }
         row.seen += Seen::once(time);
         *row.reasons.entry(failure.reason).or_default() += 1;
-        self.marks.add(server, Lane::Webhook(failure.outcome), time, failure.webhook);
+        self.marks.add(
+            server,
+            Lane::Webhook(failure.outcome),
+            time,
+            failure.webhook,
+        );
     }
 
     #[inline(never)]
@@ -184,7 +253,10 @@ impl Collector {
             Fact::WebhookFailure(failure, _) => self.webhook_failure(server, time, failure),
             Fact::ConversionFailure(failure) => {
                 let name = format_compact!("{}.{}", failure.kind, failure.group);
-                let conversions = Conversions { seen: once, for_clients: (failure.origin == "client").into() };
+                let conversions = Conversions {
+                    seen: once,
+                    for_clients: (failure.origin == "client").into(),
+                };
                 self.conversions.row(server, &name).absorb(&conversions);
                 self.marks.add(server, Lane::Conversion, time, &name);
             }
@@ -199,7 +271,14 @@ impl Collector {
             Fact::Start { version } => {
                 tally.starts += once;
                 let version = clip(version, LABEL_BYTES).into();
-                tally.last_starts.insert(time, Start { time: Time(time), version, seconds_to_serve: None });
+                tally.last_starts.insert(
+                    time,
+                    Start {
+                        time: Time(time),
+                        version,
+                        seconds_to_serve: None,
+                    },
+                );
                 if tally.last_starts.len() > STARTS {
                     tally.last_starts.pop_first();
                 }
@@ -228,7 +307,11 @@ struct Writer {
 impl Sink for LogSink<'_> {
     #[inline]
     fn accept(&mut self, server: &Server, time: Nanos, fact: &Fact<'_>) {
-        let Self { collector, identity, writers } = self;
+        let Self {
+            collector,
+            identity,
+            writers,
+        } = self;
         // A flaw has no trustworthy time, and does not show that there is an apiserver.
         if let Fact::Flaw(flaw) = fact {
             return *match flaw {
@@ -256,7 +339,11 @@ impl Sink for LogSink<'_> {
                 }
             }
             Fact::Trace(trace) if is_wanted => collector.trace(writer.server, time, trace),
-            Fact::Request { request, client, resource } => {
+            Fact::Request {
+                request,
+                client,
+                resource,
+            } => {
                 tally.all_requests = Period::union(tally.all_requests, instant);
                 if is_wanted {
                     collector.request(writer.server, time, request, client, resource);
@@ -281,20 +368,30 @@ impl Writer {
                 tally.first_start = Some(tally.first_start.map_or(time, |first| first.min(time)));
             }
             Fact::Serving => {
-                if let Some(start) = self.starting.take().and_then(|since| tally.last_starts.get_mut(&since)) {
+                if let Some(start) = self
+                    .starting
+                    .take()
+                    .and_then(|since| tally.last_starts.get_mut(&since))
+                {
                     start.seconds_to_serve = Some(Length((time - start.time.0).max(0)));
                 }
             }
             _ => {}
         }
-        if window.is_over(time) { self.state.accept_later(time, fact) } else { self.state.accept(time, fact) }
+        if window.is_over(time) {
+            self.state.accept_later(time, fact)
+        } else {
+            self.state.accept(time, fact)
+        }
     }
 }
 
 impl Drop for LogSink<'_> {
     fn drop(&mut self) {
         for writer in self.writers.drain(..).flatten() {
-            self.collector.servers[writer.server].state.merge(writer.state);
+            self.collector.servers[writer.server]
+                .state
+                .merge(writer.state);
         }
     }
 }

@@ -33,7 +33,11 @@ pub struct Timed {
 impl Timed {
     #[inline]
     pub fn once(time: Nanos, length: Nanos) -> Self {
-        Self { seen: Seen::once(time), seconds: Length(length), longest_seconds: Length(length) }
+        Self {
+            seen: Seen::once(time),
+            seconds: Length(length),
+            longest_seconds: Length(length),
+        }
     }
 }
 
@@ -65,11 +69,19 @@ impl Slow {
     pub fn once(time: Nanos, length: Nanos, request: &SlowRequest<'_>) -> Self {
         let mut count_by_cause = ByCause::default();
         count_by_cause[request.cause] = 1;
-        Self { timed: Timed::once(time, length), count_by_cause, seconds_by_cause: ByCause(request.times.map(Length)) }
+        Self {
+            timed: Timed::once(time, length),
+            count_by_cause,
+            seconds_by_cause: ByCause(request.times.map(Length)),
+        }
     }
 
     pub fn main_cause(&self) -> Cause {
-        Cause::ALL.iter().copied().max_by_key(|&cause| self.seconds_by_cause[cause]).unwrap_or(Cause::Other)
+        Cause::ALL
+            .iter()
+            .copied()
+            .max_by_key(|&cause| self.seconds_by_cause[cause])
+            .unwrap_or(Cause::Other)
     }
 }
 
@@ -121,7 +133,10 @@ impl Row for Failures {
 
     fn absorb(&mut self, other: &Self) {
         self.seen += other.seen;
-        other.reasons.iter().for_each(|(&reason, count)| *self.reasons.entry(reason).or_default() += count);
+        other
+            .reasons
+            .iter()
+            .for_each(|(&reason, count)| *self.reasons.entry(reason).or_default() += count);
         self.last_error.clone_from(&other.last_error);
     }
 }
@@ -162,7 +177,13 @@ pub struct Served {
 impl Served {
     #[inline]
     pub fn once(time: Nanos, request: &Request<'_>) -> Self {
-        let once_if = |is_so: bool| if is_so { Seen::once(time) } else { Seen::default() };
+        let once_if = |is_so: bool| {
+            if is_so {
+                Seen::once(time)
+            } else {
+                Seen::default()
+            }
+        };
         Self {
             seen: Seen::once(time),
             errors: once_if(request.is_server_error()),

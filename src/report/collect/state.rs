@@ -30,12 +30,18 @@ pub struct CrdList {
 impl State {
     pub fn accept(&mut self, time: Nanos, fact: &Fact<'_>) {
         match *fact {
-            Fact::Start { version } => self.version = Some((time, clip(version, LABEL_BYTES).into())),
+            Fact::Start { version } => {
+                self.version = Some((time, clip(version, LABEL_BYTES).into()))
+            }
             Fact::TracesEnabled(is_enabled) => self.traces_enabled = Some((time, is_enabled)),
             Fact::CrdsComplete(is_complete) => self.crds_at(time).is_complete = is_complete,
             Fact::Crds { group, change } => {
                 let groups = &mut self.crds_at(time).groups;
-                if let count @ 1.. = groups.remove(group).unwrap_or(0).saturating_add_signed(change) {
+                if let count @ 1.. = groups
+                    .remove(group)
+                    .unwrap_or(0)
+                    .saturating_add_signed(change)
+                {
                     groups.insert(group.into(), count);
                 }
             }
@@ -45,10 +51,14 @@ impl State {
 
     /// Whether a process prints traces may show only after the window.
     pub fn accept_later(&mut self, time: Nanos, fact: &Fact<'_>) {
-        let is_unknown = self.traces_enabled.is_none_or(|(_, is_enabled)| is_enabled.is_none());
+        let is_unknown = self
+            .traces_enabled
+            .is_none_or(|(_, is_enabled)| is_enabled.is_none());
         match fact {
             Fact::Start { .. } => self.has_restarted_since = true,
-            Fact::TracesEnabled(_) if is_unknown && !self.has_restarted_since => self.accept(time, fact),
+            Fact::TracesEnabled(_) if is_unknown && !self.has_restarted_since => {
+                self.accept(time, fact)
+            }
             _ => {}
         }
     }
@@ -62,7 +72,11 @@ impl State {
     /// Two logs of one apiserver each tell its whole state, so the later one holds.
     pub fn merge(&mut self, mut other: Self) {
         fn keep_later<T>(own: &mut Option<(Nanos, T)>, other: Option<(Nanos, T)>) {
-            *own = own.take().into_iter().chain(other).max_by_key(|(time, _)| *time);
+            *own = own
+                .take()
+                .into_iter()
+                .chain(other)
+                .max_by_key(|(time, _)| *time);
         }
         other.crds.iter_mut().for_each(|(_, list)| list.shorten());
         keep_later(&mut self.version, other.version);
@@ -78,7 +92,14 @@ impl CrdList {
         for (rank, (group, count)) in groups.into_iter().enumerate() {
             *self
                 .groups
-                .entry(if rank < CRD_GROUPS { clip(&group, LABEL_BYTES) } else { OTHER }.into())
+                .entry(
+                    if rank < CRD_GROUPS {
+                        clip(&group, LABEL_BYTES)
+                    } else {
+                        OTHER
+                    }
+                    .into(),
+                )
                 .or_default() += count;
         }
     }

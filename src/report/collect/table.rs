@@ -53,7 +53,19 @@ impl<R: Row> Table<R> {
             |(own, named)| *own == server && named.name == name,
             |(server, named)| hasher.hash_one((*server, named.name.as_str())),
         );
-        &mut entry.or_insert_with(|| (server, Named { name: name.into(), row: R::default() })).into_mut().1.row
+        &mut entry
+            .or_insert_with(|| {
+                (
+                    server,
+                    Named {
+                        name: name.into(),
+                        row: R::default(),
+                    },
+                )
+            })
+            .into_mut()
+            .1
+            .row
     }
 
     #[cold]
@@ -61,12 +73,16 @@ impl<R: Row> Table<R> {
         self.has_folded = true;
         let rows = self.take(|_| true);
         for (rank, (server, named)) in rows.iter().enumerate() {
-            self.row(*server, if rank < ROWS / 2 { &named.name } else { OTHER }).absorb(&named.row);
+            self.row(*server, if rank < ROWS / 2 { &named.name } else { OTHER })
+                .absorb(&named.row);
         }
     }
 
     fn take(&mut self, is_wanted: impl Fn(usize) -> bool) -> Vec<(usize, Named<R>)> {
-        let mut rows: Vec<_> = self.rows.extract_if(|(server, _)| is_wanted(*server)).collect();
+        let mut rows: Vec<_> = self
+            .rows
+            .extract_if(|(server, _)| is_wanted(*server))
+            .collect();
         rows.sort_by_cached_key(|(server, Named { name, row })| {
             (name == OTHER, Reverse(row.weight()), name.clone(), *server)
         });
@@ -75,6 +91,9 @@ impl<R: Row> Table<R> {
 
     /// Removes an apiserver's rows: the heaviest first, and `other` last.
     pub fn rows_of(&mut self, server: usize) -> Vec<Named<R>> {
-        self.take(|own| own == server).into_iter().map(|(_, named)| named).collect()
+        self.take(|own| own == server)
+            .into_iter()
+            .map(|(_, named)| named)
+            .collect()
     }
 }

@@ -56,7 +56,12 @@ pub struct Layer {
 impl Cells {
     #[inline]
     pub fn add(&mut self, server: usize, lane: Lane, time: Nanos, name: &str) {
-        self.put((server as u16, lane, time >> (FIRST_SHIFT + self.doublings)), Seen::once(time), name, false);
+        self.put(
+            (server as u16, lane, time >> (FIRST_SHIFT + self.doublings)),
+            Seen::once(time),
+            name,
+            false,
+        );
         while self.cells.len() > CELLS {
             self.widen();
         }
@@ -65,7 +70,13 @@ impl Cells {
     #[inline]
     fn put(&mut self, key: (u16, Lane, Nanos), seen: Seen, name: &str, is_mixed: bool) {
         let name = clip(name, LABEL_BYTES);
-        let empty = || Cell { server: key.0.into(), lane: key.1, seen: Seen::default(), name: name.into(), is_mixed };
+        let empty = || Cell {
+            server: key.0.into(),
+            lane: key.1,
+            seen: Seen::default(),
+            name: name.into(),
+            is_mixed,
+        };
         let cell = self.cells.entry(key).or_insert_with(empty);
         cell.seen += seen;
         cell.is_mixed |= is_mixed || cell.name != name;
@@ -81,12 +92,20 @@ impl Cells {
     fn widen(&mut self) {
         self.doublings += 1;
         for ((server, lane, index), cell) in self.take_in_order() {
-            self.put((server, lane, index >> 1), cell.seen, &cell.name, cell.is_mixed);
+            self.put(
+                (server, lane, index >> 1),
+                cell.seen,
+                &cell.name,
+                cell.is_mixed,
+            );
         }
     }
 
     pub fn finish(mut self) -> Layer {
         let cells = self.take_in_order().map(|(_, cell)| cell).collect();
-        Layer { cell_seconds: Length(1 << (FIRST_SHIFT + self.doublings)), cells }
+        Layer {
+            cell_seconds: Length(1 << (FIRST_SHIFT + self.doublings)),
+            cells,
+        }
     }
 }

@@ -22,7 +22,13 @@ pub struct Worst<T, const MOST: usize> {
 
 impl<T, const MOST: usize> Default for Worst<T, MOST> {
     fn default() -> Self {
-        Self { kept: BTreeMap::new(), bytes: 0, most_bytes: MOST * EVENT_BYTES, offered: 0, floor: None }
+        Self {
+            kept: BTreeMap::new(),
+            bytes: 0,
+            most_bytes: MOST * EVENT_BYTES,
+            offered: 0,
+            floor: None,
+        }
     }
 }
 
@@ -73,10 +79,22 @@ mod tests {
     #[test]
     fn large_events_make_fewer_be_kept_yet_still_the_longest() {
         let mut worst = Worst::<_, 4>::default();
-        for event in [(5, 2 * EVENT_BYTES), (9, 2 * EVENT_BYTES), (7, 2 * EVENT_BYTES), (1, 0), (6, 0)] {
+        for event in [
+            (5, 2 * EVENT_BYTES),
+            (9, 2 * EVENT_BYTES),
+            (7, 2 * EVENT_BYTES),
+            (1, 0),
+            (6, 0),
+        ] {
             worst.offer(event.0, || event);
         }
         assert_eq!(worst.dropped(), 2);
-        assert_eq!(worst.longest_first().map(|event| event.0).collect::<Vec<_>>(), [9, 7, 6]);
+        assert_eq!(
+            worst
+                .longest_first()
+                .map(|event| event.0)
+                .collect::<Vec<_>>(),
+            [9, 7, 6]
+        );
     }
 }

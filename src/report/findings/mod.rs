@@ -28,7 +28,11 @@ pub enum Level {
 
 impl Level {
     fn critical_if(is_critical: bool) -> Self {
-        if is_critical { Self::Critical } else { Self::Warning }
+        if is_critical {
+            Self::Critical
+        } else {
+            Self::Warning
+        }
     }
 }
 
@@ -82,7 +86,16 @@ pub struct Finding {
 
 impl Finding {
     fn new(level: Level, kind: Kind, weight: u64, period: Option<Period>, title: String) -> Self {
-        Self { level, kind, apiservers: Vec::new(), title, evidence: Vec::new(), check: String::new(), period, weight }
+        Self {
+            level,
+            kind,
+            apiservers: Vec::new(),
+            title,
+            evidence: Vec::new(),
+            check: String::new(),
+            period,
+            weight,
+        }
     }
 
     fn evidence(mut self, lines: impl IntoIterator<Item = String>) -> Self {
@@ -91,7 +104,10 @@ impl Finding {
     }
 
     fn check(self, check: impl Into<String>) -> Self {
-        Self { check: check.into(), ..self }
+        Self {
+            check: check.into(),
+            ..self
+        }
     }
 }
 
@@ -107,10 +123,19 @@ struct Subject<'a> {
 pub fn find(report: &Report) -> Vec<Finding> {
     let mut all = Vec::new();
     for (index, server) in report.apiservers.iter().enumerate() {
-        let subject = Subject { report, index, server, clock: &report.clock };
-        let found =
-            [server::find, slowness::find, traffic::find, webhooks::find].into_iter().flat_map(|find| find(&subject));
-        all.extend(found.map(|finding| Finding { apiservers: vec![server.name.clone()], ..finding }));
+        let subject = Subject {
+            report,
+            index,
+            server,
+            clock: &report.clock,
+        };
+        let found = [server::find, slowness::find, traffic::find, webhooks::find]
+            .into_iter()
+            .flat_map(|find| find(&subject));
+        all.extend(found.map(|finding| Finding {
+            apiservers: vec![server.name.clone()],
+            ..finding
+        }));
     }
     all.sort_by_key(|finding| (finding.level, finding.kind, Reverse(finding.weight)));
     let mut findings: Vec<Finding> = Vec::new();
@@ -120,12 +145,21 @@ pub fn find(report: &Report) -> Vec<Finding> {
             continue;
         };
         if lead.apiservers.len() < NAMED {
-            lead.evidence.push(format!("Also on {}: {}.", finding.apiservers[0], finding.title));
+            lead.evidence.push(format!(
+                "Also on {}: {}.",
+                finding.apiservers[0], finding.title
+            ));
         }
         lead.apiservers.extend(finding.apiservers);
     }
-    for finding in findings.iter_mut().filter(|finding| finding.apiservers.len() > NAMED) {
-        finding.evidence.push(format!("Also on {}.", list(&finding.apiservers[NAMED..], NAMED)));
+    for finding in findings
+        .iter_mut()
+        .filter(|finding| finding.apiservers.len() > NAMED)
+    {
+        finding.evidence.push(format!(
+            "Also on {}.",
+            list(&finding.apiservers[NAMED..], NAMED)
+        ));
     }
     findings
 }
@@ -134,5 +168,9 @@ pub fn find(report: &Report) -> Vec<Finding> {
 fn leaders<R>(rows: &[Named<R>], count: impl Fn(&R) -> u64) -> String {
     let mut rows: Vec<_> = rows.iter().filter(|named| count(&named.row) > 0).collect();
     rows.sort_by_key(|named| Reverse(count(&named.row)));
-    list(rows.iter().map(|named| format!("{} ({})", named.name, number(count(&named.row)))), NAMED)
+    list(
+        rows.iter()
+            .map(|named| format!("{} ({})", named.name, number(count(&named.row)))),
+        NAMED,
+    )
 }

@@ -11,7 +11,11 @@ const CRASH_LOOP: u64 = 3;
 const PERSISTENT: u64 = 10;
 
 pub fn find(subject: &Subject<'_>) -> Vec<Finding> {
-    let problems = subject.server.problems.iter().filter_map(|(&problem, &seen)| self::problem(subject, problem, seen));
+    let problems = subject
+        .server
+        .problems
+        .iter()
+        .filter_map(|(&problem, &seen)| self::problem(subject, problem, seen));
     problems
         .chain(etcd_errors(subject))
         .chain(restarts(subject))
@@ -21,9 +25,15 @@ pub fn find(subject: &Subject<'_>) -> Vec<Finding> {
 }
 
 fn problem(subject: &Subject<'_>, problem: Problem, seen: Seen) -> Option<Finding> {
-    let if_persistent = if seen.count >= PERSISTENT { Level::Warning } else { Level::Notice };
+    let if_persistent = if seen.count >= PERSISTENT {
+        Level::Warning
+    } else {
+        Level::Notice
+    };
     let (level, kind, what, meaning, check) = match problem {
-        Problem::EtcdTimeout | Problem::EtcdLeaderChanged | Problem::EtcdUnavailable => return None,
+        Problem::EtcdTimeout | Problem::EtcdLeaderChanged | Problem::EtcdUnavailable => {
+            return None;
+        }
         Problem::EtcdNoSpace => (
             Level::Critical,
             Kind::EtcdNoSpace,
@@ -82,17 +92,26 @@ fn problem(subject: &Subject<'_>, problem: Problem, seen: Seen) -> Option<Findin
         ),
     };
     let title = format!("{what} {}", subject.clock.how_often(seen));
-    Some(Finding::new(level, kind, seen.count, seen.period, title).evidence([meaning.into()]).check(check))
+    Some(
+        Finding::new(level, kind, seen.count, seen.period, title)
+            .evidence([meaning.into()])
+            .check(check),
+    )
 }
 
 fn etcd_errors(subject: &Subject<'_>) -> Option<Finding> {
     let errors = [
         (Problem::EtcdUnavailable, "etcd was unavailable"),
         (Problem::EtcdTimeout, "etcd timed out"),
-        (Problem::EtcdLeaderChanged, "etcd had lost or changed its leader"),
+        (
+            Problem::EtcdLeaderChanged,
+            "etcd had lost or changed its leader",
+        ),
     ];
-    let errors: Vec<_> =
-        errors.iter().filter_map(|(problem, what)| Some((what, *subject.server.problems.get(problem)?))).collect();
+    let errors: Vec<_> = errors
+        .iter()
+        .filter_map(|(problem, what)| Some((what, *subject.server.problems.get(problem)?)))
+        .collect();
     let all: Seen = errors.iter().map(|(_, seen)| *seen).sum();
     let title = format!("{} to etcd failed", counted(all.count, "call"));
     let finding = Finding::new(
@@ -102,17 +121,29 @@ fn etcd_errors(subject: &Subject<'_>) -> Option<Finding> {
         Some(all.period?),
         title,
     )
-    .evidence(errors.iter().map(|(what, seen)| format!("{what} {}.", subject.clock.how_often(*seen))));
+    .evidence(
+        errors
+            .iter()
+            .map(|(what, seen)| format!("{what} {}.", subject.clock.how_often(*seen))),
+    );
     Some(finding.check("etcdctl endpoint health --cluster, then etcd's own log at that time."))
 }
 
 fn restarts(Subject { server, clock, .. }: &Subject<'_>) -> Option<Finding> {
     let starts = &server.last_starts;
     let first = starts.len().saturating_sub(server.restarts as usize);
-    let period = Period { first: starts.get(first)?.time, last: starts.last()?.time };
+    let period = Period {
+        first: starts.get(first)?.time,
+        last: starts.last()?.time,
+    };
     let describe = |index: usize| {
-        let (start, before) = (&starts[index], index.checked_sub(1).map(|index| &starts[index].version));
-        let change = before.filter(|before| **before != start.version).map(|before| format!(" (it was {before})"));
+        let (start, before) = (
+            &starts[index],
+            index.checked_sub(1).map(|index| &starts[index].version),
+        );
+        let change = before
+            .filter(|before| **before != start.version)
+            .map(|before| format!(" (it was {before})"));
         let outcome = match start.seconds_to_serve {
             Some(length) => format!("served {length} later"),
             None if index + 1 < starts.len() => "ended before it served".into(),
@@ -136,8 +167,17 @@ fn restarts(Subject { server, clock, .. }: &Subject<'_>) -> Option<Finding> {
 
 fn fatal(subject: &Subject<'_>) -> Option<Finding> {
     let seen = *subject.server.lines.get(&Severity::Fatal)?;
-    let title = format!("The apiserver logged a fatal error {}", subject.clock.how_often(seen));
-    let finding = Finding::new(Level::Critical, Kind::Fatal, seen.count, Some(seen.period?), title);
+    let title = format!(
+        "The apiserver logged a fatal error {}",
+        subject.clock.how_often(seen)
+    );
+    let finding = Finding::new(
+        Level::Critical,
+        Kind::Fatal,
+        seen.count,
+        Some(seen.period?),
+        title,
+    );
     Some(
         finding
             .evidence(["The process exits after such a line.".into()])

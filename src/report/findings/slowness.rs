@@ -15,13 +15,31 @@ const RENEWAL: Nanos = 2 * SECOND;
 const LEADER_RULE: &str = "by default a leader exits after 10 s without a renewal";
 
 pub fn find(subject: &Subject<'_>) -> Vec<Finding> {
-    let stalls = subject.server.stalls.iter().map(|(&cause, stalled)| stalls(subject, cause, stalled));
-    let causes = Cause::ALL.iter().filter_map(|&cause| slow_requests(subject, cause));
-    stalls.chain(causes).chain(leader_election(subject)).chain(untraced(subject)).collect()
+    let stalls = subject
+        .server
+        .stalls
+        .iter()
+        .map(|(&cause, stalled)| stalls(subject, cause, stalled));
+    let causes = Cause::ALL
+        .iter()
+        .filter_map(|&cause| slow_requests(subject, cause));
+    stalls
+        .chain(causes)
+        .chain(leader_election(subject))
+        .chain(untraced(subject))
+        .collect()
 }
 
 fn stalls(subject: &Subject<'_>, cause: Cause, stalled: &Stalled) -> Finding {
-    let (Subject { report, server, clock, .. }, timed) = (subject, stalled.timed);
+    let (
+        Subject {
+            report,
+            server,
+            clock,
+            ..
+        },
+        timed,
+    ) = (subject, stalled.timed);
     let (kind, what, check) = match cause {
         Cause::Storage => (
             Kind::StorageStalls,
@@ -42,19 +60,34 @@ fn stalls(subject: &Subject<'_>, cause: Cause, stalled: &Stalled) -> Finding {
         timed.seconds,
         if is_one { "" } else { " in all" }
     );
-    let own: Vec<_> =
-        report.stalls.iter().filter(|stall| stall.server == subject.index && stall.cause == cause).collect();
+    let own: Vec<_> = report
+        .stalls
+        .iter()
+        .filter(|stall| stall.server == subject.index && stall.cause == cause)
+        .collect();
     if let Some(worst) = own.first() {
-        let (start, held) = (clock.time(worst.start), counted(worst.requests.into(), "request"));
-        let from =
-            if worst.clients.is_empty() { String::new() } else { format!(" from {}", list(&worst.clients, NAMED)) };
+        let (start, held) = (
+            clock.time(worst.start),
+            counted(worst.requests.into(), "request"),
+        );
+        let from = if worst.clients.is_empty() {
+            String::new()
+        } else {
+            format!(" from {}", list(&worst.clients, NAMED))
+        };
         evidence.push(match is_one {
             true => format!("It began at {start} and held {held}{from}."),
-            false => format!("The worst began at {start}, lasted {} and held {held}{from}.", worst.seconds),
+            false => format!(
+                "The worst began at {start}, lasted {} and held {held}{from}.",
+                worst.seconds
+            ),
         });
     }
     if !is_one {
-        let (all, when) = (server.slow_requests.timed.seen.count.max(stalled.requests), clock.when(timed.seen.period));
+        let (all, when) = (
+            server.slow_requests.timed.seen.count.max(stalled.requests),
+            clock.when(timed.seen.period),
+        );
         evidence.push(format!(
             "They came {when}, and held {} of all {}.",
             number(stalled.requests),
@@ -69,33 +102,60 @@ fn stalls(subject: &Subject<'_>, cause: Cause, stalled: &Stalled) -> Finding {
             slowest.row.timed.longest_seconds
         ));
     }
-    let elsewhere: Vec<_> = report.stalls.iter().filter(|stall| stall.server != subject.index).collect();
-    if let shared @ 1.. =
-        own.iter().filter(|own| elsewhere.iter().any(|other| other.period().overlaps(own.period()))).count()
+    let elsewhere: Vec<_> = report
+        .stalls
+        .iter()
+        .filter(|stall| stall.server != subject.index)
+        .collect();
+    if let shared @ 1.. = own
+        .iter()
+        .filter(|own| {
+            elsewhere
+                .iter()
+                .any(|other| other.period().overlaps(own.period()))
+        })
+        .count()
     {
         evidence.push(format!(
             "Another apiserver stalled at the same moment {}, which points at etcd rather than this node.",
             times(shared as u64)
         ));
     }
-    let is_critical =
-        timed.longest_seconds.0 >= DANGEROUS || (stalled.leader_elections > 0 && timed.longest_seconds.0 >= RENEWAL);
-    let period = own.first().map(|worst| worst.period()).or(timed.seen.period);
-    Finding::new(Level::critical_if(is_critical), kind, timed.seconds.0.unsigned_abs(), period, title)
-        .evidence(evidence)
-        .check(check)
+    let is_critical = timed.longest_seconds.0 >= DANGEROUS
+        || (stalled.leader_elections > 0 && timed.longest_seconds.0 >= RENEWAL);
+    let period = own
+        .first()
+        .map(|worst| worst.period())
+        .or(timed.seen.period);
+    Finding::new(
+        Level::critical_if(is_critical),
+        kind,
+        timed.seconds.0.unsigned_abs(),
+        period,
+        title,
+    )
+    .evidence(evidence)
+    .check(check)
 }
 
 fn slowest_elector<'a>(subject: &Subject<'a>) -> Option<&'a Named<Slow>> {
-    let electors = subject.server.slow_clients.iter().filter(|client| client.name.ends_with("/leader-election"));
+    let electors = subject
+        .server
+        .slow_clients
+        .iter()
+        .filter(|client| client.name.ends_with("/leader-election"));
     electors.max_by_key(|client| client.row.timed.longest_seconds)
 }
 
 /// Where stalls held it, their finding says so.
 fn leader_election(subject: &Subject<'_>) -> Option<Finding> {
-    let is_told = subject.server.stalls.values().any(|stalled| stalled.leader_elections > 0);
-    let Named { name, row } =
-        slowest_elector(subject).filter(|client| !is_told && client.row.timed.longest_seconds.0 >= RENEWAL)?;
+    let is_told = subject
+        .server
+        .stalls
+        .values()
+        .any(|stalled| stalled.leader_elections > 0);
+    let Named { name, row } = slowest_elector(subject)
+        .filter(|client| !is_told && client.row.timed.longest_seconds.0 >= RENEWAL)?;
     let (seen, longest) = (row.timed.seen, row.timed.longest_seconds);
     let title = format!("Leader election waited up to {longest}");
     let finding = Finding::new(
@@ -114,13 +174,24 @@ fn leader_election(subject: &Subject<'_>) -> Option<Finding> {
 }
 
 fn slowest(subject: &Subject<'_>, work: &Work) -> String {
-    let Work { name, client, seconds, .. } = work;
-    format!("The slowest was {name} from {client}: {seconds} at {}.", subject.clock.time(work.start))
+    let Work {
+        name,
+        client,
+        seconds,
+        ..
+    } = work;
+    format!(
+        "The slowest was {name} from {client}: {seconds} at {}.",
+        subject.clock.time(work.start)
+    )
 }
 
 fn slow_requests(subject: &Subject<'_>, cause: Cause) -> Option<Finding> {
     let server = subject.server;
-    let (count, seconds) = (server.slow_requests.count_by_cause[cause], server.slow_requests.seconds_by_cause[cause]);
+    let (count, seconds) = (
+        server.slow_requests.count_by_cause[cause],
+        server.slow_requests.seconds_by_cause[cause],
+    );
     let (kind, what, check) = match cause {
         Cause::Storage => (
             Kind::SlowStorage,
@@ -144,7 +215,11 @@ fn slow_requests(subject: &Subject<'_>, cause: Cause) -> Option<Finding> {
         ),
     };
     let held: u64 = server.stalls.values().map(|stalled| stalled.requests).sum();
-    let worst = subject.report.requests.iter().find(|work| work.server == subject.index && work.cause == Some(cause));
+    let worst = subject
+        .report
+        .requests
+        .iter()
+        .find(|work| work.server == subject.index && work.cause == Some(cause));
     let is_told_by_stalls = match cause {
         Cause::Storage => 2 * held >= count,
         Cause::Other => held >= count && worst.is_none_or(|work| work.stall.is_some()),
@@ -153,28 +228,78 @@ fn slow_requests(subject: &Subject<'_>, cause: Cause) -> Option<Finding> {
     if count == 0 || is_told_by_stalls {
         return None;
     }
-    let calls =
-        server.webhooks.slow_calls.iter().map(|call| format!("{} (up to {})", call.name, call.row.longest_seconds));
+    let calls = server
+        .webhooks
+        .slow_calls
+        .iter()
+        .map(|call| format!("{} (up to {})", call.name, call.row.longest_seconds));
     let who = match cause {
-        Cause::Webhook if calls.len() > 0 => format!("Most of the time went on {}.", list(calls, 2)),
-        _ => format!("Clients: {}.", leaders(&server.slow_clients, |row| row.count_by_cause[cause])),
+        Cause::Webhook if calls.len() > 0 => {
+            format!("Most of the time went on {}.", list(calls, 2))
+        }
+        _ => format!(
+            "Clients: {}.",
+            leaders(&server.slow_clients, |row| row.count_by_cause[cause])
+        ),
     };
     let is_serious = seconds.0 >= MINUTE || worst.is_some_and(|work| work.seconds.0 >= DANGEROUS);
-    let (level, title) =
-        (if is_serious { Level::Warning } else { Level::Notice }, format!("{} {what}", counted(count, "slow request")));
-    let finding = Finding::new(level, kind, seconds.0.unsigned_abs(), worst.map(Work::period), title);
-    Some(finding.evidence(worst.map(|work| slowest(subject, work))).evidence([who]).check(check))
+    let (level, title) = (
+        if is_serious {
+            Level::Warning
+        } else {
+            Level::Notice
+        },
+        format!("{} {what}", counted(count, "slow request")),
+    );
+    let finding = Finding::new(
+        level,
+        kind,
+        seconds.0.unsigned_abs(),
+        worst.map(Work::period),
+        title,
+    );
+    Some(
+        finding
+            .evidence(worst.map(|work| slowest(subject, work)))
+            .evidence([who])
+            .check(check),
+    )
 }
 
 fn untraced(subject: &Subject<'_>) -> Option<Finding> {
-    let traffic = subject.server.traffic.as_ref().filter(|_| subject.server.slow_requests.timed.seen.count == 0)?;
+    let traffic = subject
+        .server
+        .traffic
+        .as_ref()
+        .filter(|_| subject.server.slow_requests.timed.seen.count == 0)?;
     // One that has a cause was joined to its trace in another log, which tells more.
-    let worst = subject.report.requests.iter().find(|work| work.server == subject.index);
+    let worst = subject
+        .report
+        .requests
+        .iter()
+        .find(|work| work.server == subject.index);
     let slow = traffic.all.slow;
-    let title = format!("{} took 500 ms or more {}", counted(slow.count, "request"), subject.clock.when(slow.period));
-    let level = if worst.is_some_and(|work| work.seconds.0 >= DANGEROUS) { Level::Warning } else { Level::Notice };
-    let finding = Finding::new(level, Kind::SlowUntraced, slow.count, Some(slow.period?), title)
-        .evidence(worst.map(|work| slowest(subject, work)))
-        .evidence([format!("Clients: {}.", leaders(&traffic.clients, |row| row.slow.count))]);
+    let title = format!(
+        "{} took 500 ms or more {}",
+        counted(slow.count, "request"),
+        subject.clock.when(slow.period)
+    );
+    let level = if worst.is_some_and(|work| work.seconds.0 >= DANGEROUS) {
+        Level::Warning
+    } else {
+        Level::Notice
+    };
+    let finding = Finding::new(
+        level,
+        Kind::SlowUntraced,
+        slow.count,
+        Some(slow.period?),
+        title,
+    )
+    .evidence(worst.map(|work| slowest(subject, work)))
+    .evidence([format!(
+        "Clients: {}.",
+        leaders(&traffic.clients, |row| row.slow.count)
+    )]);
     Some(finding.check("the apiserver's traces at that time, which tell storage from webhooks."))
 }

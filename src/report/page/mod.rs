@@ -35,7 +35,8 @@ struct Data<'a> {
 
 /// `live_at` is when a live page was built.
 pub fn write(report: &Report, live_at: Option<Nanos>, out: &mut impl Write) -> io::Result<()> {
-    let [script, style] = [SCRIPT, STYLE].map(|text| BASE64_STANDARD.encode(digest(&SHA256, text.as_bytes())));
+    let [script, style] =
+        [SCRIPT, STYLE].map(|text| BASE64_STANDARD.encode(digest(&SHA256, text.as_bytes())));
     write!(
         out,
         "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n\
@@ -44,16 +45,27 @@ pub fn write(report: &Report, live_at: Option<Nanos>, out: &mut impl Write) -> i
          require-trusted-types-for 'script'\">\n\
          <style>{STYLE}</style>\n{BODY}<script type=application/json id=data>"
     )?;
-    let data = Data { report, timeline: &report.timeline, live_at: live_at.map(Time) };
+    let data = Data {
+        report,
+        timeline: &report.timeline,
+        live_at: live_at.map(Time),
+    };
     data.serialize(&mut Serializer::with_formatter(&mut *out, WithoutMarkup))?;
-    write!(out, "</script>\n<script type=module>{SCRIPT}</script>\n</html>\n")
+    write!(
+        out,
+        "</script>\n<script type=module>{SCRIPT}</script>\n</html>\n"
+    )
 }
 
 /// JSON with no `<`, so that no text can end the element that holds it.
 struct WithoutMarkup;
 
 impl Formatter for WithoutMarkup {
-    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        out: &mut W,
+        fragment: &str,
+    ) -> io::Result<()> {
         for (index, part) in fragment.split('<').enumerate() {
             out.write_all(if index == 0 { b"" } else { br"\u003c" })?;
             out.write_all(part.as_bytes())?;

@@ -24,8 +24,11 @@ pub fn render(report: &Report, width: usize) -> String {
     }
     screen.heading("What this log cannot show", "");
     for spot in &report.cannot_show {
-        let whose =
-            if spot.apiservers.is_empty() { String::new() } else { format!("[{}] ", list(&spot.apiservers, 3)) };
+        let whose = if spot.apiservers.is_empty() {
+            String::new()
+        } else {
+            format!("[{}] ", list(&spot.apiservers, 3))
+        };
         screen.paragraph((DIM, "  - "), PLAIN, &(whose + &spot.text));
     }
     screen.text
@@ -34,18 +37,31 @@ pub fn render(report: &Report, width: usize) -> String {
 fn title(screen: &mut Screen, report: &Report) {
     let (clock, window) = (&report.clock, report.window);
     let mut parts = vec![match &report.apiservers[..] {
-        [server] => format!("{} ({})", server.name, server.version.as_deref().unwrap_or("version not logged")),
+        [server] => format!(
+            "{} ({})",
+            server.name,
+            server.version.as_deref().unwrap_or("version not logged")
+        ),
         servers => counted(servers.len() as u64, "apiserver"),
     }];
-    parts.extend(
-        report
-            .period
-            .map(|period| format!("{} to {} ({})", clock.full(period.first), clock.time(period.last), period.length())),
+    parts.extend(report.period.map(|period| {
+        format!(
+            "{} to {} ({})",
+            clock.full(period.first),
+            clock.time(period.last),
+            period.length()
+        )
+    }));
+    screen.paragraph(
+        (PLAIN, ""),
+        BOLD,
+        &format!("{}. Times are in {}.", parts.join(", "), report.timezone),
     );
-    screen.paragraph((PLAIN, ""), BOLD, &format!("{}. Times are in {}.", parts.join(", "), report.timezone));
     let bounds = [("since", window.since), ("until", window.until)];
-    let bounds: Vec<_> =
-        bounds.iter().filter_map(|(word, time)| Some(format!("{word} {}", clock.full((*time)?)))).collect();
+    let bounds: Vec<_> = bounds
+        .iter()
+        .filter_map(|(word, time)| Some(format!("{word} {}", clock.full((*time)?))))
+        .collect();
     if !bounds.is_empty() {
         screen.line(&[(DIM, &format!("Only events {}.", bounds.join(" and ")))]);
     }
@@ -54,8 +70,15 @@ fn title(screen: &mut Screen, report: &Report) {
 fn findings(screen: &mut Screen, report: &Report) {
     screen.line(&[]);
     if report.findings.is_empty() {
-        let verdict = if report.period.is_some() { "No trouble found" } else { "Nothing was logged in that time" };
-        screen.line(&[(BOLD, verdict), (PLAIN, ". See below for what this log cannot show.")]);
+        let verdict = if report.period.is_some() {
+            "No trouble found"
+        } else {
+            "Nothing was logged in that time"
+        };
+        screen.line(&[
+            (BOLD, verdict),
+            (PLAIN, ". See below for what this log cannot show."),
+        ]);
     }
     let mut is_brief = false;
     for finding in &report.findings {
@@ -68,12 +91,27 @@ fn findings(screen: &mut Screen, report: &Report) {
             is_brief = true;
             screen.line(&[(DIM, "The evidence for the rest is in --html and --json.")]);
         }
-        let whose = if report.apiservers.len() > 1 { format!("[{}] ", finding.apiservers[0]) } else { String::new() };
+        let whose = if report.apiservers.len() > 1 {
+            format!("[{}] ", finding.apiservers[0])
+        } else {
+            String::new()
+        };
         let lead = format!("{label:width$}", width = MARGIN.len());
-        screen.paragraph((Style::new().bold().fg_color(Some(color.into())), &lead), BOLD, &(whose + &finding.title));
+        screen.paragraph(
+            (Style::new().bold().fg_color(Some(color.into())), &lead),
+            BOLD,
+            &(whose + &finding.title),
+        );
         if !is_brief {
-            finding.evidence.iter().for_each(|line| screen.paragraph((DIM, "        - "), PLAIN, line));
-            screen.paragraph((AnsiColor::Green.on_default(), &format!("{MARGIN}Check: ")), PLAIN, &finding.check);
+            finding
+                .evidence
+                .iter()
+                .for_each(|line| screen.paragraph((DIM, "        - "), PLAIN, line));
+            screen.paragraph(
+                (AnsiColor::Green.on_default(), &format!("{MARGIN}Check: ")),
+                PLAIN,
+                &finding.check,
+            );
         }
     }
 }

@@ -47,18 +47,28 @@ pub struct Log {
 
 impl fmt::Debug for Log {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let files =
-            self.rotated.iter().flat_map(|path| [path.clone(), suffixed(path, ".gz")]).chain([self.live.clone()]);
-        let sizes: Vec<_> =
-            files.filter_map(|path| Some((path.file_name()?.to_owned(), path.metadata().ok()?.len()))).collect();
-        write!(out, "{} under {:?}, with {sizes:?},", self.name, self.rotator)
+        let files = self
+            .rotated
+            .iter()
+            .flat_map(|path| [path.clone(), suffixed(path, ".gz")])
+            .chain([self.live.clone()]);
+        let sizes: Vec<_> = files
+            .filter_map(|path| Some((path.file_name()?.to_owned(), path.metadata().ok()?.len())))
+            .collect();
+        write!(
+            out,
+            "{} under {:?}, with {sizes:?},",
+            self.name, self.rotator
+        )
     }
 }
 
 impl Log {
     pub fn new(node: &Node, number: u32, mut random: Rng) -> Self {
         use Rotator::*;
-        let rotator = random.choice([Kubelet, Kubelet, Logrotate, CopyTruncate, Lumberjack]).unwrap();
+        let rotator = random
+            .choice([Kubelet, Kubelet, Logrotate, CopyTruncate, Lumberjack])
+            .unwrap();
         let name = format!("api-{number}");
         let live = node.path(&match rotator {
             Kubelet => format!("pods/kube-system_{name}_000/kube-apiserver/0.log"),
@@ -94,10 +104,16 @@ impl Log {
             8 if is_renamed && self.rotator == Rotator::Kubelet => self.undo_rename(),
             2..6 if !is_renamed && self.zipping.is_none() => self.rotate(),
             9..13 => self.zip(),
-            13 if self.rotator == Rotator::Kubelet && !is_renamed && self.zipping.is_none() => self.restart_container(),
+            13 if self.rotator == Rotator::Kubelet && !is_renamed && self.zipping.is_none() => {
+                self.restart_container()
+            }
             14 if self.takes_late_lines && self.unwritten.is_empty() => self.write_late(),
             _ => {
-                let lines = if self.random.u8(..100) == 0 { 1500 } else { self.random.usize(1..12) };
+                let lines = if self.random.u8(..100) == 0 {
+                    1500
+                } else {
+                    self.random.usize(1..12)
+                };
                 self.write_lines(lines);
                 "write"
             }
@@ -121,14 +137,27 @@ impl Log {
             let (none, kind) = (Counts::default(), self.random.u8(..3));
             let (text, at_end) = match kind {
                 0 => (self.records.line(), none),
-                1 => (self.records.failure(), Counts { failures: 1, ..none }),
+                1 => (
+                    self.records.failure(),
+                    Counts {
+                        failures: 1,
+                        ..none
+                    },
+                ),
                 _ => (self.records.trace(), Counts { traces: 1, ..none }),
             };
             let piece = self.random.choice([70, 200, 16 << 10]).unwrap();
             for (index, line) in text.split_inclusive('\n').enumerate() {
-                let stored =
-                    if self.rotator == Rotator::Kubelet { self.records.in_cri(line, piece) } else { line.into() };
-                self.unwritten.extend(stored.split_inclusive('\n').map(|stored| (stored.to_owned(), none)));
+                let stored = if self.rotator == Rotator::Kubelet {
+                    self.records.in_cri(line, piece)
+                } else {
+                    line.into()
+                };
+                self.unwritten.extend(
+                    stored
+                        .split_inclusive('\n')
+                        .map(|stored| (stored.to_owned(), none)),
+                );
                 self.unwritten.back_mut().unwrap().1.lines = (index == 0).into();
             }
             let (_, adds) = self.unwritten.back_mut().unwrap();
@@ -159,7 +188,12 @@ impl Log {
 
     fn write_late(&mut self) -> &'static str {
         append(self.rotated.last().unwrap(), self.records.failure());
-        self.written = self.written + Counts { lines: 1, traces: 0, failures: 1 };
+        self.written = self.written
+            + Counts {
+                lines: 1,
+                traces: 0,
+                failures: 1,
+            };
         "write to the rotated file"
     }
 
@@ -167,12 +201,16 @@ impl Log {
         (self.turn, self.takes_late_lines) = (self.turn + 1, false);
         let path = match self.rotator {
             Rotator::Kubelet => dated(&self.live, self.turn),
-            Rotator::Lumberjack => {
-                self.live.with_file_name(format!("{}-2027-01-02T03-04-05.{:03}.log", self.name, self.turn))
-            }
+            Rotator::Lumberjack => self.live.with_file_name(format!(
+                "{}-2027-01-02T03-04-05.{:03}.log",
+                self.name, self.turn
+            )),
             Rotator::Logrotate | Rotator::CopyTruncate => {
                 for (number, path) in (2..self.rotated.len() + 2).rev().zip(&mut self.rotated) {
-                    let next = suffixed(&self.live, &format!(".{number}{}", if is_zipped(path) { ".gz" } else { "" }));
+                    let next = suffixed(
+                        &self.live,
+                        &format!(".{number}{}", if is_zipped(path) { ".gz" } else { "" }),
+                    );
                     rename(&std::mem::replace(path, next.clone()), &next);
                 }
                 suffixed(&self.live, ".1")
@@ -208,7 +246,10 @@ impl Log {
     /// Writes a part of a zip, the rest of it, or removes its original.
     fn zip(&mut self) -> &'static str {
         let Some((index, mut rest)) = self.zipping.take().or_else(|| {
-            let index = self.rotated.iter().position(|path| !is_zipped(path) && *path != self.open)?;
+            let index = self
+                .rotated
+                .iter()
+                .position(|path| !is_zipped(path) && *path != self.open)?;
             Some((index, disk::zip_into(&self.rotated[index], Vec::new())))
         }) else {
             return "nothing to zip";
@@ -221,24 +262,40 @@ impl Log {
         }
         // The kubelet's zip gets its name once it is whole.
         let is_whole = self.rotator == Rotator::Kubelet || self.random.bool();
-        let later = rest.split_off(if is_whole { rest.len() } else { self.random.usize(..rest.len()) });
+        let later = rest.split_off(if is_whole {
+            rest.len()
+        } else {
+            self.random.usize(..rest.len())
+        });
         append(&zipped, rest);
         self.zipping = Some((index, later));
-        if is_whole { "finish a zip" } else { "write part of a zip" }
+        if is_whole {
+            "finish a zip"
+        } else {
+            "write part of a zip"
+        }
     }
 
     fn restart_container(&mut self) -> &'static str {
         self.finish();
         self.turn += 1;
-        self.abandoned.extend(self.rotated.drain(..).chain([self.live.clone()]));
+        self.abandoned
+            .extend(self.rotated.drain(..).chain([self.live.clone()]));
         let is_new_pod = self.random.bool();
         self.live = match is_new_pod {
-            true => self.root.join(format!("pods/kube-system_{}_{:03}/kube-apiserver/0.log", self.name, self.turn)),
+            true => self.root.join(format!(
+                "pods/kube-system_{}_{:03}/kube-apiserver/0.log",
+                self.name, self.turn
+            )),
             false => self.live.with_file_name(format!("{}.log", self.turn)),
         };
         self.open = self.live.clone();
         append(&self.live, "");
-        if is_new_pod { "new pod folder" } else { "restart the container" }
+        if is_new_pod {
+            "new pod folder"
+        } else {
+            "restart the container"
+        }
     }
 
     /// Deletes some of the oldest files, and at times the live one, which is made again.
@@ -248,7 +305,10 @@ impl Log {
             return;
         }
         let count = self.random.usize(..=self.rotated.len());
-        self.abandoned.drain(..).chain(self.rotated.drain(..count)).for_each(|path| remove(&path));
+        self.abandoned
+            .drain(..)
+            .chain(self.rotated.drain(..count))
+            .for_each(|path| remove(&path));
         if self.rotated.is_empty() && !self.is_within_line && self.random.bool() {
             remove(&self.live);
             append(&self.live, "");

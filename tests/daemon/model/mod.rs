@@ -24,7 +24,10 @@ const PATHS: &str = "pods/*/kube-apiserver/*.log plain/*/*.log";
 #[test]
 fn random_histories_keep_totals_exact_and_deliver_every_span() {
     let first = setting("MODEL_SEED").unwrap_or(0);
-    let end = first + setting("MODEL_HISTORIES").unwrap_or(120).div_ceil(LOGS.into());
+    let end = first
+        + setting("MODEL_HISTORIES")
+            .unwrap_or(120)
+            .div_ceil(LOGS.into());
     let (next, failed) = (AtomicU64::new(first), parking_lot::Mutex::new(Vec::new()));
     let play_next = || {
         while let seed = next.fetch_add(1, Ordering::Relaxed)
@@ -37,7 +40,11 @@ fn random_histories_keep_totals_exact_and_deliver_every_span() {
         }
     };
     std::thread::scope(|scope| (0..GAMES_AT_ONCE).for_each(|_| _ = scope.spawn(play_next)));
-    assert_eq!(*failed.lock(), [0; 0], "play one of these seeds again with MODEL_SEED=n MODEL_HISTORIES=1");
+    assert_eq!(
+        *failed.lock(),
+        [0; 0],
+        "play one of these seeds again with MODEL_SEED=n MODEL_HISTORIES=1"
+    );
 }
 
 struct Game {
@@ -56,14 +63,25 @@ impl Game {
         let mut random = Rng::with_seed(seed);
         let collector = Collector::new(if random.bool() { HTTP } else { GRPC });
         let node = Node::sending_to(&collector);
-        let logs = (0..LOGS).map(|number| Log::new(&node, number, random.fork())).collect();
-        Self { exporter: None, random, collector, logs, last_page: Page::default(), story: Vec::new(), node }
+        let logs = (0..LOGS)
+            .map(|number| Log::new(&node, number, random.fork()))
+            .collect();
+        Self {
+            exporter: None,
+            random,
+            collector,
+            logs,
+            last_page: Page::default(),
+            story: Vec::new(),
+            node,
+        }
     }
 
     fn play(&mut self) {
         for _ in 0..ROUNDS {
             for (index, log) in self.logs.iter_mut().enumerate() {
-                self.story.extend((0..self.random.usize(..4)).map(|_| (Some(index), log.step())));
+                self.story
+                    .extend((0..self.random.usize(..4)).map(|_| (Some(index), log.step())));
             }
             let event = self.event();
             self.story.push((None, event));
@@ -89,7 +107,10 @@ impl Game {
                 "kill -9"
             }
             13 => {
-                self.exporter.take().iter_mut().for_each(Exporter::terminate);
+                self.exporter
+                    .take()
+                    .iter_mut()
+                    .for_each(Exporter::terminate);
                 "SIGTERM"
             }
             14 => {
@@ -117,7 +138,10 @@ impl Game {
         becomes(200, "/-/ready", || exporter.get("/-/ready").status);
         let page = exporter.scrape();
         for (index, log) in self.logs.iter().enumerate() {
-            let own = self.story.iter().filter(|(whose, _)| whose.is_none_or(|whose| whose == index));
+            let own = self
+                .story
+                .iter()
+                .filter(|(whose, _)| whose.is_none_or(|whose| whose == index));
             let story = || own.map(|(_, what)| *what).collect::<Vec<_>>().join(", ");
             assert_eq!(
                 page.counts_of(&format!("apiserver=\"{}\"", log.name)),
@@ -138,7 +162,11 @@ impl Game {
         // Its arrival shows that the span reader of this very run has seen the files.
         self.logs[0].write_until_a_span();
         self.scrape();
-        self.collector.gets_all(self.logs.iter().fold(Counts::default(), |sum, log| sum + log.written));
+        self.collector.gets_all(
+            self.logs
+                .iter()
+                .fold(Counts::default(), |sum, log| sum + log.written),
+        );
         self.exporter.as_ref().unwrap().reaches("behind_bytes", 0);
     }
 }

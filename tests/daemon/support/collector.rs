@@ -82,9 +82,14 @@ impl Collector {
     pub fn closed(protocol: &'static str, tls: Option<rustls::ServerConfig>) -> Self {
         let socket = TcpSocket::new_v4().unwrap();
         socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
-        let url = format!("http{}://{}", if tls.is_some() { "s" } else { "" }, socket.local_addr().unwrap());
+        let url = format!(
+            "http{}://{}",
+            if tls.is_some() { "s" } else { "" },
+            socket.local_addr().unwrap()
+        );
         let tls = tls.map(|config| tokio_rustls::TlsAcceptor::from(Arc::new(config)));
-        let (inbox, (control, mut orders)) = (Arc::<Mutex<Inbox>>::default(), mpsc::unbounded_channel());
+        let (inbox, (control, mut orders)) =
+            (Arc::<Mutex<Inbox>>::default(), mpsc::unbounded_channel());
         let own = inbox.clone();
         let accept = async move {
             let listener = socket.listen(128).unwrap();
@@ -100,13 +105,22 @@ impl Collector {
             }
         };
         std::thread::spawn(move || {
-            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-                orders.recv().await?;
-                tokio::spawn(accept);
-                orders.recv().await
-            })
+            tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()
+                .unwrap()
+                .block_on(async {
+                    orders.recv().await?;
+                    tokio::spawn(accept);
+                    orders.recv().await
+                })
         });
-        Self { url, protocol, inbox, control }
+        Self {
+            url,
+            protocol,
+            inbox,
+            control,
+        }
     }
 
     pub fn open(&self) {
@@ -135,7 +149,9 @@ impl Collector {
     /// Waits for so many more requests.
     #[track_caller]
     pub fn next_requests(&self, count: usize) -> Vec<Request> {
-        becomes(count, "requests", || self.inbox.lock().requests.len().min(count));
+        becomes(count, "requests", || {
+            self.inbox.lock().requests.len().min(count)
+        });
         self.take_requests()
     }
 
@@ -150,7 +166,9 @@ impl Collector {
 
     #[track_caller]
     pub fn gets_all(&self, counts: Counts) {
-        becomes(counts.spans(), "distinct spans", || self.distinct().min(counts.spans()));
+        becomes(counts.spans(), "distinct spans", || {
+            self.distinct().min(counts.spans())
+        });
         assert_eq!(self.distinct(), counts.spans(), "distinct spans");
     }
 
@@ -164,7 +182,11 @@ impl Collector {
 pub fn spans_of(request: ExportTraceServiceRequest) -> impl Iterator<Item = (Resource, Span)> {
     request.resource_spans.into_iter().flat_map(|group| {
         let resource = group.resource.unwrap();
-        group.scope_spans.into_iter().flat_map(|scope| scope.spans).map(move |span| (resource.clone(), span))
+        group
+            .scope_spans
+            .into_iter()
+            .flat_map(|scope| scope.spans)
+            .map(move |span| (resource.clone(), span))
     })
 }
 
@@ -185,15 +207,25 @@ async fn serve(
         }
     });
     match protocol {
-        GRPC => http2::Builder::new(TokioExecutor::new()).serve_connection(TokioIo::new(stream), service).await.ok(),
-        _ => http1::Builder::new().serve_connection(TokioIo::new(stream), service).await.ok(),
+        GRPC => http2::Builder::new(TokioExecutor::new())
+            .serve_connection(TokioIo::new(stream), service)
+            .await
+            .ok(),
+        _ => http1::Builder::new()
+            .serve_connection(TokioIo::new(stream), service)
+            .await
+            .ok(),
     }
 }
 
 async fn receive(request: http::Request<Incoming>, protocol: &str) -> io::Result<Request> {
     let (head, body) = request.into_parts();
     let mut body = Vec::from(body.collect().await.map_err(io::Error::other)?.to_bytes());
-    let is_gzip = |header| head.headers.get(header).is_some_and(|coding| coding == "gzip");
+    let is_gzip = |header| {
+        head.headers
+            .get(header)
+            .is_some_and(|coding| coding == "gzip")
+    };
     // A gRPC message starts with a flag for compression and four bytes of length.
     let was_gzipped = match protocol {
         GRPC => body.drain(..5).next() == Some(1) && is_gzip("grpc-encoding"),
@@ -207,15 +239,30 @@ async fn receive(request: http::Request<Incoming>, protocol: &str) -> io::Result
         true => Vec::new(),
         false => spans_of(ExportTraceServiceRequest::decode(&*body)?).collect(),
     };
-    Ok(Request { at: Instant::now(), path, headers: head.headers, was_gzipped, body, spans })
+    Ok(Request {
+        at: Instant::now(),
+        path,
+        headers: head.headers,
+        was_gzipped,
+        body,
+        spans,
+    })
 }
 
 fn file_and_decide(request: Request, inbox: &Mutex<Inbox>) -> Answer {
     let mut inbox = inbox.lock();
-    let answer = inbox.policy.as_mut().map_or(Answer::Accept, |policy| policy(&request));
+    let answer = inbox
+        .policy
+        .as_mut()
+        .map_or(Answer::Accept, |policy| policy(&request));
     if matches!(answer, Answer::Accept | Answer::Partial(_)) {
         inbox.taken += request.spans.len();
-        inbox.ids.extend(request.spans.iter().map(|(_, span)| <[u8; 8]>::try_from(&*span.span_id).unwrap()));
+        inbox.ids.extend(
+            request
+                .spans
+                .iter()
+                .map(|(_, span)| <[u8; 8]>::try_from(&*span.span_id).unwrap()),
+        );
     }
     inbox.requests.push(request);
     answer
@@ -229,8 +276,14 @@ fn respond(
     let (mut content_type, mut outcome) = ("application/x-protobuf", tonic::Status::ok(""));
     match answer {
         Answer::Partial(rejected_spans) => {
-            let partial = ExportTracePartialSuccess { rejected_spans, error_message: "too old".into() };
-            body = ExportTraceServiceResponse { partial_success: Some(partial) }.encode_to_vec();
+            let partial = ExportTracePartialSuccess {
+                rejected_spans,
+                error_message: "too old".into(),
+            };
+            body = ExportTraceServiceResponse {
+                partial_success: Some(partial),
+            }
+            .encode_to_vec();
         }
         Answer::Status(code) => status = code,
         Answer::RetryAfter(code, when) => {
@@ -240,7 +293,11 @@ fn respond(
         Answer::WebPage => (content_type, body) = ("text/html", b"<html>Sign in</html>".into()),
         Answer::Grpc(code, message) => outcome = tonic::Status::new(code, message),
         Answer::RetryInfo(code, delay) => {
-            outcome = tonic::Status::with_error_details(code, "busy", ErrorDetails::with_retry_info(Some(delay)));
+            outcome = tonic::Status::with_error_details(
+                code,
+                "busy",
+                ErrorDetails::with_retry_info(Some(delay)),
+            );
         }
         Answer::Accept | Answer::HangUp | Answer::Never => {}
     }
@@ -248,7 +305,11 @@ fn respond(
     if protocol == GRPC {
         content_type = "application/grpc";
         if outcome.code() == tonic::Code::Ok {
-            frames.push(Frame::data([&[0][..], &(body.len() as u32).to_be_bytes(), &body].concat().into()));
+            frames.push(Frame::data(
+                [&[0][..], &(body.len() as u32).to_be_bytes(), &body]
+                    .concat()
+                    .into(),
+            ));
         }
         let mut trailers = HeaderMap::new();
         outcome.add_header(&mut trailers).unwrap();
@@ -257,7 +318,9 @@ fn respond(
         frames.push(Frame::data(body.into()));
     }
     headers.insert("content-type", HeaderValue::from_static(content_type));
-    let mut response = http::Response::new(StreamBody::new(futures_util::stream::iter(frames.into_iter().map(Ok))));
+    let mut response = http::Response::new(StreamBody::new(futures_util::stream::iter(
+        frames.into_iter().map(Ok),
+    )));
     (*response.status_mut(), *response.headers_mut()) = (status.try_into().unwrap(), headers);
     response
 }

@@ -12,7 +12,13 @@ use flate2::write::GzEncoder;
 /// Creates the file and its folders if need be.
 pub fn append(path: &Path, text: impl AsRef<[u8]>) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
-    File::options().append(true).create(true).open(path).unwrap().write_all(text.as_ref()).unwrap();
+    File::options()
+        .append(true)
+        .create(true)
+        .open(path)
+        .unwrap()
+        .write_all(text.as_ref())
+        .unwrap();
 }
 
 pub fn suffixed(path: &Path, suffix: &str) -> PathBuf {
@@ -28,7 +34,13 @@ pub fn remove(path: &Path) {
 }
 
 pub fn resize(path: &Path, length: u64) {
-    File::options().append(true).create(true).open(path).unwrap().set_len(length).unwrap();
+    File::options()
+        .append(true)
+        .create(true)
+        .open(path)
+        .unwrap()
+        .set_len(length)
+        .unwrap();
 }
 
 pub fn set_mode(path: &Path, mode: u32) {
@@ -62,7 +74,10 @@ pub fn dated(path: &Path, turn: usize) -> PathBuf {
 
 /// The files of a folder, by name.
 pub fn list(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut paths: Vec<_> = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     paths.sort();
     paths
 }
@@ -87,5 +102,8 @@ pub fn endless_backlog(path: &Path) {
 /// A log that has been quiet for minutes, so that nothing in it waits for more lines.
 pub fn write_old(path: &Path, text: &str) {
     append(path, text);
-    File::open(path).unwrap().set_modified(SystemTime::now() - Duration::from_secs(300)).unwrap();
+    File::open(path)
+        .unwrap()
+        .set_modified(SystemTime::now() - Duration::from_secs(300))
+        .unwrap();
 }

@@ -23,7 +23,11 @@ pub struct Node {
 
 impl Node {
     pub fn new() -> Self {
-        Self { folder: TempDir::new().unwrap(), wrapper: Vec::new(), variables: Vec::new() }
+        Self {
+            folder: TempDir::new().unwrap(),
+            wrapper: Vec::new(),
+            variables: Vec::new(),
+        }
     }
 
     pub fn sending_to(collector: &Collector) -> Self {
@@ -40,7 +44,9 @@ impl Node {
     /// Root is bound by file modes once it has no capabilities.
     pub fn bound_by_modes(mut self) -> Self {
         if rustix::process::geteuid().is_root() {
-            self.wrapper = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"].map(String::from).into();
+            self.wrapper = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
+                .map(String::from)
+                .into();
         }
         self
     }
@@ -48,15 +54,30 @@ impl Node {
     /// Runs `script` first, in user and mount namespaces that only the exporter lives in.
     /// `None`, with a note, on a system that allows none.
     pub fn in_namespaces(mut self, script: &str) -> Option<Self> {
-        if !Command::new("unshare").args(["-Urm", "true"]).output().is_ok_and(|output| output.status.success()) {
+        if !Command::new("unshare")
+            .args(["-Urm", "true"])
+            .output()
+            .is_ok_and(|output| output.status.success())
+        {
             let test = std::thread::current();
-            let note = format!("skipped {}: it needs `unshare -Urm`\n", test.name().unwrap_or_default());
+            let note = format!(
+                "skipped {}: it needs `unshare -Urm`\n",
+                test.name().unwrap_or_default()
+            );
             // The test harness would swallow `eprintln!`.
             std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
             return None;
         }
-        self.wrapper =
-            ["unshare", "-Urm", "sh", "-c", &format!("{script} && exec \"$@\""), "sh"].map(String::from).into();
+        self.wrapper = [
+            "unshare",
+            "-Urm",
+            "sh",
+            "-c",
+            &format!("{script} && exec \"$@\""),
+            "sh",
+        ]
+        .map(String::from)
+        .into();
         Some(self)
     }
 
@@ -66,18 +87,27 @@ impl Node {
 
     /// The live file of the pod `api`, which [`POD_GLOB`] matches.
     pub fn pod_log(&self, uid: u32, restarts: u32) -> PathBuf {
-        self.path(&format!("pods/kube-system_api_{uid}/kube-apiserver/{restarts}.log"))
+        self.path(&format!(
+            "pods/kube-system_api_{uid}/kube-apiserver/{restarts}.log"
+        ))
     }
 
     /// The one state file whose name has this ending.
     pub fn state_file(&self, ending: &str) -> Option<PathBuf> {
-        disk::list(&self.path("state")).into_iter().find(|path| path.to_string_lossy().ends_with(ending))
+        disk::list(&self.path("state"))
+            .into_iter()
+            .find(|path| path.to_string_lossy().ends_with(ending))
     }
 
     /// `arguments` are split at spaces, and paths in them are relative to the folder.
     pub fn spawn(&self, arguments: &str) -> Exporter {
         let binary = [env!("CARGO_BIN_EXE_apiserver-log-exporter")];
-        let mut words = self.wrapper.iter().map(String::as_str).chain(binary).chain(arguments.split_whitespace());
+        let mut words = self
+            .wrapper
+            .iter()
+            .map(String::as_str)
+            .chain(binary)
+            .chain(arguments.split_whitespace());
         let [output, messages] = [(); 2].map(|()| NamedTempFile::new().unwrap());
         let child = Command::new(words.next().unwrap())
             .args(words)
@@ -91,17 +121,30 @@ impl Node {
             .stderr(messages.reopen().unwrap())
             .spawn()
             .unwrap();
-        Exporter { child, port: 0, output, messages }
+        Exporter {
+            child,
+            port: 0,
+            output,
+            messages,
+        }
     }
 
     /// `run`, on a free port. It may not be ready yet.
     pub fn listen(&self, arguments: &str) -> Exporter {
         let mut exporter = self.spawn(&format!("run --web.listen-address 127.0.0.1:0 {arguments}"));
         eventually("the exporter listens", || {
-            assert_eq!(exporter.child.try_wait().unwrap(), None, "the exporter has exited");
+            assert_eq!(
+                exporter.child.try_wait().unwrap(),
+                None,
+                "the exporter has exited"
+            );
             let messages = exporter.messages();
-            let address = messages.split_once("metrics are at ").and_then(|(_, rest)| rest.split_once("/metrics"));
-            exporter.port = address.map_or(0, |(url, _)| url.rsplit(':').next().unwrap().parse().unwrap());
+            let address = messages
+                .split_once("metrics are at ")
+                .and_then(|(_, rest)| rest.split_once("/metrics"));
+            exporter.port = address.map_or(0, |(url, _)| {
+                url.rsplit(':').next().unwrap().parse().unwrap()
+            });
             exporter.port > 0
         });
         exporter
@@ -119,9 +162,12 @@ impl Node {
         let mut exporter = self.spawn(arguments);
         drop(exporter.input());
         assert_eq!(exporter.wait(), Some(code), "{arguments}");
-        words
-            .iter()
-            .for_each(|words| assert!(exporter.messages().contains(words), "{arguments} did not say {words:?}"));
+        words.iter().for_each(|words| {
+            assert!(
+                exporter.messages().contains(words),
+                "{arguments} did not say {words:?}"
+            )
+        });
         exporter
     }
 }
@@ -149,7 +195,9 @@ impl Exporter {
 
     #[track_caller]
     pub fn says(&self, words: &str) {
-        eventually(&format!("the exporter says {words:?}"), || self.messages().contains(words));
+        eventually(&format!("the exporter says {words:?}"), || {
+            self.messages().contains(words)
+        });
     }
 
     pub fn times_said(&self, words: &str) -> usize {
@@ -189,7 +237,9 @@ impl Exporter {
     /// Waits for one of the exporter's own metrics.
     #[track_caller]
     pub fn reaches(&self, name: &str, value: usize) {
-        becomes(value as u64, name, || self.scrape().sum(&format!("exporter_{name}")));
+        becomes(value as u64, name, || {
+            self.scrape().sum(&format!("exporter_{name}"))
+        });
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -200,8 +250,9 @@ impl Exporter {
     pub fn unseen(&self, change: impl FnOnce()) {
         self.signal(Signal::STOP);
         eventually("every thread has stopped", || {
-            let is_stopped =
-                |task: &PathBuf| fs::read_to_string(task.join("stat")).map_or(true, |stat| stat.contains(") T "));
+            let is_stopped = |task: &PathBuf| {
+                fs::read_to_string(task.join("stat")).map_or(true, |stat| stat.contains(") T "))
+            };
             disk::list(&self.proc("task")).iter().all(is_stopped)
         });
         change();
@@ -211,7 +262,9 @@ impl Exporter {
     /// Returns the exit code.
     #[track_caller]
     pub fn wait(&mut self) -> Option<i32> {
-        eventually("the exporter exits", || self.child.try_wait().unwrap().is_some());
+        eventually("the exporter exits", || {
+            self.child.try_wait().unwrap().is_some()
+        });
         self.child.wait().unwrap().code()
     }
 
@@ -222,7 +275,9 @@ impl Exporter {
     }
 
     pub fn proc(&self, name: &str) -> PathBuf {
-        Path::new("/proc").join(self.child.id().to_string()).join(name)
+        Path::new("/proc")
+            .join(self.child.id().to_string())
+            .join(name)
     }
 
     /// `VmRSS` for now, `VmHWM` for the peak.
@@ -233,12 +288,17 @@ impl Exporter {
     }
 
     pub fn open_files(&self) -> Vec<String> {
-        let targets = disk::list(&self.proc("fd")).into_iter().filter_map(|link| fs::read_link(link).ok());
+        let targets = disk::list(&self.proc("fd"))
+            .into_iter()
+            .filter_map(|link| fs::read_link(link).ok());
         targets.map(|target| target.display().to_string()).collect()
     }
 
     pub fn count_open(&self, words: &str) -> usize {
-        self.open_files().iter().filter(|name| name.contains(words)).count()
+        self.open_files()
+            .iter()
+            .filter(|name| name.contains(words))
+            .count()
     }
 }
 

@@ -13,7 +13,9 @@ pub struct Response {
 
 impl Response {
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+        self.head
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
     }
 
     pub fn text(&self) -> &str {
@@ -33,11 +35,19 @@ pub fn send(stream: &mut impl Write, request: &str, headers: &[&str]) -> io::Res
     stream.write_all(format!("{request} HTTP/1.0\r\n{headers}\r\n").as_bytes())
 }
 
-pub fn exchange(mut stream: impl Read + Write, request: &str, headers: &[&str]) -> io::Result<Response> {
+pub fn exchange(
+    mut stream: impl Read + Write,
+    request: &str,
+    headers: &[&str],
+) -> io::Result<Response> {
     send(&mut stream, request, headers)?;
     let mut bytes = Vec::new();
     stream.read_to_end(&mut bytes)?;
     let end = memchr::memmem::find(&bytes, b"\r\n\r\n").ok_or(io::ErrorKind::InvalidData)?;
     let head = String::from_utf8_lossy(&bytes[..end]).into_owned();
-    Ok(Response { status: head[9..12].parse().unwrap(), head, body: bytes.split_off(end + 4) })
+    Ok(Response {
+        status: head[9..12].parse().unwrap(),
+        head,
+        body: bytes.split_off(end + 4),
+    })
 }

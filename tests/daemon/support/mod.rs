@@ -27,8 +27,13 @@ pub fn becomes<T: PartialEq + Debug>(wanted: T, what: &str, mut look: impl FnMut
         if found == wanted {
             return;
         }
-        assert!(began.elapsed() < DEADLINE, "{what}: still {found:?}, not {wanted:?}");
-        std::thread::sleep((began.elapsed() / 4).clamp(Duration::from_millis(2), Duration::from_millis(200)));
+        assert!(
+            began.elapsed() < DEADLINE,
+            "{what}: still {found:?}, not {wanted:?}"
+        );
+        std::thread::sleep(
+            (began.elapsed() / 4).clamp(Duration::from_millis(2), Duration::from_millis(200)),
+        );
     }
 }
 
@@ -43,5 +48,8 @@ pub fn sleep(seconds: u64) {
 
 /// A number from the environment.
 pub fn setting(name: &str) -> Option<u64> {
-    std::env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+    std::env::var(name).ok().map(|text| {
+        text.parse()
+            .unwrap_or_else(|_| panic!("{name} must be a number"))
+    })
 }

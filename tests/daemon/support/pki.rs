@@ -21,12 +21,21 @@ impl Authority {
 
     fn issue(&self) -> (rcgen::Certificate, KeyPair) {
         let key = KeyPair::generate().unwrap();
-        (CertificateParams::new(["127.0.0.1".into()]).unwrap().signed_by(&key, &self.0).unwrap(), key)
+        (
+            CertificateParams::new(["127.0.0.1".into()])
+                .unwrap()
+                .signed_by(&key, &self.0)
+                .unwrap(),
+            key,
+        )
     }
 
     fn identity(&self) -> (Vec<CertificateDer<'static>>, PrivateKeyDer<'static>) {
         let (certificate, key) = self.issue();
-        (vec![certificate.der().clone()], key.serialize_der().try_into().unwrap())
+        (
+            vec![certificate.der().clone()],
+            key.serialize_der().try_into().unwrap(),
+        )
     }
 
     fn roots(&self) -> RootCertStore {
@@ -38,9 +47,11 @@ impl Authority {
     /// Writes `ca.pem`, `cert.pem` and `key.pem`.
     pub fn install(&self, node: &Node) {
         let (certificate, key) = self.issue();
-        for (name, text) in
-            [("ca.pem", self.0.pem()), ("cert.pem", certificate.pem()), ("key.pem", key.serialize_pem())]
-        {
+        for (name, text) in [
+            ("ca.pem", self.0.pem()),
+            ("cert.pem", certificate.pem()),
+            ("key.pem", key.serialize_pem()),
+        ] {
             std::fs::write(node.path(name), text).unwrap();
         }
     }
@@ -48,16 +59,29 @@ impl Authority {
     /// It demands a client certificate.
     pub fn server(&self) -> ServerConfig {
         let (chain, key) = self.identity();
-        let verifier = WebPkiClientVerifier::builder_with_provider(self.roots().into(), provider()).build().unwrap();
-        let builder = ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions().unwrap();
-        let mut config = builder.with_client_cert_verifier(verifier).with_single_cert(chain, key).unwrap();
+        let verifier = WebPkiClientVerifier::builder_with_provider(self.roots().into(), provider())
+            .build()
+            .unwrap();
+        let builder = ServerConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()
+            .unwrap();
+        let mut config = builder
+            .with_client_cert_verifier(verifier)
+            .with_single_cert(chain, key)
+            .unwrap();
         config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
         config
     }
 
     /// It trusts this authority, and shows a certificate from `issuer`.
-    pub fn client(&self, issuer: Option<&Self>, version: &'static SupportedProtocolVersion) -> Arc<ClientConfig> {
-        let builder = ClientConfig::builder_with_provider(provider()).with_protocol_versions(&[version]).unwrap();
+    pub fn client(
+        &self,
+        issuer: Option<&Self>,
+        version: &'static SupportedProtocolVersion,
+    ) -> Arc<ClientConfig> {
+        let builder = ClientConfig::builder_with_provider(provider())
+            .with_protocol_versions(&[version])
+            .unwrap();
         let builder = builder.with_root_certificates(self.roots());
         Arc::new(match issuer.map(Self::identity) {
             Some((chain, key)) => builder.with_client_auth_cert(chain, key).unwrap(),

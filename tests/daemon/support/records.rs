@@ -47,7 +47,10 @@ pub struct Records {
 
 impl Records {
     pub fn of_server(server: u32) -> Self {
-        Self { server, ..Self::default() }
+        Self {
+            server,
+            ..Self::default()
+        }
     }
 
     pub fn skip_hours(&mut self, hours: i64) {
@@ -61,11 +64,19 @@ impl Records {
     pub fn message(&mut self, severity: char, place: &str, text: &str) -> String {
         self.millis += 1;
         self.counts.lines += 1;
-        format!("{severity}{} {:7} {place}] {text}\n", self.time(0).strftime("%m%d %H:%M:%S%.6f"), self.server + 1)
+        format!(
+            "{severity}{} {:7} {place}] {text}\n",
+            self.time(0).strftime("%m%d %H:%M:%S%.6f"),
+            self.server + 1
+        )
     }
 
     pub fn line(&mut self) -> String {
-        self.message('I', "controller.go:615", "quota admission added evaluator for: leases.coordination.k8s.io")
+        self.message(
+            'I',
+            "controller.go:615",
+            "quota admission added evaluator for: leases.coordination.k8s.io",
+        )
     }
 
     pub fn start(&mut self, version: &str) -> String {
@@ -73,7 +84,11 @@ impl Records {
     }
 
     pub fn crd(&mut self, name: &str) -> String {
-        self.message('I', "controller.go:231", &format!("Updating CRD OpenAPI spec because {name} changed"))
+        self.message(
+            'I',
+            "controller.go:231",
+            &format!("Updating CRD OpenAPI spec because {name} changed"),
+        )
     }
 
     pub fn failure(&mut self) -> String {
@@ -97,10 +112,17 @@ impl Records {
     pub fn trace_of(&mut self, client: &str, resource: &str) -> String {
         self.counts.traces += 1;
         let trace = format!("Trace[{}]:", self.counts.traces);
-        let audit = format!("audit-id:{:08x}-0000-4000-8000-{:012x}", self.server, self.counts.traces);
+        let audit = format!(
+            "audit-id:{:08x}-0000-4000-8000-{:012x}",
+            self.server, self.counts.traces
+        );
         // The header below moves the clock on by a millisecond.
         let clock = |millis_ago: i64| self.time(millis_ago - 1).strftime("%H:%M:%S%.3f");
-        let (start, nested, end) = (self.time(699).strftime("%d-%b-%Y %H:%M:%S%.3f"), clock(690), clock(0));
+        let (start, nested, end) = (
+            self.time(699).strftime("%d-%b-%Y %H:%M:%S%.3f"),
+            clock(690),
+            clock(0),
+        );
         let header = format!(
             "{trace} \"Update\" {audit},client:10.0.0.7,protocol:HTTP/2.0,resource:{resource},scope:resource,\
              url:/api/v1/{resource}/a,user-agent:{client}/v1.34.3,verb:PUT ({start}) (total time: 700ms):\n\
@@ -121,14 +143,19 @@ impl Records {
 
     /// So many times a line, a block and a webhook failure: about 1 KiB and four spans each.
     pub fn some(&mut self, times: usize) -> String {
-        (0..times).flat_map(|_| [self.line(), self.trace(), self.failure()]).collect()
+        (0..times)
+            .flat_map(|_| [self.line(), self.trace(), self.failure()])
+            .collect()
     }
 
     /// The text as a container runtime stores it, with lines cut into pieces of at most `piece` bytes.
     pub fn in_cri(&self, text: &str, piece: usize) -> String {
         let (time, mut out) = (format!("{:.9}", self.time(0)), String::new());
         for mut line in text.lines() {
-            while let Some((first, rest)) = line.split_at_checked(piece).filter(|(_, rest)| !rest.is_empty()) {
+            while let Some((first, rest)) = line
+                .split_at_checked(piece)
+                .filter(|(_, rest)| !rest.is_empty())
+            {
                 out.extend([&time, " stderr P ", first, "\n"]);
                 line = rest;
             }

@@ -20,11 +20,16 @@ impl Sink for Invariants {
                 }
                 if let Some(request) = &trace.request {
                     assert!(request.times.iter().all(|&time| time >= 0));
-                    assert_eq!(request.times.iter().sum::<Nanos>(), trace.block.root().length());
+                    assert_eq!(
+                        request.times.iter().sum::<Nanos>(),
+                        trace.block.root().length()
+                    );
                 }
             }
             Fact::Stall(stall) => assert!(stall.start < stall.end),
-            Fact::Request { request, .. } => assert!(request.length >= 0 && !request.path.contains('?')),
+            Fact::Request { request, .. } => {
+                assert!(request.length >= 0 && !request.path.contains('?'))
+            }
             Fact::WebhookFailure(failure, _) => assert!(!failure.error.contains('?')),
             _ => {}
         }
@@ -32,21 +37,35 @@ impl Sink for Invariants {
 }
 
 pub fn read(log: &[u8], chunk: usize) {
-    let calendar = Dating { zone: jiff::tz::TimeZone::UTC, year: None }.calendar(log, 20_000 * DAY);
+    let calendar = Dating {
+        zone: jiff::tz::TimeZone::UTC,
+        year: None,
+    }
+    .calendar(log, 20_000 * DAY);
     let (mut lines, mut pipeline) = (Lines::default(), Pipeline::default());
-    let (identity, mut versions, mut batch) = (Identity::default(), Versions::default(), Batch::default());
-    let spans = Spans { identity: &identity, attributes: &[], versions: &mut versions, batch: &mut batch };
+    let (identity, mut versions, mut batch) =
+        (Identity::default(), Versions::default(), Batch::default());
+    let spans = Spans {
+        identity: &identity,
+        attributes: &[],
+        versions: &mut versions,
+        batch: &mut batch,
+    };
     let sinks = &mut (Invariants, (Totals::default(), spans));
     for bytes in log.chunks(chunk) {
         lines.feed(bytes, &mut |line| pipeline.line(line, &calendar, sinks));
     }
     lines.end_line(&mut |line| pipeline.line(line, &calendar, sinks));
     pipeline.idle(FOREVER, &calendar, sinks);
-    batch.write_json(&mut std::io::sink()).expect("the spans are valid OTLP");
+    batch
+        .write_json(&mut std::io::sink())
+        .expect("the spans are valid OTLP");
 }
 
 /// Reads each line of the input between the two texts, so that the fuzzer starts deep inside one parser.
 pub fn read_lines_within(before: &str, input: &[u8], after: &str) {
-    let lines = input.split(|&byte| byte == b'\n').map(|line| [before.as_bytes(), line, after.as_bytes()].concat());
+    let lines = input
+        .split(|&byte| byte == b'\n')
+        .map(|line| [before.as_bytes(), line, after.as_bytes()].concat());
     read(&lines.collect::<Vec<_>>().join(&b'\n'), usize::MAX);
 }
