@@ -1,10 +1,12 @@
 //! Turns kube-apiserver's logs into Prometheus metrics, OTLP spans and a report. `docs/architecture.md` is the map.
 
 pub mod analyze;
+pub mod checkpoint;
 pub mod cli;
 pub mod commands;
 pub mod daemon;
 pub mod decode;
+pub mod input;
 pub mod limits;
 pub mod metrics;
 pub mod model;
@@ -14,6 +16,7 @@ pub mod pipeline;
 pub mod report;
 pub mod spans;
 pub mod state;
-pub mod tail;
+pub mod text;
+pub mod time;
 pub mod tls;
 pub mod web;

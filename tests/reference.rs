@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use apiserver_log_exporter::cli::Cli;
 use apiserver_log_exporter::metrics::{Family, FamilyView, Health, Kind, Snapshot};
-use apiserver_log_exporter::model::time::seconds;
+use apiserver_log_exporter::time::seconds;
 use clap::CommandFactory;
 
 const MARK: &str = "<!-- Generated from here on by tests/reference.rs. -->\n";

@@ -12,7 +12,7 @@ mod support;
 use std::fs;
 use std::io::Write;
 
-use apiserver_log_exporter::model::time::{parse_rfc3339, seconds};
+use apiserver_log_exporter::time::{parse_rfc3339, seconds};
 use lines::{SAMPLE, failure, line, post, slow_get, start};
 use rustls::version::TLS13;
 use rustls::{ClientConnection, StreamOwned};

@@ -6,8 +6,8 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::model::time::{MILLI, Nanos};
 use crate::model::{Block, Cause, Ids, Item, Role, Verb};
+use crate::time::{MILLI, Nanos};
 
 /// Where claims overlap, the instant goes to the earliest of these.
 const RANKS: [Cause; 5] = [
@@ -156,7 +156,7 @@ impl Causes {
             times[cause as usize] += covered - before;
             before = covered;
         }
-        times[Cause::Other as usize] += root.length() - before;
+        times[Cause::Other as usize] += root.duration() - before;
         times
     }
 }

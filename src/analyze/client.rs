@@ -1,7 +1,7 @@
 //! Short, stable names for clients: no version, host or person.
 
-use crate::model::scan;
-use crate::model::text::{clip, split_at_byte};
+use crate::text::scan;
+use crate::text::{clip, split_at_byte};
 
 const LONGEST_PART: usize = 63;
 

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::limits::NAMES;
 use crate::model::Fact;
-use crate::model::text::split_at_byte;
-use crate::model::time::{Nanos, SECOND};
+use crate::text::split_at_byte;
+use crate::time::{Nanos, SECOND};
 
 const FIRST_MINOR_THAT_LISTS: u16 = 28;
 /// The listing is over when no name has come for this long.
@@ -92,7 +92,7 @@ impl Crds {
         if count != before {
             out(&Fact::Crds {
                 group,
-                change: count as i64 - before as i64,
+                count: count as u64,
             });
         }
         out(&Fact::CrdsComplete(self.is_from_start));
@@ -115,7 +115,7 @@ impl Crds {
                 self.count -= before - plurals.len();
                 out(&Fact::Crds {
                     group,
-                    change: plurals.len() as i64 - before as i64,
+                    count: plurals.len() as u64,
                 });
             }
             !plurals.is_empty()

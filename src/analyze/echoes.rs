@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::model::Voice;
-use crate::model::time::{Nanos, SECOND};
+use crate::model::Reporter;
+use crate::time::{Nanos, SECOND};
 
 const WINDOW: Nanos = 5 * SECOND;
 /// A webhook that times out under load fails thousands of calls at once, and their lines interleave.
@@ -15,18 +15,18 @@ const KEPT: usize = 512;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Unanswered {
     key: u64,
-    voice: Voice,
+    reporter: Reporter,
     time: Nanos,
     count: u32,
 }
 
-/// Events that only one voice has told so far.
+/// Events that only one reporter has told so far.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Echoes(VecDeque<Unanswered>);
 
 impl Echoes {
     /// Whether the line tells of a new event.
-    pub fn is_new(&mut self, name: &str, voice: Voice, time: Nanos) -> bool {
+    pub fn is_new(&mut self, name: &str, reporter: Reporter, time: Nanos) -> bool {
         let key = xxh3_64(name.as_bytes());
         while self
             .0
@@ -37,7 +37,7 @@ impl Echoes {
             self.0.pop_front();
         }
         match self.0.iter().rposition(|other| other.key == key) {
-            Some(index) if self.0[index].voice != voice => {
+            Some(index) if self.0[index].reporter != reporter => {
                 self.0[index].count -= 1;
                 if self.0[index].count == 0 {
                     self.0.remove(index);
@@ -47,7 +47,7 @@ impl Echoes {
             Some(index) if (time - self.0[index].time).abs() < SECOND => self.0[index].count += 1,
             _ => self.0.push_back(Unanswered {
                 key,
-                voice,
+                reporter,
                 time,
                 count: 1,
             }),

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::model::time::{MILLI, Nanos, SECOND, SLOW};
 use crate::model::{Ids, Reason, WebhookFailure};
+use crate::time::{MILLI, Nanos, SECOND, SLOW};
 
 const KEPT: usize = 256;
 /// How long after a call's end its line can be written.

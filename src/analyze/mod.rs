@@ -19,11 +19,11 @@ use self::failures::Failures;
 use self::resources::Resources;
 use self::stall::Stalls;
 use self::tracing::Tracing;
-use crate::model::time::Nanos;
 use crate::model::{
-    Block, Event, Fact, Ids, Outcome, Reason, Request, Role, SlowRequest, Trace, Voice,
+    Block, Event, Fact, Ids, Outcome, Reason, Reporter, Request, Role, SlowRequest, Trace,
     WebhookFailure,
 };
+use crate::time::Nanos;
 
 const UNAUTHORIZED: u16 = 401;
 
@@ -53,8 +53,8 @@ impl Analyzer {
                 self.advance(0, out);
                 out(time, &Fact::Line(severity));
             }
-            Event::Block(block) => self.block(block, out),
-            Event::Request(request) => self.request(request, time, out),
+            Event::Block(mut block) => self.block(&mut block, out),
+            Event::Request(request) => self.request(&request, time, out),
             event => self.rare_event(time, event, &mut |fact| out(time, fact)),
         }
         if self.tracing.is_enabled != traces_were_enabled {
@@ -136,8 +136,8 @@ impl Analyzer {
     #[inline(never)]
     fn rare_event(&mut self, time: Nanos, event: Event<'_>, out: &mut impl FnMut(&Fact<'_>)) {
         match event {
-            Event::WebhookFailure(failure, voice) => {
-                self.webhook_failure(failure, voice, time, out)
+            Event::WebhookFailure(failure, reporter) => {
+                self.webhook_failure(&failure, reporter, time, out)
             }
             Event::ConversionFailure(conversion) => out(&Fact::ConversionFailure(conversion)),
             Event::CrdNamed(name) => self.crds.change(name, true, time, out),
@@ -156,8 +156,8 @@ impl Analyzer {
                 self.crds.serving(time);
                 out(&Fact::Serving);
             }
-            Event::Problem(problem, voice) => {
-                if self.echoes.is_new(problem.label(), voice, time) {
+            Event::Problem(problem, reporter) => {
+                if self.echoes.is_new(problem, reporter, time) {
                     out(&Fact::Problem(problem));
                 }
             }
@@ -169,12 +169,12 @@ impl Analyzer {
     fn webhook_failure(
         &mut self,
         failure: &WebhookFailure<'_>,
-        voice: Voice,
+        reporter: Reporter,
         time: Nanos,
         out: &mut impl FnMut(&Fact<'_>),
     ) {
         let has_echo = failure.outcome == Outcome::FailedOpen;
-        if has_echo && !self.echoes.is_new(failure.webhook, voice, time) {
+        if has_echo && !self.echoes.is_new(failure.webhook, reporter, time) {
             return;
         }
         if failure.reason == Reason::Timeout {

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::limits::STALL_LINKS;
-use crate::model::time::{MILLI, Nanos, SECOND, seconds};
 use crate::model::{Block, Cause, Ids, Reason, SlowRequest, Stall};
+use crate::time::{MILLI, Nanos, SECOND, seconds};
 
 const TOGETHER: Nanos = 50 * MILLI;
 const QUORUM: u32 = 3;

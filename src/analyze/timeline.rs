@@ -1,8 +1,8 @@
 //! Gives nested traces their real ends. A printed length runs until the whole block was printed.
 
 use super::failures::Failures;
-use crate::model::time::{MILLI, Nanos, SLOW};
 use crate::model::{Admission, Block, Item, ItemKind, Reason, Role};
+use crate::time::{MILLI, Nanos, SLOW};
 
 const VALIDATING: Role = Role::AdmissionCall(Admission::Validating);
 

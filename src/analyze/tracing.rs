@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::Outcome;
-use crate::model::time::{Nanos, SECOND};
+use crate::time::{Nanos, SECOND};
 
 const FIRST_MINOR_WITHOUT_TRACES: u16 = 31;
 const TRACE_VERBOSITY: u8 = 2;

@@ -15,9 +15,9 @@ use tracing_subscriber::prelude::*;
 
 use crate::cli::{Cli, Command, LogFormat, LogLevel, Otlp};
 use crate::daemon;
-use crate::model::text::printable;
 use crate::otlp::Client;
 use crate::otlp::settings::{self, Settings, Signal};
+use crate::text::printable;
 
 pub fn execute(cli: Cli) -> Result<()> {
     start_logging(&cli);

@@ -12,10 +12,10 @@ use super::{Collector, saved, warn_of_missing_traces};
 use crate::cli::Replay;
 use crate::metrics::exposition::{self, Format};
 use crate::metrics::{Backfill, Health, Snapshot, Totals, push};
-use crate::model::time::{self, Nanos, seconds, to_timestamp};
 use crate::model::{Fact, Identity, Ids, Server, Sink};
 use crate::otlp::{Pause, Sender};
 use crate::spans::{Batch, Spans, Versions};
+use crate::time::{self, Nanos, seconds, to_timestamp};
 
 /// How long a collector may take nothing before the replay gives up on it; longer if it asks for the wait itself.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -163,9 +163,9 @@ impl Sink for Landmarks {
     #[inline]
     fn accept(&mut self, _: &Server, time: Nanos, fact: &Fact<'_>) {
         let (length, ids) = match *fact {
-            Fact::Trace(trace) => (trace.block.root().length(), Some(trace.ids)),
+            Fact::Trace(trace) => (trace.block.root().duration(), Some(trace.ids)),
             Fact::WebhookFailure(_, ids) => (0, Some(ids)),
-            Fact::Request { request, .. } => (request.length, request.ids()),
+            Fact::Request { request, .. } => (request.duration, request.ids()),
             _ => return,
         };
         let Some(ids) = ids else { return };

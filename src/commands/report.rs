@@ -114,7 +114,7 @@ fn progress(inputs: &[Input]) -> Result<ProgressBar> {
 fn write_json(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let json = serde_json::to_string_pretty(report)?;
     json.lines()
-        .try_for_each(|line| writeln!(out, "{}", crate::model::text::printable(line)))
+        .try_for_each(|line| writeln!(out, "{}", crate::text::printable(line)))
 }
 
 fn write_text(report: &Report, out: &mut impl Write) -> io::Result<()> {

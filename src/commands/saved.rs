@@ -8,11 +8,11 @@ use anyhow::{Context, Result, bail};
 use tracing::warn;
 
 use crate::decode::Lines;
-use crate::model::time::{self, FOREVER, LATEST};
+use crate::input::{self, CHUNK_BYTES, Candidate, DATING_BYTES, Files};
 use crate::model::{Identity, Sink};
 use crate::parse::Dating;
 use crate::pipeline::{Coverage, Pipeline};
-use crate::tail::{self, CHUNK_BYTES, Candidate, DATING_BYTES, Files};
+use crate::time::{self, FOREVER, LATEST};
 
 /// One log, opened.
 pub struct Input {
@@ -41,7 +41,7 @@ pub struct Outcome {
 
 /// Opens the logs that the command line names.
 pub fn open(paths: &[PathBuf], apiserver: Option<&str>) -> Result<Vec<Input>> {
-    let found = tail::discover(paths, apiserver);
+    let found = input::discover(paths, apiserver);
     if let Some(path) = found.missing.first() {
         let what = if path.is_dir() {
             "holds no log file"
@@ -51,7 +51,7 @@ pub fn open(paths: &[PathBuf], apiserver: Option<&str>) -> Result<Vec<Input>> {
         bail!("{} {what}: check the path", path.display());
     }
     if let Some((path, error)) = found.unreadable.first() {
-        bail!(tail::cannot_read(path, error));
+        bail!(input::cannot_read(path, error));
     }
     let (mut inputs, mut taken) = (Vec::new(), HashSet::new());
     for source in found.sources {
@@ -63,8 +63,8 @@ pub fn open(paths: &[PathBuf], apiserver: Option<&str>) -> Result<Vec<Input>> {
     }
     for path in found.pipes {
         let file =
-            tail::open_pipe(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        inputs.push(Input::of_pipe(tail::pipe_identity(&path, apiserver), file));
+            input::open_pipe(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        inputs.push(Input::of_pipe(input::pipe_identity(&path, apiserver), file));
     }
     Ok(inputs)
 }
@@ -74,13 +74,13 @@ impl Input {
     pub fn of_files(
         identity: Identity,
         candidates: &[Candidate],
-        taken: &mut HashSet<tail::FileId>,
+        taken: &mut HashSet<input::FileId>,
     ) -> Result<Option<Self>> {
         let mut files = Files::default();
         // At the end of time every file has settled, so nothing is waited for.
         files.scan(|| candidates.to_vec(), true, taken, LATEST);
         if let Some((path, error)) = files.unreadable.first() {
-            bail!(tail::cannot_read(path, error));
+            bail!(input::cannot_read(path, error));
         }
         let Some(name) = files.newest().map(|path| path.display().to_string()) else {
             return Ok(None);
@@ -154,7 +154,7 @@ impl Input {
                     calendar
                 }
                 Text::Pipe(reader) => {
-                    let mut reader = tail::unpack(reader)
+                    let mut reader = input::unpack(reader)
                         .with_context(|| format!("cannot read {}", self.name))?;
                     let mut beginning = Vec::new();
                     let mut result = reader

@@ -7,11 +7,11 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::oneshot;
 
+use crate::input::Source;
 use crate::metrics::{Health, Snapshot, Totals};
-use crate::model::time::Nanos;
 use crate::model::{Fact, Identity, Server, Sink};
 use crate::state::Slot;
-use crate::tail::Source;
+use crate::time::Nanos;
 
 /// How long a scrape waits for the reader.
 const CATCH_UP_TIME: Duration = Duration::from_secs(2);

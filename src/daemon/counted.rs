@@ -11,11 +11,11 @@ use tracing::{info, warn};
 use super::board::{Board, Log};
 use super::follower::{CHUNKS_PER_TURN, Follower, METRICS, SPANS};
 use super::notices::Notices;
+use crate::input::{FileId, Source};
 use crate::metrics::Totals;
-use crate::model::time::{self, HOUR, Nanos};
 use crate::parse::Dating;
 use crate::state::Store;
-use crate::tail::{FileId, Source};
+use crate::time::{self, HOUR, Nanos};
 
 /// A source that has had no file for this long is forgotten, with its series and its state.
 const RETIREMENT: Nanos = 6 * HOUR;

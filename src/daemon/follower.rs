@@ -8,13 +8,13 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tracing::warn;
 
+use crate::input::{FileId, Files, Source};
 use crate::metrics::ReaderHealth;
-use crate::model::time::{Nanos, SECOND};
 use crate::model::{Fact, Server, Sink};
 use crate::parse::{Calendar, Dating};
 use crate::pipeline::Pipeline;
 use crate::state::Slot;
-use crate::tail::{FileId, Files, Source};
+use crate::time::{Nanos, SECOND};
 
 /// A folder's time is coarse, so one that changed this recently may have changed again unseen.
 const RECENT: Nanos = 3 * SECOND;

@@ -21,9 +21,9 @@ use super::pipe::Pipe;
 use crate::commands::report::collect;
 use crate::commands::saved::Input;
 use crate::limits::PIPE_HISTORY_BYTES;
-use crate::model::time;
 use crate::parse::Dating;
 use crate::report::{Collector, page};
+use crate::time;
 use crate::web::response::{Page, Response, plain};
 
 /// How long a request waits for a build before the browser is told to come back.

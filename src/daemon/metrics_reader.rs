@@ -13,11 +13,11 @@ use super::counted::Counted;
 use super::follower::in_scan_order;
 use super::notices::Notices;
 use super::pipe::Pipe;
+use crate::input::{self, CHUNK_BYTES, Source};
 use crate::limits::SOURCES;
-use crate::model::time::{self, Nanos, SECOND};
 use crate::parse::Dating;
 use crate::state::Store;
-use crate::tail::{self, CHUNK_BYTES, Source};
+use crate::time::{self, Nanos, SECOND};
 
 /// Spans wait for the next look, and scrapes cause one.
 const BUSY_POLL: Duration = Duration::from_millis(500);
@@ -109,7 +109,7 @@ impl MetricsReader {
 
     fn search(&mut self) {
         let began = Instant::now();
-        let found = tail::discover(&self.paths, self.apiserver.as_deref());
+        let found = input::discover(&self.paths, self.apiserver.as_deref());
         if found.sources.is_empty() && self.work.logs.is_empty() && self.pipes.is_empty() {
             let places: Vec<_> = self
                 .paths
@@ -121,7 +121,7 @@ impl MetricsReader {
                 places.join(", ")
             ));
         } else if self.work.next_search.is_none()
-            && self.paths != tail::USUAL_PATHS.map(PathBuf::from)
+            && self.paths != input::USUAL_PATHS.map(PathBuf::from)
         {
             for path in &found.missing {
                 self.work.notices.warn(format!(
@@ -133,7 +133,7 @@ impl MetricsReader {
         found
             .unreadable
             .iter()
-            .for_each(|(path, error)| self.work.notices.warn(tail::cannot_read(path, error)));
+            .for_each(|(path, error)| self.work.notices.warn(input::cannot_read(path, error)));
         self.work.unreadable = found.unreadable.len();
         self.work.refusals.clear();
         for source in found.sources {
@@ -192,7 +192,7 @@ impl MetricsReader {
         }
         let files = || work.logs.iter().map(|counted| &counted.follower.files);
         let unreadable = || files().flat_map(|files| &files.unreadable);
-        unreadable().for_each(|(path, error)| work.notices.warn(tail::cannot_read(path, error)));
+        unreadable().for_each(|(path, error)| work.notices.warn(input::cannot_read(path, error)));
         health
             .unreadable_files
             .set((unreadable().count() + work.unreadable) as i64);

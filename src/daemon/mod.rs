@@ -34,7 +34,7 @@ use crate::commands::Collector;
 use crate::metrics::Health;
 use crate::otlp::{Sender, settings};
 use crate::state::Store;
-use crate::{tail, web};
+use crate::{input, web};
 
 /// Together, well within the 30 seconds that Kubernetes allows by default.
 const FLUSH_TIME: Duration = Duration::from_secs(6);
@@ -71,7 +71,7 @@ pub fn run(flags: &Run, collector: Collector) -> Result<()> {
         board.health.clone(),
     );
     let paths = if flags.paths.is_empty() {
-        tail::USUAL_PATHS.map(PathBuf::from).into()
+        input::USUAL_PATHS.map(PathBuf::from).into()
     } else {
         flags.paths.clone()
     };
@@ -84,8 +84,8 @@ pub fn run(flags: &Run, collector: Collector) -> Result<()> {
         .spans
         .is_some()
         .then(|| (Arc::default(), attributes.clone()));
-    let pipes = tail::discover(&paths, None).pipes.into_iter().map(|path| {
-        let identity = tail::pipe_identity(&path, apiserver.as_deref());
+    let pipes = input::discover(&paths, None).pipes.into_iter().map(|path| {
+        let identity = input::pipe_identity(&path, apiserver.as_deref());
         Arc::new(Pipe::new(
             path,
             identity,
@@ -151,7 +151,7 @@ pub fn run(flags: &Run, collector: Collector) -> Result<()> {
     }
 
     let own = board.clone();
-    runtime.spawn(tail::wake::on_change(to_watch, move || {
+    runtime.spawn(input::wake::on_change(to_watch, move || {
         own.wake_metrics_reader()
     }));
     for listener in listeners {

@@ -14,14 +14,14 @@ use super::board::{Board, Log};
 use super::notices::Notices;
 use super::span_queue::SpanQueue;
 use crate::decode::Lines;
+use crate::input::{self, CHUNK_BYTES};
 use crate::limits::PIPE_HISTORY_BYTES;
 use crate::metrics::Totals;
 use crate::model::Identity;
-use crate::model::time::{self, ABANDONED, FOREVER, Nanos};
 use crate::parse::{Calendar, Dating};
 use crate::pipeline::Pipeline;
 use crate::spans::{Batch, Spans, Versions};
-use crate::tail::{self, CHUNK_BYTES};
+use crate::time::{self, ABANDONED, FOREVER, Nanos};
 
 /// Where spans go, and their resource attributes.
 pub type SpanOutlet = (Arc<SpanQueue>, Arc<[(String, String)]>);
@@ -71,7 +71,7 @@ impl Pipe {
         };
         // Standard input opens without a wait, so a scrape or a stop finds it even before its thread has run.
         let opened = (path.as_os_str() == "-")
-            .then(|| tail::open_pipe(&path).ok())
+            .then(|| input::open_pipe(&path).ok())
             .flatten();
         let file = opened.map_or_else(OnceLock::new, OnceLock::from);
         Self {
@@ -87,9 +87,9 @@ impl Pipe {
 
     /// Reads until the pipe ends, on a thread of its own.
     pub fn follow(&self) {
-        let file = match tail::open_pipe(&self.path) {
+        let file = match input::open_pipe(&self.path) {
             Ok(file) => self.file.get_or_init(|| file),
-            Err(error) => return warn!("{}", tail::cannot_read(&self.path, &error)),
+            Err(error) => return warn!("{}", input::cannot_read(&self.path, &error)),
         };
         while !self.reading.lock().has_ended {
             is_readable(file, None);
@@ -146,7 +146,7 @@ impl Pipe {
         let Some(mut file) = file else { return 0 };
         let count = file
             .read(&mut reading.buffer)
-            .inspect_err(|error| warn!("{}", tail::cannot_read(&self.path, error)))
+            .inspect_err(|error| warn!("{}", input::cannot_read(&self.path, error)))
             .unwrap_or(0);
         (reading.has_ended, reading.written) = (count == 0, time::now());
         self.board.health.read_bytes.inc_by(count as u64);

@@ -7,8 +7,8 @@ use tracing::warn;
 
 use super::board::Board;
 use crate::metrics::push;
-use crate::model::time;
 use crate::otlp::Client;
+use crate::time;
 
 /// Pushes at each interval, and a last time when `last_call` disconnects.
 pub fn run(

@@ -10,12 +10,12 @@ use tracing::warn;
 use super::board::Board;
 use super::follower::{CHUNKS_PER_TURN, Follower, SPANS, in_scan_order};
 use super::span_queue::SpanQueue;
-use crate::model::time::{self, Nanos};
+use crate::input::{CHUNK_BYTES, Source};
 use crate::otlp::{Pause, Sender};
 use crate::parse::Dating;
 use crate::spans::{Batch, Spans, Versions};
 use crate::state::Slot;
-use crate::tail::{CHUNK_BYTES, Source};
+use crate::time::{self, Nanos};
 
 const POLL: Duration = Duration::from_secs(1);
 

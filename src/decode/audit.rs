@@ -2,8 +2,8 @@
 
 use super::json::{self, Object};
 use crate::model::AuditEvent;
-use crate::model::digits::leading_number;
-use crate::model::text::unescape;
+use crate::text::digits::leading_number;
+use crate::text::unescape;
 
 pub fn read<'a>(object: &Object<'a>) -> Option<AuditEvent<'a>> {
     let id = json::string(object.get("auditID")?);

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use super::Envelope;
 use super::json::{self, Object};
-use crate::model::digits::{POWERS_OF_TEN, leading_number};
-use crate::model::programs::is_foreign;
-use crate::model::text::split_at_byte;
-use crate::model::time::{LATEST, Nanos, SECOND};
 use crate::model::{EnvelopeTime, Severity};
+use crate::text::digits::{POWERS_OF_TEN, leading_number};
+use crate::text::programs::is_foreign;
+use crate::text::split_at_byte;
+use crate::time::{LATEST, Nanos, SECOND};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Part {

@@ -7,7 +7,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use smallvec::SmallVec;
 
-use crate::model::text::unescape;
+use crate::text::unescape;
 
 #[derive(Default)]
 pub struct Object<'a>(SmallVec<[(&'a str, &'a str); 20]>);

@@ -1,8 +1,8 @@
 //! klog's text header: `I0102 08:52:06.635007   17142 trace.go:236] text`.
 
-use crate::model::digits::{leading_number, time_of_day};
-use crate::model::scan::{Window, last_before};
 use crate::model::{EnvelopeTime, KlogTime, Message, Severity, Stamp};
+use crate::text::digits::{leading_number, time_of_day};
+use crate::text::scan::{Window, last_before};
 
 /// The header as a regular expression, to find it behind a prefix.
 pub const PATTERN: &str = r"[IWEF]\d{4} \d\d:\d\d:\d\d\.\d{6} ";

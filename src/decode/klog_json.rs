@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::export::{epoch, severity};
 use super::json::{self, Object};
-use crate::model::scan::rfind;
-use crate::model::text::split_at_byte;
 use crate::model::{EnvelopeTime, Message, Record, Severity, Stamp};
+use crate::text::scan::rfind;
+use crate::text::split_at_byte;
 
 /// Members that make up the header in klog's text.
 const HEADER: [&str; 6] = ["ts", "caller", "msg", "v", "level", "logger"];

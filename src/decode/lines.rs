@@ -34,7 +34,7 @@ pub enum Line<'a> {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Lines {
     /// The line that has not ended yet.
-    #[serde(with = "crate::model::base64")]
+    #[serde(with = "crate::checkpoint::base64")]
     pending: Vec<u8>,
     /// The pending line is oversized, and its start has been handed on.
     is_skipping: bool,

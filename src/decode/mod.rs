@@ -22,8 +22,9 @@ use self::json::Object;
 use self::pieces::{Joined, Piece, Pieces};
 use self::pretty::Pretty;
 use crate::limits::ENVELOPE_DEPTH;
-use crate::model::text::{split_quoted, unescape};
-use crate::model::{EnvelopeTime, Message, Origin, Record, Stamp, programs};
+use crate::model::{EnvelopeTime, Message, Origin, Record, Stamp};
+use crate::text::programs;
+use crate::text::{split_quoted, unescape};
 
 /// Takes records.
 pub trait Records {

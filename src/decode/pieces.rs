@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::limits::{RECORD_BYTES, SPLIT_RECORDS};
 use crate::model::Origin;
-use crate::model::scan::Window;
-use crate::model::text::clip;
+use crate::text::clip;
+use crate::text::scan::Window;
 
 /// The CRI envelope as a regular expression, to find it behind a prefix.
 pub const CRI_PATTERN: &str =

@@ -6,7 +6,7 @@ use regex::bytes::Regex;
 
 use super::{Envelope, klog, pieces};
 use crate::model::EnvelopeTime;
-use crate::model::programs::is_foreign;
+use crate::text::programs::is_foreign;
 
 static RECORD: LazyLock<Regex> = LazyLock::new(|| {
     let starts = [

@@ -16,8 +16,8 @@ use super::families::{Family, Kind};
 use super::series::Series;
 use super::snapshot::{self, FamilyView, Value};
 use super::totals::Totals;
-use crate::model::time::{HOUR, Nanos, SECOND};
 use crate::model::{Fact, Identity, Server};
+use crate::time::{HOUR, Nanos, SECOND};
 
 /// Prometheus' usual scrape interval, which Grafana's `$__rate_interval` assumes.
 const STEP: Nanos = 15 * SECOND;

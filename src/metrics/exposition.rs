@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::snapshot::{FamilyView, Snapshot, Value};
-use crate::model::time::{Nanos, seconds};
+use crate::time::{Nanos, seconds};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {

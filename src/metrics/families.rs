@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::time::{MILLI, Nanos};
+use crate::time::{MILLI, Nanos};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {

@@ -13,7 +13,7 @@ use prost::Message;
 
 use super::families::Kind;
 use super::snapshot::{FamilyView, Labels, Snapshot, Value};
-use crate::model::time::{Nanos, seconds};
+use crate::time::{Nanos, seconds};
 
 /// Keeps a request well under the 4 MiB that gRPC servers take.
 const POINTS_PER_METRIC: usize = 500;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::families::Kind;
 use crate::model::Ids;
-use crate::model::time::Nanos;
+use crate::time::Nanos;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Exemplar {

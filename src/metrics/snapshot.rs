@@ -9,7 +9,7 @@ use super::families::{Family, Kind};
 use super::series::Series;
 use super::totals::Totals;
 use crate::model::Identity;
-use crate::model::time::{Nanos, seconds};
+use crate::time::{Nanos, seconds};
 
 pub type Labels<'a> = SmallVec<[(&'a str, &'a str); 4]>;
 

@@ -10,8 +10,8 @@ use smallvec::SmallVec;
 use super::families::{FIXED_LABELS, Family, Kind};
 use super::series::Series;
 use crate::limits::LABEL_BYTES;
-use crate::model::text::{clip, printable};
-use crate::model::time::{HOUR, MINUTE, Nanos};
+use crate::text::{clip, printable};
+use crate::time::{HOUR, MINUTE, Nanos};
 
 /// At the cap, a series that has not changed for this long makes room.
 const IDLE: Nanos = 2 * HOUR;

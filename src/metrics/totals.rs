@@ -6,10 +6,10 @@ use super::families::Family::{self, *};
 use super::families::Kind;
 use super::series::Series;
 use super::table::Table;
-use crate::model::time::Nanos;
 use crate::model::{
-    Cause, Fact, Flaw, Ids, ItemKind, Problem, Request, Role, Server, Severity, Sink, Trace, Verb,
+    Cause, Fact, Flaw, Ids, ItemKind, Request, Role, Server, Severity, Sink, Trace, Verb,
 };
+use crate::time::Nanos;
 
 /// The metrics of one log.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -163,8 +163,8 @@ impl ServerTotals {
         for cause in [Cause::Storage, Cause::Other] {
             self.series(StallDuration, [cause.label()], time);
         }
-        for problem in Problem::ALL {
-            self.series(Problems, [problem.label()], time);
+        for problem in crate::parse::problems() {
+            self.series(Problems, [problem.label], time);
         }
         self.series(TraceDuration, ["Update", Verb::Put.label(), "leases"], time);
         self.series(Starts, [], time);
@@ -210,7 +210,7 @@ impl ServerTotals {
         for (index, item) in block.items.iter().enumerate() {
             let (label, length, ids) = (
                 block.get(item.label),
-                item.length(),
+                item.duration(),
                 Some(trace.ids.item(index)),
             );
             match item.kind {
@@ -252,7 +252,7 @@ impl ServerTotals {
             self.observe(
                 RequestDuration,
                 [log, request.verb.label(), resource],
-                request.length,
+                request.duration,
                 time,
                 request.ids(),
             );
@@ -285,14 +285,14 @@ impl ServerTotals {
             Fact::ConversionFailure(failure) => {
                 self.series(
                     ConversionFailures,
-                    [failure.group, failure.kind, failure.origin],
+                    [failure.group, failure.kind, failure.origin.label()],
                     time,
                 )
                 .count += 1;
             }
-            Fact::Crds { group, change } => {
+            Fact::Crds { group, count } => {
                 let series = self.series(Crds, [group], time);
-                series.set(Some(series.sum + change).filter(|&count| count > 0));
+                series.set(Some(count as i64).filter(|&count| count > 0));
             }
             Fact::CrdsComplete(is_complete) => self
                 .series(CrdsComplete, [], time)
@@ -311,8 +311,8 @@ impl ServerTotals {
                 .series(TracesEnabled, [], time)
                 .set(is_enabled.map(i64::from)),
             Fact::Problem(problem) => {
-                self.variant(Problems, problem as usize, time).count += 1;
-                self.stamp(ProblemLast, [problem.label()], time);
+                self.series(Problems, [problem], time).count += 1;
+                self.stamp(ProblemLast, [problem], time);
             }
             Fact::Flaw(flaw) => {
                 let family = match flaw {
@@ -323,7 +323,11 @@ impl ServerTotals {
                 };
                 self.series(family, [], time).count += 1;
             }
-            Fact::Serving | Fact::Line(_) | Fact::Trace(_) | Fact::Request { .. } => {}
+            Fact::Version(_)
+            | Fact::Serving
+            | Fact::Line(_)
+            | Fact::Trace(_)
+            | Fact::Request { .. } => {}
         }
     }
 }

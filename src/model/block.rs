@@ -3,14 +3,23 @@
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-use super::time::Nanos;
-use super::{Admission, Reason, Verb, fields};
+use super::{Admission, Reason, Verb};
+use crate::text::fields;
+use crate::time::Nanos;
 
 /// A range of a block's text.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Slice(pub u32, pub u32);
 
-super::labels!(ItemKind { Root = "trace", Nested = "nested", Step = "step" });
+super::labels!(
+    #[derive(Default)]
+    ItemKind {
+        Root = "trace",
+        Nested = "nested",
+        #[default]
+        Step = "step",
+    }
+);
 
 /// What the time of a trace or a step went on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,7 +67,7 @@ pub struct Item {
 }
 
 impl Item {
-    pub fn length(&self) -> Nanos {
+    pub fn duration(&self) -> Nanos {
         self.end - self.start
     }
 }

@@ -1,15 +1,27 @@
-//! What `parse` hands to `analyze`: what one record or block says, before any is compared with another.
+//! What `parse` hands on: what one record or block says, before it is compared with any other.
+//!
+//! Events borrow their text from the read buffer. They can be serialized, so that `order` can hold
+//! one back without a second, owning type.
 
 use std::borrow::Cow;
 
-use super::time::{Nanos, SLOW};
+use serde::{Deserialize, Serialize};
+
 use super::{Block, Ids, Severity, labels};
+use crate::time::{Nanos, SLOW};
 
 labels!(Admission { Mutating = "mutating", Validating = "validating" });
 labels!(Outcome { FailedOpen = "failed_open", FailedClosed = "failed_closed" });
 labels!(RequestLog { Httplog = "httplog", Audit = "audit" });
+
+labels!(
+    /// Whom a conversion webhook was called for.
+    ConversionOrigin { Client = "client", Cache = "cache" }
+);
+
 labels!(
     /// Why a call failed.
+    #[derive(Default)]
     Reason {
         ConnectionRefused = "connection_refused",
         Timeout = "timeout",
@@ -22,22 +34,11 @@ labels!(
         HttpStatus = "http_status",
         BadResponse = "bad_response",
         Canceled = "canceled",
+        #[default]
         Other = "other",
     }
 );
-labels!(Problem {
-    EtcdTimeout = "etcd_timeout",
-    EtcdLeaderChanged = "etcd_leader_changed",
-    EtcdNoSpace = "etcd_no_space",
-    EtcdUnavailable = "etcd_unavailable",
-    HandlerTimeout = "handler_timeout",
-    AggregatedApi = "aggregated_api",
-    TokenExpired = "token_expired",
-    CertificateExpired = "certificate_expired",
-    TlsHandshake = "tls_handshake",
-    HealthCheck = "health_check",
-    Panic = "panic",
-});
+
 labels!(
     /// The verbs of the apiserver's own metrics.
     Verb {
@@ -55,14 +56,16 @@ labels!(
 );
 
 /// Many events are logged twice, by two parts of the apiserver, and either line may be missing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum Voice {
+/// This says which of the two parts wrote a line.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Reporter {
+    #[default]
     First,
     Second,
 }
 
 /// Something wrong with the log itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Flaw {
     CutBlock,
     MalformedBlock,
@@ -70,12 +73,13 @@ pub enum Flaw {
     UnrecognizedLine,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Event<'a> {
+    /// A record with a header of its own. Whatever else it says follows as further events.
     Line(Severity),
     /// Nested traces still have their printed, misleading ends.
-    Block(&'a mut Block),
-    WebhookFailure(&'a WebhookFailure<'a>, Voice),
+    Block(Block),
+    WebhookFailure(WebhookFailure<'a>, Reporter),
     ConversionFailure(Conversion<'a>),
     CrdNamed(&'a str),
     CrdRemoved(&'a str),
@@ -90,30 +94,31 @@ pub enum Event<'a> {
         minor: u16,
     },
     Serving,
-    Problem(Problem, Voice),
-    Request(&'a Request<'a>),
+    /// One of `parse::problems()`, by its label.
+    Problem(&'a str, Reporter),
+    Request(Request<'a>),
     Flaw(Flaw),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct WebhookFailure<'a> {
     pub webhook: &'a str,
     pub outcome: Outcome,
     pub reason: Reason,
-    /// Free of query strings and bodies.
+    /// It holds no query string and no body.
+    #[serde(borrow)]
     pub error: Cow<'a, str>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Conversion<'a> {
     pub group: &'a str,
     pub kind: &'a str,
-    /// `client` or `cache`.
-    pub origin: &'static str,
+    pub origin: ConversionOrigin,
 }
 
 /// A finished request, from its `"HTTP"` line or its audit event.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Request<'a> {
     pub log: RequestLog,
     pub verb: Verb,
@@ -124,14 +129,15 @@ pub struct Request<'a> {
     pub is_long_running: bool,
     pub code: Option<u16>,
     pub start: Nanos,
-    pub length: Nanos,
+    pub duration: Nanos,
     pub audit_id: &'a str,
     pub user: &'a str,
     pub user_agent: &'a str,
     pub address: &'a str,
     pub priority_level: &'a str,
     pub flow_schema: &'a str,
-    pub latencies: &'a [(Cow<'a, str>, Cow<'a, str>)],
+    /// The audit event's `apiserver.latency.k8s.io/` annotations.
+    pub latencies: Vec<(&'a str, &'a str)>,
 }
 
 impl Request<'_> {
@@ -139,11 +145,18 @@ impl Request<'_> {
         self.code.is_some_and(|code| code >= 500)
     }
 
-    /// The ids of its span, if it is slow or failed and so has one.
+    /// Watches and other long-running requests are meant to take long, so they are never slow.
+    pub fn is_slow(&self) -> bool {
+        self.duration >= SLOW && !self.is_long_running
+    }
+
+    /// The ids of its span. Only a slow or failed request has one.
     pub fn ids(&self) -> Option<Ids> {
-        (self.is_server_error() || (self.length >= SLOW && !self.is_long_running)).then(|| {
-            let parts = [self.log.label(), self.audit_id, self.path];
-            Ids::new(Ids::hash(&parts, &[self.start, self.length]), self.audit_id)
-        })
+        if !self.is_slow() && !self.is_server_error() {
+            return None;
+        }
+        let texts = [self.log.label(), self.audit_id, self.path];
+        let hash = Ids::hash(&texts, &[self.start, self.duration]);
+        Some(Ids::new(hash, self.audit_id))
     }
 }

@@ -3,10 +3,20 @@
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-use super::time::Nanos;
-use super::{Block, Conversion, Flaw, Ids, Problem, Request, Severity, WebhookFailure};
+use super::{Block, Conversion, Flaw, Ids, Request, Severity, WebhookFailure};
+use crate::time::Nanos;
 
-super::labels!(Cause { Storage = "storage", Webhook = "webhook", Response = "response", Other = "other" });
+super::labels!(
+    /// What the time of a request went on.
+    #[derive(Default)]
+    Cause {
+        Storage = "storage",
+        Webhook = "webhook",
+        Response = "response",
+        #[default]
+        Other = "other",
+    }
+);
 
 #[derive(Debug)]
 pub enum Fact<'a> {
@@ -15,10 +25,10 @@ pub enum Fact<'a> {
     Stall(&'a Stall),
     WebhookFailure(&'a WebhookFailure<'a>, Ids),
     ConversionFailure(Conversion<'a>),
-    /// A group has gained or lost CRDs.
+    /// The number of a group's CRDs has changed.
     Crds {
         group: &'a str,
-        change: i64,
+        count: u64,
     },
     CrdsComplete(bool),
     CrdRegistered {
@@ -28,10 +38,13 @@ pub enum Fact<'a> {
     Start {
         version: &'a str,
     },
+    /// The version of a start that was read before the exporter's own restart.
+    Version(&'a str),
     Serving,
     /// `None` where the log does not show it.
     TracesEnabled(Option<bool>),
-    Problem(Problem),
+    /// One of `parse::problems()`, by its label.
+    Problem(&'a str),
     Request {
         request: &'a Request<'a>,
         client: &'a str,

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::time::Nanos;
+use crate::time::Nanos;
 
 super::labels!(Severity { Info = "info", Warning = "warning", Error = "error", Fatal = "fatal" });
 

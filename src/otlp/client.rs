@@ -57,7 +57,7 @@ impl Client {
 
     /// The endpoint less any query, which may hold a token.
     pub fn address(&self) -> String {
-        crate::model::text::without_queries(&self.settings.uri.to_string()).into_owned()
+        crate::text::without_queries(&self.settings.uri.to_string()).into_owned()
     }
 
     pub(super) fn send(&mut self, request: Vec<u8>) -> Verdict {

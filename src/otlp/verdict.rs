@@ -10,7 +10,7 @@ use prost::Message;
 use tonic::Code;
 use tonic_types::StatusExt;
 
-use crate::model::text::{clip, printable};
+use crate::text::{clip, printable};
 
 #[derive(Debug)]
 pub enum Verdict {

@@ -8,8 +8,8 @@ use super::trace_line::{self, Body, Id, LastDate};
 use super::tree::Tree;
 use super::{Calendar, Events};
 use crate::limits::{BLOCK_BYTES, OPEN_BLOCKS};
-use crate::model::time::{ABANDONED, Nanos, SECOND};
 use crate::model::{Event, Flaw, Stamp};
+use crate::time::{ABANDONED, Nanos, SECOND};
 
 /// A block is one write, so once the log has moved on for this long its rest is not coming.
 const PATIENCE: Nanos = 2 * SECOND;
@@ -189,7 +189,7 @@ impl Blocks {
         if tree.is_malformed {
             out.event(end, Event::Flaw(Flaw::MalformedBlock));
         }
-        out.event(end, Event::Block(&mut tree.block));
+        out.event(end, Event::Block(std::mem::take(&mut tree.block)));
         self.spare = Some(tree);
     }
 }

@@ -6,7 +6,7 @@ use memchr::{memmem, memrchr};
 
 use super::clock::{Civil, civil};
 use super::trace_line::{self, LastDate};
-use crate::model::time::{DAY, Nanos};
+use crate::time::{DAY, Nanos};
 
 /// `--timezone` and `--year`.
 #[derive(Clone, Debug)]

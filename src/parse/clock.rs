@@ -5,10 +5,8 @@ use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
 use super::Calendar;
-use crate::model::time::{
-    DAY, HOUR, MINUTE, Nanos, SECOND, from_timestamp, parse_rfc3339, to_timestamp,
-};
 use crate::model::{EnvelopeTime, KlogTime, Stamp};
+use crate::time::{DAY, HOUR, MINUTE, Nanos, SECOND, from_timestamp, parse_rfc3339, to_timestamp};
 
 /// Every zone's offset is a multiple of this.
 const ZONE_STEP: Nanos = 15 * MINUTE;

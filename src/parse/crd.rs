@@ -2,7 +2,7 @@
 
 use crate::limits::LABEL_BYTES;
 use crate::model::Event;
-use crate::model::text::split_at_byte;
+use crate::text::split_at_byte;
 
 /// Groups with a dot that no CRD defines: Kubernetes' own, and those of well-known aggregated API servers.
 fn is_not_custom(group: &str) -> bool {

@@ -1,7 +1,7 @@
 //! Go's durations, such as `1m0.002748115s` and `44.93µs`.
 
-use crate::model::digits::{POWERS_OF_TEN, leading_number};
-use crate::model::time::{HOUR, LONGEST, MILLI, MINUTE, Nanos, SECOND};
+use crate::text::digits::{POWERS_OF_TEN, leading_number};
+use crate::time::{HOUR, LONGEST, MILLI, MINUTE, Nanos, SECOND};
 
 /// Reads the duration that `text` starts with, and returns the bytes after it.
 #[inline]

@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 
 use crate::limits::TEXT_BYTES;
 use crate::model::Reason::{self, *};
-use crate::model::text::{clip, split_quoted, without_queries};
+use crate::text::{clip, split_quoted, without_queries};
 
 /// What Go's HTTP client says after `Post "URL": `. Where several match, the first row holds.
 const TRANSPORT: &[(Reason, &[&str])] = &[

@@ -18,11 +18,12 @@ mod webhook;
 use serde::{Deserialize, Serialize};
 
 pub use calendar::{Calendar, Dating};
+pub use problem::problems;
 
 use self::blocks::Blocks;
 use self::clock::Clock;
-use crate::model::time::Nanos;
-use crate::model::{Event, Flaw, Message, Problem, Record, Voice};
+use crate::model::{Event, Flaw, Message, Record, Reporter};
+use crate::time::Nanos;
 
 /// Takes events.
 pub trait Events {
@@ -48,7 +49,7 @@ impl Parser {
                 Some(()) => return,
                 None => Event::Flaw(Flaw::UnrecognizedLine),
             },
-            Record::Crash => Event::Problem(Problem::Panic, Voice::Second),
+            Record::Crash => Event::Problem("panic", Reporter::Second),
             Record::Oversized => Event::Flaw(Flaw::OversizedRecord),
             Record::Unrecognized(_) => Event::Flaw(Flaw::UnrecognizedLine),
         };
@@ -111,8 +112,8 @@ fn line(message: &Message<'_>, time: Nanos, out: &mut impl Events) -> Option<()>
     {
         Event::ConversionFailure(conversion)
     } else {
-        let (problem, voice) = problem::find(message)?;
-        Event::Problem(problem, voice)
+        let (problem, reporter) = problem::find(message)?;
+        Event::Problem(problem, reporter)
     };
     out.event(time, event);
     Some(())

@@ -5,11 +5,11 @@ use std::sync::OnceLock;
 use regex::bytes::Regex;
 
 use crate::model::Message;
-use crate::model::Problem::{self, *};
-use crate::model::Voice::{self, *};
+use crate::model::Reporter::{self, *};
+use crate::model::{Explanation, Gravity, Problem};
 
 /// What a line says, and its event. `None` marks noise. The first row that matches holds.
-type Row = (&'static str, Option<(Problem, Voice)>);
+type Row = (&'static str, Option<(&'static str, Reporter)>);
 
 /// By the Go file that logs.
 const TABLE: &[(&str, &[Row])] = &[
@@ -20,20 +20,20 @@ const TABLE: &[(&str, &[Row])] = &[
             (r"attempt=[1-9]|code = Canceled", None),
             (
                 r"leader changed|no leader|previous leader failure",
-                Some((EtcdLeaderChanged, First)),
+                Some(("etcd_leader_changed", First)),
             ),
-            (r"database space exceeded", Some((EtcdNoSpace, First))),
+            (r"database space exceeded", Some(("etcd_no_space", First))),
             (
                 r"connection refused|connection reset|no route to host",
-                Some((EtcdUnavailable, First)),
+                Some(("etcd_unavailable", First)),
             ),
             (
                 r"request timed out|DeadlineExceeded",
-                Some((EtcdTimeout, First)),
+                Some(("etcd_timeout", First)),
             ),
             (
                 r"code = Unavailable|too many requests",
-                Some((EtcdUnavailable, First)),
+                Some(("etcd_unavailable", First)),
             ),
         ],
     ),
@@ -43,19 +43,19 @@ const TABLE: &[(&str, &[Row])] = &[
             (r"conversion webhook", None),
             (
                 r"etcdserver: (leader changed|no leader|.*previous leader failure)",
-                Some((EtcdLeaderChanged, Second)),
+                Some(("etcd_leader_changed", Second)),
             ),
             (
                 r"etcdserver: mvcc: database space exceeded",
-                Some((EtcdNoSpace, Second)),
+                Some(("etcd_no_space", Second)),
             ),
             (
                 r"etcdserver: request timed out",
-                Some((EtcdTimeout, Second)),
+                Some(("etcd_timeout", Second)),
             ),
             (
                 r"etcdserver: too many requests|code = Unavailable",
-                Some((EtcdUnavailable, Second)),
+                Some(("etcd_unavailable", Second)),
             ),
         ],
     ),
@@ -63,14 +63,14 @@ const TABLE: &[(&str, &[Row])] = &[
         "timeout.go",
         &[(
             r#"^"?[Pp]ost-timeout activity"#,
-            Some((HandlerTimeout, First)),
+            Some(("handler_timeout", First)),
         )],
     ),
     (
         "writers.go",
         &[(
             r"unable to write a JSON response: http: Handler timeout",
-            Some((HandlerTimeout, Second)),
+            Some(("handler_timeout", Second)),
         )],
     ),
     (
@@ -78,14 +78,14 @@ const TABLE: &[(&str, &[Row])] = &[
         &[
             // A conflict only means that another apiserver updated the APIService first.
             (r"Operation cannot be fulfilled", None),
-            (r" failed with ?: ", Some((AggregatedApi, First))),
+            (r" failed with ?: ", Some(("aggregated_api", First))),
         ],
     ),
     (
         "controller.go",
         &[(
             r#"Error updating APIService|loading OpenAPI spec for \\?"v"#,
-            Some((AggregatedApi, Second)),
+            Some(("aggregated_api", Second)),
         )],
     ),
     (
@@ -93,9 +93,9 @@ const TABLE: &[(&str, &[Row])] = &[
         &[
             (
                 r"certificate has expired",
-                Some((CertificateExpired, First)),
+                Some(("certificate_expired", First)),
             ),
-            (r"[Tt]oken (has|is) expired", Some((TokenExpired, First))),
+            (r"[Tt]oken (has|is) expired", Some(("token_expired", First))),
         ],
     ),
     (
@@ -103,9 +103,12 @@ const TABLE: &[(&str, &[Row])] = &[
         &[
             (
                 r"certificate has expired|tls: expired certificate",
-                Some((CertificateExpired, First)),
+                Some(("certificate_expired", First)),
             ),
-            (r"^http: TLS handshake error", Some((TlsHandshake, First))),
+            (
+                r"^http: TLS handshake error",
+                Some(("tls_handshake", First)),
+            ),
         ],
     ),
     (
@@ -116,7 +119,7 @@ const TABLE: &[(&str, &[Row])] = &[
                 r"^((poststarthook/[^, ]+|informer-sync|autoregister-completion|shutdown),?)+ check failed",
                 None,
             ),
-            (r"^[\w/,.-]+ check failed", Some((HealthCheck, First))),
+            (r"^[\w/,.-]+ check failed", Some(("health_check", First))),
         ],
     ),
     (
@@ -125,14 +128,14 @@ const TABLE: &[(&str, &[Row])] = &[
             (r"abort Handler", None),
             (
                 r"killing connection/stream because serving request timed out",
-                Some((HandlerTimeout, First)),
+                Some(("handler_timeout", First)),
             ),
-            (r#"^"?Observed a panic"#, Some((Panic, First))),
+            (r#"^"?Observed a panic"#, Some(("panic", First))),
         ],
     ),
     (
         "wrap.go",
-        &[(r#"^"?apiserver panic'd"#, Some((Panic, Second)))],
+        &[(r#"^"?apiserver panic'd"#, Some(("panic", Second)))],
     ),
 ];
 
@@ -140,7 +143,7 @@ const TABLE: &[(&str, &[Row])] = &[
 static PATTERNS: [OnceLock<Vec<Regex>>; TABLE.len()] = [const { OnceLock::new() }; TABLE.len()];
 
 #[inline]
-pub fn find(message: &Message<'_>) -> Option<(Problem, Voice)> {
+pub fn find(message: &Message<'_>) -> Option<(&'static str, Reporter)> {
     let file = match (message.may_be_error(), message.file) {
         (_, "") => {
             // 1.20's JSON names no file. The etcd client's always does.
@@ -173,4 +176,96 @@ fn first_match(index: usize, text: &str) -> Option<&'static Row> {
         .iter()
         .position(|pattern| pattern.is_match(text.as_bytes()))
         .map(|row| &rows[row])
+}
+
+static PROBLEMS: &[Problem] = &[
+    Problem {
+        label: "etcd_timeout",
+        explanation: None,
+    },
+    Problem {
+        label: "etcd_leader_changed",
+        explanation: None,
+    },
+    Problem {
+        label: "etcd_no_space",
+        explanation: Some(Explanation {
+            gravity: Gravity::Critical,
+            title: "etcd was out of space",
+            meaning: "It refuses writes until space is freed and its alarm is cleared.",
+            check: "what fills it, in the metric apiserver_storage_objects. Delete that, then etcdctl defrag and etcdctl alarm disarm.",
+        }),
+    },
+    Problem {
+        label: "etcd_unavailable",
+        explanation: None,
+    },
+    Problem {
+        label: "handler_timeout",
+        explanation: Some(Explanation {
+            gravity: Gravity::WarningIfPersistent,
+            title: "Request handlers timed out",
+            meaning: "The request passed its deadline, or its client gave up.",
+            check: "what was slow at that time. Lines with \"post-timeout activity\" name the path.",
+        }),
+    },
+    Problem {
+        label: "aggregated_api",
+        explanation: Some(Explanation {
+            gravity: Gravity::WarningIfPersistent,
+            title: "An aggregated API failed",
+            meaning: "Discovery suffers while one is down, and namespaces may not finish deleting.",
+            check: "kubectl get apiservices | grep -v True, then the pods behind it.",
+        }),
+    },
+    Problem {
+        label: "token_expired",
+        explanation: Some(Explanation {
+            gravity: Gravity::WarningIfPersistent,
+            title: "An expired token was refused",
+            meaning: "A client does not read its service account token again.",
+            check: "who gets 401 in the audit log. Restart it, then update its client library.",
+        }),
+    },
+    Problem {
+        label: "certificate_expired",
+        explanation: Some(Explanation {
+            gravity: Gravity::Warning,
+            title: "An expired certificate was refused",
+            meaning: "Whoever shows it cannot connect.",
+            check: "kubeadm certs check-expiration, the kubelets' client certificates, and the clocks.",
+        }),
+    },
+    Problem {
+        label: "tls_handshake",
+        explanation: Some(Explanation {
+            gravity: Gravity::Notice,
+            title: "A TLS handshake failed",
+            meaning: "A client has the wrong CA, speaks plain HTTP, or only probes the port.",
+            check: "the addresses in lines with \"TLS handshake error\".",
+        }),
+    },
+    Problem {
+        label: "health_check",
+        explanation: Some(Explanation {
+            gravity: Gravity::Warning,
+            title: "A health check failed",
+            meaning: "Load balancers may have dropped this server, and the kubelet may restart it.",
+            check: "which one: search the log for \"check failed\", or kubectl get --raw '/readyz?verbose'.",
+        }),
+    },
+    Problem {
+        label: "panic",
+        explanation: Some(Explanation {
+            gravity: Gravity::Critical,
+            title: "The apiserver panicked",
+            meaning: "A panic in a handler fails that request; any other ends the process.",
+            check: "the stack after \"panic\" in the log, and its top frames in the Kubernetes bug tracker.",
+        }),
+    },
+];
+
+/// Every problem that a line can report.
+pub fn problems() -> impl Iterator<Item = &'static Problem> {
+    PROBLEMS.iter()
 }

@@ -2,9 +2,9 @@
 
 use super::structured::Pairs;
 use super::{Events, duration, route};
-use crate::model::text::unescape;
-use crate::model::time::{LONGEST, Nanos, parse_rfc3339};
 use crate::model::{AuditEvent, Event, Request, RequestLog};
+use crate::text::unescape;
+use crate::time::{LONGEST, Nanos, parse_rfc3339};
 
 const SWITCHING_PROTOCOLS: u16 = 101;
 
@@ -29,14 +29,14 @@ fn request<'a>(
         is_long_running,
         code: None,
         start: end - length,
-        length,
+        duration: length,
         audit_id: "",
         user: "",
         user_agent: "",
         address: "",
         priority_level: "",
         flow_schema: "",
-        latencies: &[],
+        latencies: Vec::new(),
     }
 }
 
@@ -90,7 +90,7 @@ pub fn httplog(pairs: &str, time: Nanos, out: &mut impl Events) -> Option<()> {
         flow_schema,
         ..request
     };
-    out.event(time, Event::Request(&request));
+    out.event(time, Event::Request(request));
     Some(())
 }
 
@@ -117,9 +117,13 @@ pub fn audit(event: &AuditEvent<'_>, out: &mut impl Events) -> Option<()> {
         user: &event.user,
         user_agent: &event.user_agent,
         address: &event.source_ip,
-        latencies: &event.latencies,
+        latencies: event
+            .latencies
+            .iter()
+            .map(|(key, value)| (&**key, &**value))
+            .collect(),
         ..request
     };
-    out.event(end, Event::Request(&request));
+    out.event(end, Event::Request(request));
     Some(())
 }

@@ -1,7 +1,7 @@
 //! What a request's method and URI mean, by the apiserver's own rules, so that every log agrees.
 
 use crate::model::Verb;
-use crate::model::text::split_at_byte;
+use crate::text::split_at_byte;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Route<'a> {

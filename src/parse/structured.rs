@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::model::text::{split_at_byte, split_quoted, unescape};
+use crate::text::{split_at_byte, split_quoted, unescape};
 
 /// The pairs that follow a quoted message. Quoted values keep their escapes.
 pub struct Pairs<'a>(pub &'a str);

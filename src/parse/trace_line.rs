@@ -5,10 +5,10 @@ use jiff::civil::Date;
 use super::clock::{Civil, civil};
 use super::duration;
 use crate::model::ItemKind;
-use crate::model::digits::{leading_number, time_of_day};
-use crate::model::scan::{Window, rfind, word};
-use crate::model::text::split_quoted;
-use crate::model::time::{LONGEST, MILLI, Nanos, SECOND, from_timestamp};
+use crate::text::digits::{leading_number, time_of_day};
+use crate::text::scan::{Window, rfind, word};
+use crate::text::split_quoted;
+use crate::time::{LONGEST, MILLI, Nanos, SECOND, from_timestamp};
 
 /// The digits of a block's id, as they stand. It is only ever compared.
 pub type Id = [u64; 2];

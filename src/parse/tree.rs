@@ -7,10 +7,10 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 use super::trace_line::{Body, Header, Id};
 use super::{errors, route, vocabulary};
 use crate::limits::{BLOCK_BYTES, BLOCK_DEPTH, BLOCK_ITEMS};
-use crate::model::fields::{self, Key};
-use crate::model::text::{clip, without_queries};
-use crate::model::time::{DAY, MILLI, MINUTE, Nanos, SECOND};
 use crate::model::{Block, Item, ItemKind, Role, Slice, Verb};
+use crate::text::fields::{self, Key};
+use crate::text::{clip, without_queries};
+use crate::time::{DAY, MILLI, MINUTE, Nanos, SECOND};
 
 /// Printed times and lengths are both cut to milliseconds.
 const ROUNDING: Nanos = 2 * MILLI;
@@ -133,9 +133,9 @@ impl Tree {
     fn instant(&self, of_day: Nanos, earliest: Nanos) -> Nanos {
         let root = self.block.root();
         let mut since_start = of_day - self.start_of_day;
-        if !(0..=root.length() + SECOND).contains(&since_start) {
+        if !(0..=root.duration() + SECOND).contains(&since_start) {
             // Midnight has passed, or the clocks were changed.
-            let period = if root.length() < 28 * MINUTE {
+            let period = if root.duration() < 28 * MINUTE {
                 30 * MINUTE
             } else {
                 DAY

@@ -5,14 +5,16 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 
 use super::{Events, errors, structured};
-use crate::model::text::split_at_byte;
-use crate::model::time::Nanos;
-use crate::model::{Conversion, Event, Message, Outcome, Reason, Voice, WebhookFailure};
+use crate::model::{
+    Conversion, ConversionOrigin, Event, Message, Outcome, Reason, Reporter, WebhookFailure,
+};
+use crate::text::split_at_byte;
+use crate::time::Nanos;
 
 /// The dispatcher's lines. A call that fails open prints a warning, then its error again.
 pub fn admission(message: &Message<'_>, time: Nanos, out: &mut impl Events) -> Option<()> {
     let text = structured::unwrap_error(message.text);
-    let (outcome, voice, webhook, (reason, error)) =
+    let (outcome, reporter, webhook, (reason, error)) =
         if let Some(rest) = text.strip_prefix("Failed calling webhook, failing ") {
             let (outcome, rest) = match split_at_byte(rest, b' ')? {
                 ("open", rest) => (Outcome::FailedOpen, rest),
@@ -24,14 +26,14 @@ pub fn admission(message: &Message<'_>, time: Nanos, out: &mut impl Events) -> O
                 .map_or(rest.trim_ascii_start(), |(_, error)| error);
             (
                 outcome,
-                Voice::First,
+                Reporter::First,
                 webhook,
                 errors::of_webhook_call(error),
             )
         } else if let Some(rest) = text.strip_prefix("Context canceled when calling webhook ") {
             (
                 Outcome::FailedOpen,
-                Voice::First,
+                Reporter::First,
                 rest.split_ascii_whitespace().next()?,
                 (Reason::Canceled, "context canceled".into()),
             )
@@ -41,7 +43,7 @@ pub fn admission(message: &Message<'_>, time: Nanos, out: &mut impl Events) -> O
             let (webhook, error) = split_call(&text).filter(|_| is_dispatcher)?;
             (
                 Outcome::FailedOpen,
-                Voice::Second,
+                Reporter::Second,
                 webhook,
                 errors::of_webhook_call(error),
             )
@@ -49,13 +51,13 @@ pub fn admission(message: &Message<'_>, time: Nanos, out: &mut impl Events) -> O
     out.event(
         time,
         Event::WebhookFailure(
-            &WebhookFailure {
+            WebhookFailure {
                 webhook,
                 outcome,
                 reason,
                 error,
             },
-            voice,
+            reporter,
         ),
     );
     Some(())
@@ -77,13 +79,13 @@ fn split_call(text: &str) -> Option<(&str, &str)> {
 pub fn conversion<'a>(message: &Message<'a>) -> Option<Conversion<'a>> {
     const LEAD: &str = "conversion webhook for ";
     let origin = match message.file {
-        "status.go" => "client",
-        "watcher.go" | "cacher.go" => "cache",
-        "" if message.text.starts_with("apiserver received an error") => "client",
+        "status.go" => ConversionOrigin::Client,
+        "watcher.go" | "cacher.go" => ConversionOrigin::Cache,
+        "" if message.text.starts_with("apiserver received an error") => ConversionOrigin::Client,
         "" if message.text.starts_with("failed to prepare")
             || message.text.starts_with("cacher (") =>
         {
-            "cache"
+            ConversionOrigin::Cache
         }
         _ => return None,
     };

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::limits::RECORD_BYTES;
-use crate::model::text::{clip, printable, without_queries};
-use crate::model::time::Nanos;
 use crate::model::{Event, Flaw};
+use crate::text::{clip, printable, without_queries};
+use crate::time::Nanos;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Coverage {

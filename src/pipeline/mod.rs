@@ -9,10 +9,10 @@ pub use coverage::Coverage;
 use crate::analyze::Analyzer;
 use crate::decode::{Decoder, Line, Records};
 use crate::limits::{LABEL_BYTES, SERVERS_PER_SOURCE};
-use crate::model::text::{clip, printable};
-use crate::model::time::{ABANDONED, Nanos};
 use crate::model::{Event, Origin, Record, Server, Sink};
 use crate::parse::{Calendar, Events, Parser};
+use crate::text::{clip, printable};
+use crate::time::{ABANDONED, Nanos};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Stages {

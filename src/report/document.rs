@@ -14,7 +14,7 @@ use super::collect::timeline::Layer;
 use super::findings::Finding;
 use super::units::{Length, Period, Seen, Time};
 use super::words::Clock;
-use crate::model::{Cause, Problem, RequestLog, Severity};
+use crate::model::{Cause, RequestLog, Severity};
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -55,7 +55,8 @@ pub struct Apiserver {
     pub other_traces: Seen,
     pub stalls: BTreeMap<Cause, Stalled>,
     pub webhooks: Webhooks,
-    pub problems: BTreeMap<Problem, Seen>,
+    #[serde(serialize_with = "in_declared_order")]
+    pub problems: BTreeMap<CompactString, Seen>,
     pub crds: Crds,
     pub starts: Seen,
     /// Starts other than one with which the log begins.
@@ -147,4 +148,13 @@ pub struct LeftOut {
 pub struct Timeline {
     pub density: Layer,
     pub marks: Layer,
+}
+
+fn in_declared_order<S: serde::Serializer>(
+    problems: &BTreeMap<CompactString, Seen>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(
+        crate::parse::problems().filter_map(|problem| problems.get_key_value(problem.label)),
+    )
 }

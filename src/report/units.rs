@@ -6,7 +6,7 @@ use std::ops::{AddAssign, Index, IndexMut};
 use serde::{Serialize, Serializer};
 
 use crate::model::Cause;
-use crate::model::time::{HOUR, MILLI, Nanos, SECOND, seconds, to_timestamp};
+use crate::time::{HOUR, MILLI, Nanos, SECOND, seconds, to_timestamp};
 
 /// RFC 3339 in UTC.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

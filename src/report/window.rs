@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::units::Time;
-use crate::model::time::{LATEST, Nanos, from_timestamp};
+use crate::time::{LATEST, Nanos, from_timestamp};
 
 /// A time as the command line gives it.
 #[derive(Clone, Copy, Debug)]

@@ -6,7 +6,7 @@ use indicatif::HumanCount;
 use jiff::tz::TimeZone;
 
 use super::units::{Period, Seen, Time};
-use crate::model::time::to_timestamp;
+use crate::time::to_timestamp;
 
 pub fn number(count: u64) -> String {
     HumanCount(count).to_string()

@@ -3,8 +3,8 @@
 use opentelemetry_proto::tonic::trace::v1::span::SpanKind;
 
 use super::wire::Span;
-use crate::model::time::{Nanos, seconds};
 use crate::model::{Ids, ItemKind, Reason, Request, Role, Stall, Trace, Verb, WebhookFailure};
+use crate::time::{Nanos, seconds};
 
 const KIND: &str = "apiserver.log.kind";
 const CAUSE: &str = "apiserver.log.cause";
@@ -144,7 +144,7 @@ pub fn request(span: &mut Span, request: &Request<'_>, ids: Ids, client: &str, r
         name,
         SpanKind::Server,
         request.start,
-        request.start + request.length,
+        request.start + request.duration,
     );
     span.text(KIND, "request");
     span.text("apiserver.log.log", request.log.label());

@@ -13,9 +13,9 @@ pub use batch::Batch;
 
 use self::wire::{Span, field};
 use crate::limits::LABEL_BYTES;
-use crate::model::text::clip;
-use crate::model::time::Nanos;
 use crate::model::{Fact, Identity, Server, Sink};
+use crate::text::clip;
+use crate::time::Nanos;
 
 /// Not the apiserver's own `apiserver`, or a backend that has both would count requests twice.
 const SERVICE_NAME: &str = "kube-apiserver-log";

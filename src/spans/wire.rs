@@ -9,8 +9,8 @@ use prost::encoding::{encode_varint, encoded_len_varint};
 
 use crate::limits::TEXT_BYTES;
 use crate::model::Ids;
-use crate::model::text::clip;
-use crate::model::time::Nanos;
+use crate::text::clip;
+use crate::time::Nanos;
 
 /// Field numbers, from `trace.proto`, `resource.proto` and `common.proto`.
 pub mod field {

@@ -8,10 +8,10 @@ use serde::Serialize;
 
 use super::worst::Weighed;
 use crate::limits::LABEL_BYTES;
-use crate::model::text::clip;
 use crate::model::{Block, Cause, Ids, Item, ItemKind, Request, Role, Stall, Trace};
 use crate::report::bounds::{RECENT_REQUESTS, STEPS, TEXT_BYTES};
 use crate::report::units::{ByCause, Length, Period, Time};
+use crate::text::clip;
 
 /// Fields of a trace that [`Work`] holds in its own, or that tell a person nothing.
 const DULL_FIELDS: [&str; 10] = [
@@ -121,7 +121,7 @@ impl Step {
             kind: item.kind,
             depth: item.depth,
             offset_seconds: Length(item.start - block.root().start),
-            seconds: Length(item.length()),
+            seconds: Length(item.duration()),
             cause,
             error: block
                 .error(item)
@@ -148,7 +148,7 @@ impl Work {
     pub fn of_trace(server: usize, trace: &Trace<'_>) -> Self {
         let (block, root, request) = (trace.block, trace.block.root(), trace.request);
         let mut steps: Vec<_> = block.items.iter().enumerate().skip(1).collect();
-        steps.sort_by_key(|(_, item)| Reverse(item.length()));
+        steps.sort_by_key(|(_, item)| Reverse(item.duration()));
         steps.truncate(STEPS);
         steps.sort_by_key(|(index, _)| *index);
         let operation = block
@@ -157,7 +157,7 @@ impl Work {
             .map_or(block.get(root.label), |verb| verb.label());
         Self {
             start: Time(root.start),
-            seconds: Length(root.length()),
+            seconds: Length(root.duration()),
             client: text(request.map_or("", |request| request.client)),
             path: text(block.field(root, "url").unwrap_or_default()),
             cause: request.map(|request| request.cause),
@@ -190,7 +190,7 @@ impl Work {
         ];
         Self {
             start: Time(request.start),
-            seconds: Length(request.length),
+            seconds: Length(request.duration),
             client: text(client),
             path: text(request.path),
             code: request.code,

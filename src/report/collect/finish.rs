@@ -11,7 +11,6 @@ use super::state::State;
 use super::table::{Named, total};
 use super::timeline::Lane;
 use super::{Collector, Tally};
-use crate::model::time::{Nanos, SECOND};
 use crate::model::{Outcome, RequestLog, Severity};
 use crate::report::document::{
     Apiserver, CrdGroup, Crds, LeftOut, Report, Timeline, Traffic, Webhooks,
@@ -19,6 +18,7 @@ use crate::report::document::{
 use crate::report::units::{Period, Seen};
 use crate::report::words::Clock;
 use crate::report::{blind_spots, findings};
+use crate::time::{Nanos, SECOND};
 
 /// A start that is logged this soon after a log's first line is where the log begins, and no restart.
 const PREAMBLE: Nanos = 10 * SECOND;

@@ -23,12 +23,12 @@ use super::bounds::{OTHER_EVENTS, SERVERS, STARTS, TEXT_BYTES, TRACED_REQUESTS};
 use super::document::{Flaws, Start};
 use super::units::{Length, Period, Seen, Time};
 use crate::limits::LABEL_BYTES;
-use crate::model::text::clip;
-use crate::model::time::Nanos;
 use crate::model::{
-    Cause, Fact, Flaw, Identity, Problem, Request, Role, Server, Sink, Stall, Trace, WebhookFailure,
+    Cause, Fact, Flaw, Identity, Request, Role, Server, Sink, Stall, Trace, WebhookFailure,
 };
 use crate::pipeline::Coverage;
+use crate::text::clip;
+use crate::time::Nanos;
 
 /// Takes any number of logs, one after another.
 #[derive(Default)]
@@ -67,7 +67,7 @@ struct Tally {
     lines: [Seen; 4],
     other_traces: Seen,
     stalls: BTreeMap<Cause, Stalled>,
-    problems: BTreeMap<Problem, Seen>,
+    problems: BTreeMap<CompactString, Seen>,
     starts: Seen,
     last_starts: BTreeMap<Nanos, Start>,
 }
@@ -142,7 +142,7 @@ impl Collector {
     }
 
     fn trace(&mut self, server: usize, time: Nanos, trace: &Trace<'_>) {
-        let (block, length) = (trace.block, trace.block.root().length());
+        let (block, length) = (trace.block, trace.block.root().duration());
         for item in block
             .items
             .iter()
@@ -151,7 +151,7 @@ impl Collector {
             let webhook = block.field(item, "webhook").unwrap_or(OTHER);
             self.webhook_calls
                 .row(server, webhook)
-                .absorb(&Timed::once(time, item.length()));
+                .absorb(&Timed::once(time, item.duration()));
         }
         let Some(request) = &trace.request else {
             self.servers[server].other_traces += Seen::once(time);
@@ -207,7 +207,7 @@ impl Collector {
                 .add(server, Lane::Errors(request.log), time, "");
         }
         if let Some(ids) = request.ids().filter(|_| !request.is_long_running) {
-            log.worst.offer(request.length, || {
+            log.worst.offer(request.duration, || {
                 Work::of_request(server, request, ids, client, resource)
             });
         }
@@ -255,7 +255,7 @@ impl Collector {
                 let name = format_compact!("{}.{}", failure.kind, failure.group);
                 let conversions = Conversions {
                     seen: once,
-                    for_clients: (failure.origin == "client").into(),
+                    for_clients: (failure.origin == crate::model::ConversionOrigin::Client).into(),
                 };
                 self.conversions.row(server, &name).absorb(&conversions);
                 self.marks.add(server, Lane::Conversion, time, &name);
@@ -265,8 +265,8 @@ impl Collector {
                 self.marks.add(server, Lane::Crd, time, group);
             }
             Fact::Problem(problem) => {
-                *tally.problems.entry(problem).or_default() += once;
-                self.marks.add(server, Lane::Problem, time, problem.label());
+                *tally.problems.entry(problem.into()).or_default() += once;
+                self.marks.add(server, Lane::Problem, time, problem);
             }
             Fact::Start { version } => {
                 tally.starts += once;

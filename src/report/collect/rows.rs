@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::table::Row;
-use crate::model::time::{Nanos, SLOW};
 use crate::model::{Cause, Reason, Request, SlowRequest};
 use crate::report::units::{ByCause, Length, Seen};
+use crate::time::{Nanos, SLOW};
 
 const TOO_MANY_REQUESTS: u16 = 429;
 
@@ -188,7 +188,7 @@ impl Served {
             seen: Seen::once(time),
             errors: once_if(request.is_server_error()),
             throttled: once_if(request.code == Some(TOO_MANY_REQUESTS)),
-            slow: once_if(request.length >= SLOW && !request.is_long_running),
+            slow: once_if(request.duration >= SLOW && !request.is_long_running),
         }
     }
 }

@@ -8,9 +8,9 @@ use compact_str::CompactString;
 use super::table::OTHER;
 use crate::limits::LABEL_BYTES;
 use crate::model::Fact;
-use crate::model::text::clip;
-use crate::model::time::Nanos;
 use crate::report::bounds::CRD_GROUPS;
+use crate::text::clip;
+use crate::time::Nanos;
 
 /// Each value has the time at which it was logged.
 #[derive(Default)]
@@ -35,13 +35,10 @@ impl State {
             }
             Fact::TracesEnabled(is_enabled) => self.traces_enabled = Some((time, is_enabled)),
             Fact::CrdsComplete(is_complete) => self.crds_at(time).is_complete = is_complete,
-            Fact::Crds { group, change } => {
+            Fact::Crds { group, count } => {
                 let groups = &mut self.crds_at(time).groups;
-                if let count @ 1.. = groups
-                    .remove(group)
-                    .unwrap_or(0)
-                    .saturating_add_signed(change)
-                {
+                groups.remove(group);
+                if count > 0 {
                     groups.insert(group.into(), count);
                 }
             }

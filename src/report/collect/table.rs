@@ -8,8 +8,8 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 use serde::Serialize;
 
 use crate::limits::LABEL_BYTES;
-use crate::model::text::clip;
 use crate::report::bounds::ROWS;
+use crate::text::clip;
 
 pub const OTHER: &str = "other";
 

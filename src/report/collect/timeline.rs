@@ -5,11 +5,11 @@ use hashbrown::HashMap;
 use serde::Serialize;
 
 use crate::limits::LABEL_BYTES;
-use crate::model::text::clip;
-use crate::model::time::Nanos;
 use crate::model::{Cause, Outcome, RequestLog};
 use crate::report::bounds::CELLS;
 use crate::report::units::{Length, Seen};
+use crate::text::clip;
+use crate::time::Nanos;
 
 /// The narrowest cell is 2^27 ns, about an eighth of a second.
 const FIRST_SHIFT: u32 = 27;

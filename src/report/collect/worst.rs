@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::time::Nanos;
 use crate::report::bounds::{ECONOMY, EVENT_BYTES};
+use crate::time::Nanos;
 
 pub trait Weighed {
     /// Roughly the memory that it takes.

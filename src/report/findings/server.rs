@@ -1,7 +1,7 @@
 //! Findings on the process: restarts, and the trouble that it logged.
 
 use super::{Finding, Kind, Level, NAMED, Subject};
-use crate::model::{Problem, Severity};
+use crate::model::{Explanation, Gravity, Severity};
 use crate::report::blind_spots::TRACE_FLAGS;
 use crate::report::units::{Period, Seen};
 use crate::report::words::{counted, times};
@@ -15,7 +15,7 @@ pub fn find(subject: &Subject<'_>) -> Vec<Finding> {
         .server
         .problems
         .iter()
-        .filter_map(|(&problem, &seen)| self::problem(subject, problem, seen));
+        .filter_map(|(problem, &seen)| self::problem(subject, problem, seen));
     problems
         .chain(etcd_errors(subject))
         .chain(restarts(subject))
@@ -24,72 +24,30 @@ pub fn find(subject: &Subject<'_>) -> Vec<Finding> {
         .collect()
 }
 
-fn problem(subject: &Subject<'_>, problem: Problem, seen: Seen) -> Option<Finding> {
-    let if_persistent = if seen.count >= PERSISTENT {
-        Level::Warning
-    } else {
-        Level::Notice
+fn problem(subject: &Subject<'_>, label: &str, seen: Seen) -> Option<Finding> {
+    let problem = crate::parse::problems().find(|problem| problem.label == label)?;
+    let &Explanation {
+        gravity,
+        title: what,
+        meaning,
+        check,
+    } = problem.explanation.as_ref()?;
+    let level = match gravity {
+        Gravity::Critical => Level::Critical,
+        Gravity::Warning => Level::Warning,
+        Gravity::WarningIfPersistent if seen.count >= PERSISTENT => Level::Warning,
+        Gravity::WarningIfPersistent | Gravity::Notice => Level::Notice,
     };
-    let (level, kind, what, meaning, check) = match problem {
-        Problem::EtcdTimeout | Problem::EtcdLeaderChanged | Problem::EtcdUnavailable => {
-            return None;
-        }
-        Problem::EtcdNoSpace => (
-            Level::Critical,
-            Kind::EtcdNoSpace,
-            "etcd was out of space",
-            "It refuses writes until space is freed and its alarm is cleared.",
-            "what fills it, in the metric apiserver_storage_objects. Delete that, then etcdctl defrag and etcdctl alarm disarm.",
-        ),
-        Problem::Panic => (
-            Level::Critical,
-            Kind::Panic,
-            "The apiserver panicked",
-            "A panic in a handler fails that request; any other ends the process.",
-            "the stack after \"panic\" in the log, and its top frames in the Kubernetes bug tracker.",
-        ),
-        Problem::CertificateExpired => (
-            Level::Warning,
-            Kind::CertificateExpired,
-            "An expired certificate was refused",
-            "Whoever shows it cannot connect.",
-            "kubeadm certs check-expiration, the kubelets' client certificates, and the clocks.",
-        ),
-        Problem::HealthCheck => (
-            Level::Warning,
-            Kind::HealthCheck,
-            "A health check failed",
-            "Load balancers may have dropped this server, and the kubelet may restart it.",
-            "which one: search the log for \"check failed\", or kubectl get --raw '/readyz?verbose'.",
-        ),
-        Problem::AggregatedApi => (
-            if_persistent,
-            Kind::AggregatedApi,
-            "An aggregated API failed",
-            "Discovery suffers while one is down, and namespaces may not finish deleting.",
-            "kubectl get apiservices | grep -v True, then the pods behind it.",
-        ),
-        Problem::HandlerTimeout => (
-            if_persistent,
-            Kind::HandlerTimeout,
-            "Request handlers timed out",
-            "The request passed its deadline, or its client gave up.",
-            "what was slow at that time. Lines with \"post-timeout activity\" name the path.",
-        ),
-        Problem::TokenExpired => (
-            if_persistent,
-            Kind::TokenExpired,
-            "An expired token was refused",
-            "A client does not read its service account token again.",
-            "who gets 401 in the audit log. Restart it, then update its client library.",
-        ),
-        Problem::TlsHandshake => (
-            Level::Notice,
-            Kind::TlsHandshake,
-            "A TLS handshake failed",
-            "A client has the wrong CA, speaks plain HTTP, or only probes the port.",
-            "the addresses in lines with \"TLS handshake error\".",
-        ),
+    let kind = match label {
+        "etcd_no_space" => Kind::EtcdNoSpace,
+        "panic" => Kind::Panic,
+        "certificate_expired" => Kind::CertificateExpired,
+        "health_check" => Kind::HealthCheck,
+        "aggregated_api" => Kind::AggregatedApi,
+        "handler_timeout" => Kind::HandlerTimeout,
+        "token_expired" => Kind::TokenExpired,
+        "tls_handshake" => Kind::TlsHandshake,
+        _ => return None,
     };
     let title = format!("{what} {}", subject.clock.how_often(seen));
     Some(
@@ -101,16 +59,13 @@ fn problem(subject: &Subject<'_>, problem: Problem, seen: Seen) -> Option<Findin
 
 fn etcd_errors(subject: &Subject<'_>) -> Option<Finding> {
     let errors = [
-        (Problem::EtcdUnavailable, "etcd was unavailable"),
-        (Problem::EtcdTimeout, "etcd timed out"),
-        (
-            Problem::EtcdLeaderChanged,
-            "etcd had lost or changed its leader",
-        ),
+        ("etcd_unavailable", "etcd was unavailable"),
+        ("etcd_timeout", "etcd timed out"),
+        ("etcd_leader_changed", "etcd had lost or changed its leader"),
     ];
     let errors: Vec<_> = errors
         .iter()
-        .filter_map(|(problem, what)| Some((what, *subject.server.problems.get(problem)?)))
+        .filter_map(|(problem, what)| Some((what, *subject.server.problems.get(*problem)?)))
         .collect();
     let all: Seen = errors.iter().map(|(_, seen)| *seen).sum();
     let title = format!("{} to etcd failed", counted(all.count, "call"));

@@ -2,11 +2,11 @@
 
 use super::{Finding, Kind, Level, NAMED, Subject, leaders};
 use crate::model::Cause;
-use crate::model::time::{MINUTE, Nanos, SECOND};
 use crate::report::collect::events::Work;
 use crate::report::collect::rows::{Slow, Stalled};
 use crate::report::collect::table::Named;
 use crate::report::words::{counted, list, number, times};
+use crate::time::{MINUTE, Nanos, SECOND};
 
 /// Half of the 10 s after which a leader gives up by default.
 const DANGEROUS: Nanos = 5 * SECOND;

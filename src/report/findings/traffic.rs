@@ -1,10 +1,10 @@
 //! Findings from a request log: errors, throttling and floods.
 
 use super::{Finding, Kind, Level, Subject, leaders};
-use crate::model::time::seconds;
 use crate::report::collect::table::{Named, OTHER};
 use crate::report::document::Traffic;
 use crate::report::words::{counted, number, percent};
+use crate::time::seconds;
 
 /// Errors are critical from this many, if they are also one request in so many.
 const MANY_ERRORS: u64 = 20;

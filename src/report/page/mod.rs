@@ -10,7 +10,7 @@ use serde_json::ser::{Formatter, Serializer};
 use super::Report;
 use super::document::Timeline;
 use super::units::Time;
-use crate::model::time::Nanos;
+use crate::time::Nanos;
 
 const BODY: &str = include_str!("body.html");
 const STYLE: &str = include_str!("style.css");

@@ -7,7 +7,7 @@ use comfy_table::{CellAlignment, presets};
 use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};
 
-use crate::model::text::printable;
+use crate::text::printable;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();

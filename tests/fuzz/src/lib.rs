@@ -2,7 +2,7 @@
 
 use apiserver_log_exporter::decode::Lines;
 use apiserver_log_exporter::metrics::Totals;
-use apiserver_log_exporter::model::time::{DAY, FOREVER, Nanos};
+use apiserver_log_exporter::time::{DAY, FOREVER, Nanos};
 use apiserver_log_exporter::model::{Fact, Identity, Server, Sink};
 use apiserver_log_exporter::parse::Dating;
 use apiserver_log_exporter::pipeline::Pipeline;
@@ -22,13 +22,13 @@ impl Sink for Invariants {
                     assert!(request.times.iter().all(|&time| time >= 0));
                     assert_eq!(
                         request.times.iter().sum::<Nanos>(),
-                        trace.block.root().length()
+                        trace.block.root().duration()
                     );
                 }
             }
             Fact::Stall(stall) => assert!(stall.start < stall.end),
             Fact::Request { request, .. } => {
-                assert!(request.length >= 0 && !request.path.contains('?'))
+                assert!(request.duration >= 0 && !request.path.contains('?'))
             }
             Fact::WebhookFailure(failure, _) => assert!(!failure.error.contains('?')),
             _ => {}

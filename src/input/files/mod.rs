@@ -1,15 +1,19 @@
 //! The files of one source, read oldest first. [`super::rotation`] keeps the list in step with the disk.
 
+pub mod content;
+mod rotation;
+mod tracked;
+
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
-use super::content::{FileId, first_line};
-use super::rotation::Duplicate;
-use super::tracked::{SETTLED, Tracked};
+use self::content::{FileId, first_line};
+use self::rotation::Duplicate;
+use self::tracked::{SETTLED, Tracked};
 use crate::decode::{Line, Lines};
-use crate::model::time::{ABANDONED, Nanos};
+use crate::time::{ABANDONED, Nanos};
 
 /// How much of the start of a log is searched for a date with a year.
 pub const DATING_BYTES: usize = 2 << 20;
@@ -54,15 +58,15 @@ pub fn cannot_read(path: &Path, error: &io::Error) -> String {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Files {
     /// Oldest first.
-    pub(super) tracked: Vec<Tracked>,
+    tracked: Vec<Tracked>,
     #[serde(skip)]
-    pub(super) duplicates: Vec<Duplicate>,
+    duplicates: Vec<Duplicate>,
     /// A listed file could not be placed yet, so the next scan must list again.
     #[serde(skip)]
-    pub(super) is_undecided: bool,
+    is_undecided: bool,
     /// The files before this one have been read as far as the last scan saw.
     #[serde(skip)]
-    pub(super) next: usize,
+    next: usize,
     /// Saved positions no longer describe the disk well enough to restart from.
     #[serde(skip)]
     pub needs_save: bool,

@@ -10,11 +10,11 @@ use std::os::unix::fs::DirEntryExt;
 use std::path::PathBuf;
 
 use super::content::{Content, FileId, begin_alike, first_line, id_of};
-use super::files::{Files, Loss};
-use super::source::Candidate;
 use super::tracked::{Fit, SETTLED, Tracked};
+use super::{Files, Loss};
+use crate::input::Candidate;
 use crate::limits::FILES_PER_SOURCE;
-use crate::model::time::Nanos;
+use crate::time::Nanos;
 
 /// Files that were renamed out of the listing stay open, as they may still be written, up to this many.
 const UNLISTED_KEPT: usize = 16;
@@ -393,7 +393,7 @@ mod tests {
 
     use super::*;
     use crate::decode::Line;
-    use crate::model::time::now;
+    use crate::time::now;
 
     #[test]
     fn a_zip_that_is_listed_before_its_original_is_not_read_beside_it() {

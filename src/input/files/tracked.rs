@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::content::{Content, FileId, MARK_BYTES, begin_alike, extend_mark};
 use crate::decode::{Line, Lines};
-use crate::model::time::{Nanos, SECOND};
+use crate::time::{Nanos, SECOND};
 
 /// A file that has not changed for this long is no longer being copied, zipped or written after its deletion.
 pub const SETTLED: Nanos = 5 * SECOND;
@@ -15,15 +15,15 @@ pub const SETTLED: Nanos = 5 * SECOND;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Tracked {
     /// Where it was last seen.
-    #[serde(with = "crate::model::base64::path")]
+    #[serde(with = "crate::checkpoint::base64::path")]
     pub path: PathBuf,
     pub id: FileId,
-    #[serde(with = "crate::model::base64")]
+    #[serde(with = "crate::checkpoint::base64")]
     pub head: Vec<u8>,
     /// Into the text, after unpacking.
     pub offset: u64,
     /// The bytes before `offset`.
-    #[serde(with = "crate::model::base64")]
+    #[serde(with = "crate::checkpoint::base64")]
     tail: Vec<u8>,
     pub lines: Lines,
     /// The size of the packed file that was read to its end.

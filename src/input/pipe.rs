@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::path::Path;
 
 use crate::model::Identity;
-use crate::model::text::printable;
+use crate::text::printable;
 
 /// Opening a named pipe waits for its writer.
 pub fn open_pipe(path: &Path) -> io::Result<File> {

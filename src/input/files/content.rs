@@ -9,7 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use memchr::memchr;
 
-use crate::model::time::{LATEST, Nanos, SECOND};
+use crate::time::{LATEST, Nanos, SECOND};
 
 /// Device and inode.
 pub type FileId = (u64, u64);

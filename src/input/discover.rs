@@ -9,8 +9,8 @@ use walkdir::WalkDir;
 
 use super::names::{self, Layout};
 use super::source::Source;
-use crate::model::programs::is_foreign;
-use crate::model::text::printable;
+use crate::text::printable;
+use crate::text::programs::is_foreign;
 
 /// Where kubeadm, kind, RKE2, Talos, OpenShift, hosted control planes, kOps and k3s under OpenRC put the log.
 pub const USUAL_PATHS: [&str; 3] = [

@@ -1,8 +1,11 @@
 //! Small operations on log text that several stages need.
 
-use std::borrow::Cow;
+pub mod digits;
+pub mod fields;
+pub mod programs;
+pub mod scan;
 
-use super::scan;
+use std::borrow::Cow;
 
 /// At most `bytes` of `text`, cut between characters.
 #[inline]

@@ -1,7 +1,7 @@
 //! Numbers and times of day, which every line has several of.
 
 use super::scan;
-use super::time::{HOUR, MINUTE, Nanos, SECOND};
+use crate::time::{HOUR, MINUTE, Nanos, SECOND};
 
 /// The value of the digits that the text starts with, 16 at most, and how many they are.
 #[inline(always)]
@@ -72,7 +72,7 @@ pub fn time_of_day<const FRACTION: usize>(bytes: &[u8]) -> Option<Nanos> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::time::{DAY, MILLI};
+    use crate::time::{DAY, MILLI};
 
     #[test]
     fn numbers_of_every_length_are_read_wherever_the_text_ends() {

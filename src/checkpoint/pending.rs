@@ -1,0 +1,250 @@
+//! The `pending` section: records that are half read, and the last few seconds of events that later
+//! ones are compared with. Losing it costs at most those records, and a stall that was under way.
+
+use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
+
+use super::ServerKey;
+use crate::model::{Cause, Ids, ItemKind, Reason, Reporter};
+use crate::time::Nanos;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pending {
+    pub decoding: Decoding,
+    /// The server of the last record, with which a line that has no prefix goes on.
+    pub last_server: Option<ServerKey>,
+    pub servers: Vec<PendingServer>,
+}
+
+/// Envelopes that span lines.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Decoding {
+    pub split_records: Vec<SplitRecord>,
+    pub pretty_json: Option<PrettyJson>,
+    pub csv: Option<CsvTable>,
+    /// The last record opened a `key=<` value, whose lines start with a tab.
+    pub is_within_value: bool,
+    /// Every line starts with a tab, so there a tab marks nothing.
+    pub is_tab_indented: bool,
+}
+
+/// A record that a container runtime split, and whose last piece has not come.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SplitRecord {
+    pub server: ServerKey,
+    pub is_foreign: bool,
+    pub is_stdout: bool,
+    /// As the envelope of the first piece spells it.
+    pub time: String,
+    pub text: String,
+    pub is_oversized: bool,
+}
+
+/// A pretty-printed object whose closing brace has not come.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PrettyJson {
+    pub text: String,
+    /// Of the line that opened the object.
+    pub indent: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CsvTable {
+    pub delimiter: u8,
+    pub columns: Vec<String>,
+    /// A row whose quoted cell is still open.
+    pub row: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PendingServer {
+    pub server: ServerKey,
+    pub blocks: Blocks,
+    pub correlation: Correlation,
+}
+
+/// `Trace[…]` blocks whose END line has not come.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Blocks {
+    pub open: Vec<OpenBlock>,
+    pub orphans: Option<OrphanLines>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OpenBlock {
+    /// The digits between the brackets of `Trace[…]`.
+    pub id: String,
+    /// The hash of the id and the header, from which the ids of its spans come.
+    pub hash: u128,
+    /// In printed order, the root first.
+    pub items: Vec<BlockItem>,
+    /// The index of the trace whose items come next.
+    pub current: u16,
+    /// How many open nested traces were dropped for a limit.
+    pub dropped_depth: usize,
+    /// The local time of day at which the root began.
+    pub start_of_day: Nanos,
+    /// The block has the grammar of 1.18 or earlier, which may leave the END line out.
+    pub may_lack_end: bool,
+    pub is_malformed: bool,
+    /// Another record has come since the block's last line.
+    pub is_interrupted: bool,
+}
+
+/// Its text has been redacted already.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BlockItem {
+    pub kind: ItemKind,
+    pub parent: u16,
+    pub name: String,
+    pub fields: String,
+    pub start: Nanos,
+    pub end: Nanos,
+}
+
+/// Lines of a block whose header has not been seen, without their `Trace[…]:`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OrphanLines {
+    pub id: String,
+    pub lines: Vec<String>,
+}
+
+/// The recent events of one server.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Correlation {
+    /// The time of the last record.
+    pub now: Nanos,
+    pub separate_calls: Vec<SeparateCall>,
+    pub unpaired_events: Vec<UnpairedEvent>,
+    pub webhook_failures: Vec<RecentFailure>,
+    pub stalls: Stalls,
+}
+
+/// A storage or webhook call that was printed as a block of its own, just before its request.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SeparateCall {
+    pub kind: CallKind,
+    pub start: Nanos,
+    pub end: Nanos,
+    /// The block's ids, if it has an audit id and so names its request.
+    pub request: Option<Ids>,
+    pub resource: CompactString,
+    pub claims: Vec<Claim>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallKind {
+    Admission,
+    Conversion,
+    EtcdUpdate,
+    #[default]
+    Other,
+}
+
+/// A part of a request's time that one of its traces or steps accounts for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Claim {
+    pub kind: ClaimKind,
+    pub start: Nanos,
+    pub end: Nanos,
+}
+
+/// Where claims overlap, the time goes to the kind that comes first here.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ClaimKind {
+    Webhook,
+    /// A step that is known to have waited for storage.
+    StorageWait,
+    Response,
+    #[default]
+    Processing,
+    /// A whole call to storage, which may hold other work.
+    StorageCall,
+}
+
+/// Events that only one of their two reporters has logged so far.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct UnpairedEvent {
+    /// The XXH3 of the problem's label or the webhook's name.
+    pub name_hash: u64,
+    pub reporter: Reporter,
+    pub time: Nanos,
+    pub count: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RecentFailure {
+    /// The XXH3 of the webhook's name.
+    pub webhook_hash: u64,
+    pub time: Nanos,
+    pub reason: Reason,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stalls {
+    pub group: Option<StallGroup>,
+    pub held: Option<HeldStall>,
+    pub last_stall_end: Nanos,
+    pub background: SlowRate,
+}
+
+/// Slow requests that ended together, and that may turn out to be a stall.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StallGroup {
+    pub first_start: Nanos,
+    pub first_end: Nanos,
+    pub last_end: Nanos,
+    pub requests: u32,
+    /// How many of them did not merely reach their own deadline.
+    pub released: u32,
+    pub on_storage: u32,
+    pub leases: u32,
+    pub leader_elections: u32,
+    /// A hash of the first request's client and resource.
+    pub first_kind: u64,
+    /// A later request had another client or resource.
+    pub is_mixed: bool,
+    pub victims: Vec<Ids>,
+}
+
+/// A stall that a second wave of requests may still join.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HeldStall {
+    pub ids: Ids,
+    pub start: Nanos,
+    pub end: Nanos,
+    pub first_release: Nanos,
+    pub cause: Cause,
+    pub requests: u32,
+    pub leases: u32,
+    pub leader_elections: u32,
+    pub victims: Vec<Ids>,
+}
+
+/// The rate of slow requests outside stalls, and when it was last updated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SlowRate {
+    pub per_second: f64,
+    pub time: Nanos,
+}
