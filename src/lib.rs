@@ -1,18 +1,18 @@
-//! Turns kube-apiserver's logs into Prometheus metrics, OTLP spans and a report. `docs/architecture.md` is the map.
+//! Turns kube-apiserver's logs into Prometheus metrics, OTLP spans and a report.
+//! `docs/architecture.md` is the map.
 
 pub mod analyze;
+pub mod app;
 pub mod checkpoint;
-pub mod cli;
-pub mod commands;
-pub mod daemon;
 pub mod decode;
+pub mod engine;
 pub mod input;
 pub mod limits;
 pub mod metrics;
 pub mod model;
+pub mod order;
 pub mod otlp;
 pub mod parse;
-pub mod pipeline;
 pub mod report;
 pub mod spans;
 pub mod state;

@@ -1,13 +1,13 @@
 use std::process::ExitCode;
 
-use apiserver_log_exporter::cli::Cli;
-use apiserver_log_exporter::commands;
+use apiserver_log_exporter::app;
+use apiserver_log_exporter::app::cli::Cli;
 use clap::Parser;
 
 fn main() -> ExitCode {
-    match commands::execute(Cli::parse()) {
+    match app::execute(Cli::parse()) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) if commands::is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) if app::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             tracing::error!("{error:#}");
             ExitCode::FAILURE

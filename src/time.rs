@@ -47,3 +47,22 @@ pub fn to_timestamp(nanos: Nanos) -> Timestamp {
 pub fn parse_rfc3339(text: &str) -> Option<Nanos> {
     from_timestamp(text.parse().ok()?)
 }
+
+/// Reads `hh:mm:ss.` and that many digits from the start of the text, as the time since midnight.
+pub fn time_of_day(text: &[u8], fraction_digits: usize) -> Option<Nanos> {
+    let [h1, h2, b':', m1, m2, b':', s1, s2, b'.', rest @ ..] = text else {
+        return None;
+    };
+    let hours = number(&[*h1, *h2])?;
+    let minutes = number(&[*m1, *m2])?;
+    let seconds = number(&[*s1, *s2])?;
+    let fraction = number(rest.get(..fraction_digits)?)?;
+    let unit = SECOND / Nanos::pow(10, fraction_digits as u32);
+    Some(hours * HOUR + minutes * MINUTE + seconds * SECOND + fraction * unit)
+}
+
+fn number(digits: &[u8]) -> Option<i64> {
+    digits.iter().try_fold(0, |value, &digit| {
+        Some(value * 10 + i64::from(char::from(digit).to_digit(10)?))
+    })
+}

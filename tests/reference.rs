@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use apiserver_log_exporter::cli::Cli;
+use apiserver_log_exporter::app::cli::Cli;
 use apiserver_log_exporter::metrics::{Family, FamilyView, Health, Kind, Snapshot};
 use apiserver_log_exporter::time::seconds;
 use clap::CommandFactory;
@@ -51,7 +51,7 @@ fn metrics_page_is_current() {
             .collect()
     };
     let snapshot = Snapshot {
-        logs: Vec::new(),
+        servers: Vec::new(),
         health: Health::default().registry.gather(),
     };
     let own: String = snapshot

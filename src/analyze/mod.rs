@@ -1,188 +1,129 @@
 //! Events to facts: whatever takes more than one line to know. It runs on log time alone.
+//!
+//! [`server`] works out what one apiserver's events mean. [`cluster`] sees the facts of every
+//! server of a control plane, in time order, and adds what only they together can show.
 
-mod cause;
-mod client;
-mod crds;
-mod echoes;
-mod failures;
-mod resources;
-mod stall;
-mod timeline;
-mod tracing;
+pub mod cluster;
+pub mod server;
 
-use serde::{Deserialize, Serialize};
+use compact_str::CompactString;
+use hashbrown::HashMap;
 
-use self::cause::Causes;
-use self::crds::Crds;
-use self::echoes::Echoes;
-use self::failures::Failures;
-use self::resources::Resources;
-use self::stall::Stalls;
-use self::tracing::Tracing;
-use crate::model::{
-    Block, Event, Fact, Ids, Outcome, Reason, Reporter, Request, Role, SlowRequest, Trace,
-    WebhookFailure,
-};
+use self::cluster::ClusterAnalyzer;
+use self::server::ServerAnalyzer;
+use crate::checkpoint::{Correlation, Knowledge};
+use crate::limits::LABEL_BYTES;
+use crate::model::{Event, Fact, Server, Sink};
+use crate::text::clip;
 use crate::time::Nanos;
 
-const UNAUTHORIZED: u16 = 401;
-
-/// Analyzes the events of one apiserver.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Analyzer {
-    /// The time of the last record.
-    now: Nanos,
-    causes: Causes,
-    crds: Crds,
-    echoes: Echoes,
-    failures: Failures,
-    resources: Resources,
-    stalls: Stalls,
-    tracing: Tracing,
-    #[serde(skip)]
-    client: String,
+/// The analyzers of every server and every control plane that an engine reads.
+#[derive(Default)]
+pub struct Analysis {
+    /// By [`Server::id`].
+    servers: Vec<Option<AnalyzedServer>>,
+    clusters: HashMap<CompactString, ClusterAnalyzer>,
 }
 
-impl Analyzer {
-    #[inline(always)]
-    pub fn event(&mut self, time: Nanos, event: Event<'_>, out: &mut impl FnMut(Nanos, &Fact<'_>)) {
-        let traces_were_enabled = self.tracing.is_enabled;
-        match event {
-            Event::Line(severity) => {
-                self.now = time;
-                self.advance(0, out);
-                out(time, &Fact::Line(severity));
-            }
-            Event::Block(mut block) => self.block(&mut block, out),
-            Event::Request(request) => self.request(&request, time, out),
-            event => self.rare_event(time, event, &mut |fact| out(time, fact)),
+struct AnalyzedServer {
+    server: Server,
+    analyzer: ServerAnalyzer,
+}
+
+impl Analysis {
+    /// Gives the server an id, and returns that.
+    pub fn add(&mut self, mut server: Server) -> usize {
+        let free = self.servers.iter().position(Option::is_none);
+        let id = free.unwrap_or(self.servers.len());
+        if id == self.servers.len() {
+            self.servers.push(None);
         }
-        if self.tracing.is_enabled != traces_were_enabled {
-            out(time, &Fact::TracesEnabled(self.tracing.is_enabled));
+        server.id = id;
+        let analyzer = ServerAnalyzer::default();
+        self.servers[id] = Some(AnalyzedServer { server, analyzer });
+        id
+    }
+
+    pub fn remove(&mut self, id: usize) {
+        self.servers[id] = None;
+        let remaining = &self.servers;
+        self.clusters.retain(|name, _| {
+            let mut servers = remaining.iter().flatten();
+            servers.any(|analyzed| analyzed.server.cluster == name)
+        });
+    }
+
+    pub fn server(&self, id: usize) -> &Server {
+        &self.get(id).server
+    }
+
+    pub fn event(&mut self, id: usize, time: Nanos, event: Event<'_>, sink: &mut impl Sink) {
+        let AnalyzedServer { server, analyzer } = get_mut(&mut self.servers, id);
+        if let Event::Start { version, .. } = event {
+            server.version = Some(clip(version, LABEL_BYTES).into());
         }
+        analyzer.event(time, event, &mut |time, fact| {
+            tell(&mut self.clusters, server, time, fact, sink);
+        });
     }
 
-    /// Nothing has been written for `quiet`.
-    pub fn idle(&mut self, quiet: Nanos, out: &mut impl FnMut(Nanos, &Fact<'_>)) {
-        let traces_were_enabled = self.tracing.is_enabled;
-        self.advance(quiet, out);
-        if self.tracing.is_enabled != traces_were_enabled {
-            out(self.now, &Fact::TracesEnabled(self.tracing.is_enabled));
-        }
+    /// Lets a server decide what waited for more lines, as nothing has been written for `quiet`.
+    /// Returns whether that gave any fact.
+    pub fn idle(&mut self, id: usize, quiet: Nanos, sink: &mut impl Sink) -> bool {
+        let AnalyzedServer { server, analyzer } = get_mut(&mut self.servers, id);
+        let mut has_facts = false;
+        analyzer.idle(quiet, &mut |time, fact| {
+            has_facts = true;
+            tell(&mut self.clusters, server, time, fact, sink);
+        });
+        has_facts
     }
 
-    #[inline(always)]
-    fn advance(&mut self, quiet: Nanos, out: &mut impl FnMut(Nanos, &Fact<'_>)) {
-        let now = self.now;
-        self.stalls
-            .advance(now, quiet, &mut |stall| out(stall.end, &Fact::Stall(stall)));
-        self.crds.advance(now + quiet, &mut |fact| out(now, fact));
-        self.tracing.advance(now, quiet);
+    /// Adds what lasts to `knowledge`, and returns the rest.
+    pub fn save(&self, id: usize, knowledge: &mut Knowledge) -> Correlation {
+        let AnalyzedServer { server, analyzer } = self.get(id);
+        knowledge.version.clone_from(&server.version);
+        analyzer.save(knowledge)
     }
 
-    fn block(&mut self, block: &mut Block, out: &mut impl FnMut(Nanos, &Fact<'_>)) {
-        timeline::resolve(block, &self.failures);
-        let root = block.root();
-        let ids = Ids::new(block.hash, block.audit_id().unwrap_or_default());
-        self.tracing.trace(root.end);
-        let request = if root.role == Role::Request {
-            let times = self.causes.split(block, ids);
-            let client = client::of_user_agent(block.get(block.user_agent), &mut self.client);
-            let request = SlowRequest {
-                client,
-                cause: cause::largest(&times),
-                times,
-            };
-            self.stalls.add(block, ids, &request, &mut |stall| {
-                out(stall.end, &Fact::Stall(stall))
-            });
-            Some(request)
-        } else {
-            self.causes.remember(block, ids);
-            None
-        };
-        out(
-            root.end,
-            &Fact::Trace(&Trace {
-                block,
-                ids,
-                request,
-            }),
-        );
-    }
-
-    fn request(
+    /// Also repeats the knowledge as facts, since a sink does not store what it can be told again.
+    pub fn restore(
         &mut self,
-        request: &Request<'_>,
-        time: Nanos,
-        out: &mut impl FnMut(Nanos, &Fact<'_>),
+        id: usize,
+        knowledge: &Knowledge,
+        correlation: Correlation,
+        sink: &mut impl Sink,
     ) {
-        let client = match client::of_user(request.user) {
-            Some(user) => user,
-            // A stranger's user agent can be anything.
-            None if request.code == Some(UNAUTHORIZED) => "unauthenticated",
-            None => client::of_user_agent(request.user_agent, &mut self.client),
-        };
-        out(
-            time,
-            &Fact::Request {
-                request,
-                client,
-                resource: self.resources.label(request),
-            },
-        );
+        let AnalyzedServer { server, analyzer } = get_mut(&mut self.servers, id);
+        let time = correlation.now;
+        server.version.clone_from(&knowledge.version);
+        *analyzer = ServerAnalyzer::restore(knowledge, correlation);
+        if let Some(version) = &server.version {
+            sink.accept(server, time, &Fact::Version(version));
+        }
+        analyzer.announce(&mut |fact| sink.accept(server, time, fact));
     }
 
-    #[inline(never)]
-    fn rare_event(&mut self, time: Nanos, event: Event<'_>, out: &mut impl FnMut(&Fact<'_>)) {
-        match event {
-            Event::WebhookFailure(failure, reporter) => {
-                self.webhook_failure(&failure, reporter, time, out)
-            }
-            Event::ConversionFailure(conversion) => out(&Fact::ConversionFailure(conversion)),
-            Event::CrdNamed(name) => self.crds.change(name, true, time, out),
-            Event::CrdRemoved(name) => self.crds.change(name, false, time, out),
-            Event::CrdRegistered { group, version } => {
-                self.crds.registered(time);
-                out(&Fact::CrdRegistered { group, version });
-            }
-            Event::Verbosity(level) => self.tracing.verbosity(level),
-            Event::Start { version, minor } => {
-                out(&Fact::Start { version });
-                self.tracing.start(minor);
-                self.crds.start(minor, out);
-            }
-            Event::Serving => {
-                self.crds.serving(time);
-                out(&Fact::Serving);
-            }
-            Event::Problem(problem, reporter) => {
-                if self.echoes.is_new(problem, reporter, time) {
-                    out(&Fact::Problem(problem));
-                }
-            }
-            Event::Flaw(flaw) => out(&Fact::Flaw(flaw)),
-            Event::Line(_) | Event::Block(_) | Event::Request(_) => {}
-        }
+    fn get(&self, id: usize) -> &AnalyzedServer {
+        self.servers[id].as_ref().expect("the server was added")
     }
+}
 
-    fn webhook_failure(
-        &mut self,
-        failure: &WebhookFailure<'_>,
-        reporter: Reporter,
-        time: Nanos,
-        out: &mut impl FnMut(&Fact<'_>),
-    ) {
-        let has_echo = failure.outcome == Outcome::FailedOpen;
-        if has_echo && !self.echoes.is_new(failure.webhook, reporter, time) {
-            return;
-        }
-        if failure.reason == Reason::Timeout {
-            self.tracing.webhook_timeout(failure.outcome, time);
-        }
-        out(&Fact::WebhookFailure(
-            failure,
-            self.failures.add(failure, time),
-        ));
+fn get_mut(servers: &mut [Option<AnalyzedServer>], id: usize) -> &mut AnalyzedServer {
+    servers[id].as_mut().expect("the server was added")
+}
+
+/// Hands a server's fact to the sink, and then to the analyzer of its control plane.
+fn tell(
+    clusters: &mut HashMap<CompactString, ClusterAnalyzer>,
+    server: &Server,
+    time: Nanos,
+    fact: &Fact<'_>,
+    sink: &mut impl Sink,
+) {
+    sink.accept(server, time, fact);
+    if ClusterAnalyzer::wants(fact) {
+        let cluster = clusters.entry(server.cluster.clone()).or_default();
+        cluster.fact(server, fact, sink);
     }
 }

@@ -1,4 +1,4 @@
-//! One JSON object's members, with their values left as they stand until someone asks.
+//! The members of a JSON object, whose values stay as raw text until they are needed.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -9,11 +9,15 @@ use smallvec::SmallVec;
 
 use crate::text::unescape;
 
+/// An audit event has fewer members than this, so reading one needs no allocation for them.
+const INLINE_MEMBERS: usize = 20;
+
+/// Each member's name, and its value as JSON.
 #[derive(Default)]
-pub struct Object<'a>(SmallVec<[(&'a str, &'a str); 20]>);
+pub struct Object<'a>(SmallVec<[(&'a str, &'a str); INLINE_MEMBERS]>);
 
 impl<'a> Object<'a> {
-    /// Reads the object that `text` starts with; in an array a comma follows it.
+    /// Reads the object that `text` starts with. Anything may follow it.
     pub fn parse(text: &'a str) -> Option<Self> {
         Self::deserialize(&mut serde_json::Deserializer::from_str(text)).ok()
     }
@@ -22,15 +26,13 @@ impl<'a> Object<'a> {
         self.0.iter().copied()
     }
 
-    #[inline]
+    /// A member's value as JSON.
     pub fn get(&self, key: &str) -> Option<&'a str> {
-        self.members()
-            .find(|member| member.0 == key)
-            .map(|member| member.1)
+        let (_, value) = self.members().find(|(name, _)| *name == key)?;
+        Some(value)
     }
 
     /// A string member, or empty.
-    #[inline]
     pub fn string(&self, key: &str) -> Cow<'a, str> {
         self.get(key).map(string).unwrap_or_default()
     }
@@ -41,8 +43,7 @@ impl<'a> Object<'a> {
     }
 }
 
-/// The text of a JSON string; any other value stands for itself.
-#[inline]
+/// The text of a JSON string. Any other value stands for itself.
 pub fn string(value: &str) -> Cow<'_, str> {
     value
         .strip_prefix('"')
@@ -77,5 +78,22 @@ impl<'de> Deserialize<'de> for Object<'de> {
             }
         }
         deserializer.deserialize_map(Members)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn members_are_read_on_demand() {
+        let object = Object::parse(r#"{"a": "x\ny", "b": {"c": 7}, "d": [1, "2"]},"#).unwrap();
+        assert_eq!(object.string("a"), "x\ny");
+        assert_eq!(object.object("b").string("c"), "7");
+        assert_eq!(object.string("missing"), "");
+        assert_eq!(
+            elements(object.get("d").unwrap()).collect::<Vec<_>>(),
+            ["1", "\"2\""]
+        );
     }
 }

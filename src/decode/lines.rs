@@ -1,28 +1,22 @@
-//! Cuts the bytes of one file into lines of text. How the bytes arrive makes no difference.
+//! Cuts the bytes of one file into lines of text. How the bytes are chunked makes no difference.
+//!
+//! A log that was pasted into a ticket may have had its line breaks collapsed to spaces. Until a
+//! record has had a line to itself, a line is therefore also cut before each record's header.
 
-use std::sync::LazyLock;
+use std::borrow::Cow;
 
-use memchr::{memchr, memchr_iter, memchr2, memchr3, memmem, memrchr};
-use regex::bytes::Regex;
-use serde::{Deserialize, Serialize};
+use memchr::{memchr, memchr_iter, memchr2, memchr3, memrchr};
 
-use super::klog;
-use super::pieces::CRI_PATTERN;
+use super::start::{self, LONGEST_HEADER};
+use crate::checkpoint::PartialLine;
 use crate::limits::RECORD_BYTES;
 
-/// Where a record starts, in a log whose line breaks may have been collapsed to spaces.
-static RECORD_START: LazyLock<Regex> = LazyLock::new(|| {
-    let klog = format!(
-        r"{} {{0,8}}\d{{1,10}} [\w./-]{{1,99}}:\d{{1,7}}\] ",
-        klog::PATTERN
-    );
-    let pattern = format!(r#"(?-u)(?:{CRI_PATTERN} )?(?:{klog}|\{{"(?:ts|level|kind|log)":)"#);
-    Regex::new(&pattern).expect("the pattern is valid")
-});
-/// More than the longest match of [`RECORD_START`].
-const OVERLAP: usize = 256;
 /// Text copied from a web page has these for some of its spaces.
 const NO_BREAK_SPACE: &str = "\u{a0}";
+/// Truncating a file under its writer leaves a hole of these.
+const NUL: u8 = 0;
+/// The capacity that the buffer keeps after a long line.
+const KEPT_CAPACITY: usize = 4096;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Line<'a> {
@@ -31,68 +25,50 @@ pub enum Line<'a> {
     Oversized(&'a str),
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Lines {
     /// The line that has not ended yet.
-    #[serde(with = "crate::checkpoint::base64")]
     pending: Vec<u8>,
     /// The pending line is oversized, and its start has been handed on.
     is_skipping: bool,
-    /// A record had a line to itself. From then on no line is split, so text quoted in one cannot pass for a record.
+    /// A record has had a line to itself. From then on no line is split, so text that is quoted in
+    /// one cannot pass for a record.
     has_line_breaks: bool,
     /// Whether the first line ended with a carriage return, with or without a line feed.
     breaks_at_return: Option<bool>,
-    /// Records seen in the current line, and how far `pending` was searched for them.
+    /// How many records have been seen in the current line.
     records: u64,
+    /// How far `pending` has been searched for records. It is never past the end.
     searched: usize,
     /// The last of those records is JSON.
     is_in_json: bool,
 }
 
 impl Lines {
+    /// Hands on the lines that these bytes complete.
     pub fn feed(&mut self, bytes: &[u8], out: &mut impl FnMut(Line<'_>)) {
         if self.breaks_at_return.is_none() {
             self.breaks_at_return = memchr2(b'\r', b'\n', bytes).map(|at| bytes[at] == b'\r');
         }
-        let line_break = if self.breaks_at_return == Some(true) {
-            b'\r'
-        } else {
-            0
+        let other_break = match self.breaks_at_return {
+            Some(true) => b'\r',
+            _ => NUL,
         };
-        let is_clean = memchr3(0, line_break, NO_BREAK_SPACE.as_bytes()[1], bytes).is_none();
-        // Truncating a file under its writer leaves a hole of NULs.
-        if !is_clean && memchr2(0, line_break, bytes).is_some() {
-            let kept = bytes
-                .iter()
-                .filter(|&&byte| byte != 0)
-                .map(|&byte| if byte == line_break { b'\n' } else { byte });
-            return self.feed(&kept.collect::<Vec<_>>(), out);
+        // One search shows that the usual chunk needs no repair of any kind.
+        let is_clean = memchr3(NUL, other_break, NO_BREAK_SPACE.as_bytes()[1], bytes).is_none();
+        if is_clean || memchr2(NUL, other_break, bytes).is_none() {
+            self.cut(bytes, is_clean, out);
+            return;
         }
-        let mut rest = bytes;
-        while !self.has_line_breaks || self.is_within_line() {
-            let Some(end) = memchr(b'\n', rest) else {
-                break;
-            };
-            self.push(&rest[..end], out);
-            self.end_line(out);
-            rest = &rest[end + 1..];
-        }
-        let (whole, tail) = rest.split_at(memrchr(b'\n', rest).map_or(0, |end| end + 1));
-        match simdutf8::basic::from_utf8(whole) {
-            Ok(text) if is_clean && text.len() <= RECORD_BYTES => {
-                let mut start = 0;
-                for end in memchr_iter(b'\n', whole) {
-                    out(Line::Whole(&text[start..end]));
-                    start = end + 1;
-                }
-            }
-            _ => whole
-                .split_inclusive(|&byte| byte == b'\n')
-                .for_each(|line| emit(&line[..line.len() - 1], out)),
-        }
-        self.push(tail, out);
+        let repaired: Vec<u8> = bytes
+            .iter()
+            .filter(|&&byte| byte != NUL)
+            .map(|&byte| if byte == other_break { b'\n' } else { byte })
+            .collect();
+        self.feed(&repaired, out);
     }
 
+    /// Whether bytes have been fed since the last line break.
     pub fn is_within_line(&self) -> bool {
         !self.pending.is_empty() || self.is_skipping
     }
@@ -104,8 +80,7 @@ impl Lines {
 
     /// Whether a file that starts with this line goes on with a line of the file before it.
     pub fn is_continuation(line: &[u8]) -> bool {
-        let has = |marker: &str| memmem::find(line, marker.as_bytes()).is_some();
-        !(RECORD_START.is_match(line) || has("Trace[") || has(" stderr ") || has(" stdout "))
+        !start::is_within(line)
     }
 
     /// Ends the current line, at its line break or because none will come.
@@ -115,48 +90,108 @@ impl Lines {
         }
         self.has_line_breaks |= self.records == 1;
         self.pending.clear();
-        self.pending.shrink_to(4096);
-        (self.is_skipping, self.records, self.searched) = (false, 0, 0);
+        self.pending.shrink_to(KEPT_CAPACITY);
+        self.is_skipping = false;
+        self.records = 0;
+        self.searched = 0;
     }
 
+    /// The stored form of the unfinished line.
+    pub fn save(&self) -> PartialLine {
+        PartialLine {
+            bytes: self.pending.clone(),
+            is_skipping: self.is_skipping,
+            has_line_breaks: self.has_line_breaks,
+            breaks_at_return: self.breaks_at_return,
+            records: self.records,
+            searched: self.searched,
+            is_in_json: self.is_in_json,
+        }
+    }
+
+    /// Goes on from [`Lines::save`].
+    pub fn restore(saved: PartialLine) -> Self {
+        Self {
+            searched: saved.searched.min(saved.bytes.len()),
+            pending: saved.bytes,
+            is_skipping: saved.is_skipping,
+            has_line_breaks: saved.has_line_breaks,
+            breaks_at_return: saved.breaks_at_return,
+            records: saved.records,
+            is_in_json: saved.is_in_json,
+        }
+    }
+
+    /// Cuts at line feeds. Lines that lie wholly in `bytes` are handed on without being copied.
+    fn cut(&mut self, bytes: &[u8], is_clean: bool, out: &mut impl FnMut(Line<'_>)) {
+        let mut rest = bytes;
+        while !self.has_line_breaks || self.is_within_line() {
+            let Some(end) = memchr(b'\n', rest) else {
+                break;
+            };
+            self.push(&rest[..end], out);
+            self.end_line(out);
+            rest = &rest[end + 1..];
+        }
+        let (whole, tail) = rest.split_at(memrchr(b'\n', rest).map_or(0, |end| end + 1));
+        let clean_text = match simdutf8::basic::from_utf8(whole) {
+            Ok(text) if is_clean && text.len() <= RECORD_BYTES => Some(text),
+            _ => None,
+        };
+        let mut start = 0;
+        for end in memchr_iter(b'\n', whole) {
+            match clean_text {
+                Some(text) => out(Line::Whole(&text[start..end])),
+                None => emit(&whole[start..end], out),
+            }
+            start = end + 1;
+        }
+        self.push(tail, out);
+    }
+
+    /// Adds to the pending line. Of an oversized line only the end is kept, as the header of the
+    /// next record may be starting there.
     fn push(&mut self, bytes: &[u8], out: &mut impl FnMut(Line<'_>)) {
         self.pending.extend_from_slice(bytes);
         if !self.has_line_breaks {
             self.split_records(out);
         }
-        if self.is_skipping || self.pending.len() > RECORD_BYTES + OVERLAP {
-            if !self.is_skipping {
-                emit(&self.pending, out);
-            }
+        if !self.is_skipping && self.pending.len() > RECORD_BYTES + LONGEST_HEADER {
+            emit(&self.pending, out);
             self.is_skipping = true;
-            self.discard(self.pending.len().saturating_sub(OVERLAP));
+        }
+        if self.is_skipping {
+            self.discard(self.pending.len().saturating_sub(LONGEST_HEADER));
         }
     }
 
     /// Hands on every record of the pending line but its last.
     fn split_records(&mut self, out: &mut impl FnMut(Line<'_>)) {
         let mut start = 0;
-        while let Some(found) = RECORD_START.find_at(&self.pending, self.searched) {
-            self.searched = found.end();
-            let before = &self.pending[..found.start()];
-            // JSON may quote records, prefixes and all, so it lasts until its closing brace.
-            let is_next = before.last().is_some_and(u8::is_ascii_whitespace)
-                && (!self.is_in_json || before.trim_ascii_end().ends_with(b"}"));
-            if self.records > 0 && is_next {
-                if !std::mem::take(&mut self.is_skipping) {
-                    emit(&self.pending[start..found.start()], out);
+        while let Some(header) = start::next_header(&self.pending, self.searched) {
+            self.searched = header.end();
+            if self.records > 0 {
+                if !self.may_end_record(&self.pending[..header.start()]) {
+                    continue;
                 }
-                start = found.start();
+                if !self.is_skipping {
+                    emit(&self.pending[start..header.start()], out);
+                }
+                self.is_skipping = false;
+                start = header.start();
             }
-            if self.records == 0 || is_next {
-                (self.records, self.is_in_json) =
-                    (self.records + 1, found.as_bytes().ends_with(b"\":"));
-            }
+            self.records += 1;
+            self.is_in_json = header.as_bytes().contains(&b'{');
         }
-        self.searched = self
-            .searched
-            .max(self.pending.len().saturating_sub(OVERLAP - 1));
+        let fully_searched = self.pending.len().saturating_sub(LONGEST_HEADER - 1);
+        self.searched = self.searched.max(fully_searched);
         self.discard(start);
+    }
+
+    /// JSON may quote records, prefixes and all, so it lasts until its closing brace.
+    fn may_end_record(&self, text: &[u8]) -> bool {
+        let ends_with_space = text.last().is_some_and(u8::is_ascii_whitespace);
+        ends_with_space && (!self.is_in_json || text.trim_ascii_end().ends_with(b"}"))
     }
 
     fn discard(&mut self, bytes: usize) {
@@ -165,16 +200,74 @@ impl Lines {
     }
 }
 
+/// Hands on a line that may be too long, or not be clean UTF-8.
 fn emit(line: &[u8], out: &mut impl FnMut(Line<'_>)) {
-    let text = String::from_utf8_lossy(&line[..line.len().min(RECORD_BYTES)]);
-    let text = if text.contains(NO_BREAK_SPACE) {
-        text.replace(NO_BREAK_SPACE, " ").into()
+    if line.len() > RECORD_BYTES {
+        out(Line::Oversized(&to_text(&line[..RECORD_BYTES])));
     } else {
-        text
-    };
-    out(if line.len() > RECORD_BYTES {
-        Line::Oversized(&text)
-    } else {
-        Line::Whole(&text)
-    });
+        out(Line::Whole(&to_text(line)));
+    }
+}
+
+fn to_text(bytes: &[u8]) -> Cow<'_, str> {
+    let text = String::from_utf8_lossy(bytes);
+    if text.contains(NO_BREAK_SPACE) {
+        return text.replace(NO_BREAK_SPACE, " ").into();
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::decode::testing::UP;
+
+    /// The lines, with a restart after each chunk. An oversized one shows as its length.
+    fn cut(bytes: impl AsRef<[u8]>, chunk_bytes: usize) -> Vec<String> {
+        let mut found = Vec::new();
+        let mut keep = |line: Line<'_>| match line {
+            Line::Whole("") => {}
+            Line::Whole(text) => found.push(text.trim_end().to_owned()),
+            Line::Oversized(start) => found.push(format!("{} bytes", start.len())),
+        };
+        let mut lines = Lines::default();
+        for chunk in bytes.as_ref().chunks(chunk_bytes) {
+            lines.feed(chunk, &mut keep);
+            lines = Lines::restore(lines.save());
+        }
+        lines.end_line(&mut keep);
+        found
+    }
+
+    #[test]
+    fn odd_bytes_are_repaired_wherever_a_chunk_ends() {
+        for chunk_bytes in 1..20 {
+            let lines = cut(b"a\0b\rc\xc2\xa0d\r\n\xff\xc2\xb5s", chunk_bytes);
+            assert_eq!(lines, ["ab", "c d", "\u{fffd}µs"]);
+        }
+    }
+
+    #[test]
+    fn a_collapsed_log_is_cut_before_each_header() {
+        let json = format!(r#"{{"log":"k3s: {UP}"}}"#);
+        for chunk_bytes in [1, 7, 1000] {
+            let lines = cut(format!("{UP} {json} {UP}"), chunk_bytes);
+            assert_eq!(lines, [UP, &json, UP]);
+        }
+    }
+
+    #[test]
+    fn a_log_with_line_breaks_is_cut_nowhere_else() {
+        let quoting = format!("{UP} {UP}");
+        assert_eq!(cut(format!("{UP}\n{quoting}\n"), 9), [UP, &quoting]);
+    }
+
+    #[test]
+    fn an_oversized_line_costs_only_its_own_end() {
+        let long = UP.to_owned() + &"x".repeat(RECORD_BYTES + 1000);
+        for separator in ["\n", " "] {
+            let lines = cut(format!("{long}{separator}{UP}"), 1 << 20);
+            assert_eq!(lines, [&format!("{RECORD_BYTES} bytes"), UP]);
+        }
+    }
 }

@@ -1,18 +1,14 @@
-//! Container runtimes split long lines into pieces. This reads the CRI envelope, and joins pieces of any kind.
+//! Joins the pieces into which container runtimes split long lines.
 
 use compact_str::CompactString;
-use serde::{Deserialize, Serialize};
 
+use crate::checkpoint::{ServerKey, SplitRecord};
 use crate::limits::{RECORD_BYTES, SPLIT_RECORDS};
 use crate::model::Origin;
 use crate::text::clip;
-use crate::text::scan::Window;
 
-/// The CRI envelope as a regular expression, to find it behind a prefix.
-pub const CRI_PATTERN: &str =
-    r"\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-][\d:]{4,5}) std(?:err|out) [FP]";
-
-#[derive(Clone, Copy)]
+/// A part of a line, or all of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Piece<'a> {
     pub time: &'a str,
     pub is_stdout: bool,
@@ -20,45 +16,33 @@ pub struct Piece<'a> {
     pub text: &'a str,
 }
 
-/// `2024-07-30T03:05:19.79844345Z stderr P text`
-#[inline(always)]
-pub fn parse_cri(line: &str) -> Option<Piece<'_>> {
-    let bytes = line.as_bytes();
-    let end = 20
-        + Window::<1>::new(bytes.get(20..)?)
-            .equal(b' ')
-            .trailing_zeros() as usize;
-    let (stream, tag) = (bytes.get(end..end + 8)?, bytes.get(end + 8)?);
-    let is_stdout = stream == b" stdout ";
-    if end > 35
-        || bytes[10] != b'T'
-        || !(is_stdout || stream == b" stderr ")
-        || !matches!(tag, b'F' | b'P')
-    {
-        return None;
-    }
-    let text = &line[end + 9..];
-    Some(Piece {
-        time: &line[..end],
-        is_stdout,
-        is_last: *tag == b'F',
-        text: text.strip_prefix(' ').unwrap_or(text),
-    })
-}
-
-/// A record whose last piece has not come yet.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The pieces of one line so far.
+#[derive(Clone, Debug)]
 pub struct Joined {
     name: CompactString,
     is_pod: bool,
     is_foreign: bool,
     is_stdout: bool,
+    /// As the first piece spells it.
     pub time: String,
     pub text: String,
+    /// The text has lost its end.
     pub is_oversized: bool,
 }
 
 impl Joined {
+    fn new(origin: Origin<'_>, first: Piece<'_>) -> Self {
+        Self {
+            name: origin.name.into(),
+            is_pod: origin.is_pod,
+            is_foreign: origin.is_foreign,
+            is_stdout: first.is_stdout,
+            time: first.time.into(),
+            text: String::new(),
+            is_oversized: false,
+        }
+    }
+
     pub fn origin(&self) -> Origin<'_> {
         Origin {
             name: &self.name,
@@ -66,53 +50,116 @@ impl Joined {
             is_foreign: self.is_foreign,
         }
     }
+
+    /// Adds as much of the text as keeps the line within `limit` bytes.
+    fn push(&mut self, text: &str, limit: usize) {
+        if self.is_oversized {
+            return;
+        }
+        let room = limit.saturating_sub(self.text.len());
+        self.is_oversized = text.len() > room;
+        self.text.push_str(clip(text, room));
+    }
+
+    fn save(&self) -> SplitRecord {
+        SplitRecord {
+            server: ServerKey {
+                name: self.name.clone(),
+                is_pod: self.is_pod,
+            },
+            is_foreign: self.is_foreign,
+            is_stdout: self.is_stdout,
+            time: self.time.clone(),
+            text: self.text.clone(),
+            is_oversized: self.is_oversized,
+        }
+    }
+
+    fn restore(saved: SplitRecord) -> Self {
+        Self {
+            name: saved.server.name,
+            is_pod: saved.server.is_pod,
+            is_foreign: saved.is_foreign,
+            is_stdout: saved.is_stdout,
+            time: saved.time,
+            text: saved.text,
+            is_oversized: saved.is_oversized,
+        }
+    }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Pieces(Vec<Joined>);
+/// The lines whose last piece has not come, one for each writer and stream. Together they hold at
+/// most [`RECORD_BYTES`].
+#[derive(Clone, Debug, Default)]
+pub struct Pieces {
+    /// The line that has waited longest comes first.
+    waiting: Vec<Joined>,
+}
 
 impl Pieces {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.waiting.is_empty()
     }
 
-    /// Returns a record that is complete, or that has to make room.
+    /// Returns a line that is complete, or that has to make room.
     pub fn add(&mut self, origin: Origin<'_>, piece: Piece<'_>) -> Option<Joined> {
-        let mut joined = self
-            .take(origin, piece.is_stdout)
-            .unwrap_or_else(|| Joined {
-                name: origin.name.into(),
-                is_pod: origin.is_pod,
-                is_foreign: origin.is_foreign,
-                is_stdout: piece.is_stdout,
-                time: piece.time.into(),
-                text: String::new(),
-                is_oversized: false,
-            });
-        let held: usize = self.0.iter().map(|other| other.text.len()).sum();
-        let room = if joined.is_oversized {
-            0
-        } else {
-            RECORD_BYTES.saturating_sub(held + joined.text.len())
-        };
-        joined.is_oversized |= piece.text.len() > room;
-        joined.text.push_str(clip(piece.text, room));
+        let earlier = self.take(origin, piece.is_stdout);
+        let mut joined = earlier.unwrap_or_else(|| Joined::new(origin, piece));
+        let others: usize = self.waiting.iter().map(|other| other.text.len()).sum();
+        joined.push(piece.text, RECORD_BYTES.saturating_sub(others));
         if piece.is_last {
             return Some(joined);
         }
-        self.0.push(joined);
-        (self.0.len() > SPLIT_RECORDS).then(|| self.0.remove(0))
+        self.waiting.push(joined);
+        if self.waiting.len() > SPLIT_RECORDS {
+            return Some(self.waiting.remove(0));
+        }
+        None
     }
 
+    /// Removes the unfinished line of this writer and stream.
     pub fn take(&mut self, origin: Origin<'_>, is_stdout: bool) -> Option<Joined> {
-        let at = self
-            .0
-            .iter()
-            .position(|joined| joined.name == origin.name && joined.is_stdout == is_stdout)?;
-        Some(self.0.remove(at))
+        let is_wanted = |line: &Joined| line.name == origin.name && line.is_stdout == is_stdout;
+        let index = self.waiting.iter().position(is_wanted)?;
+        Some(self.waiting.remove(index))
     }
 
     pub fn take_all(&mut self) -> Vec<Joined> {
-        std::mem::take(&mut self.0)
+        std::mem::take(&mut self.waiting)
+    }
+
+    pub fn save(&self) -> Vec<SplitRecord> {
+        self.waiting.iter().map(Joined::save).collect()
+    }
+
+    pub fn restore(saved: Vec<SplitRecord>) -> Self {
+        Self {
+            waiting: saved.into_iter().map(Joined::restore).collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn piece(text: &str, is_last: bool) -> Piece<'_> {
+        Piece {
+            time: "",
+            is_stdout: false,
+            is_last,
+            text,
+        }
+    }
+
+    #[test]
+    fn an_oversized_line_keeps_its_start_and_nothing_after_the_gap() {
+        let mut pieces = Pieces::default();
+        let start = "a".repeat(RECORD_BYTES - 1);
+        pieces.add(Origin::UNNAMED, piece(&start, false));
+        pieces.add(Origin::UNNAMED, piece("µ", false));
+        let joined = pieces.add(Origin::UNNAMED, piece("b", true)).unwrap();
+        assert!(joined.is_oversized);
+        assert!(joined.text == start);
     }
 }

@@ -1,13 +1,12 @@
-//! Pretty-printed JSON, as the cloud providers' commands write it: gathers each entry's lines into one.
+//! Gathers the lines of a pretty-printed JSON object into one.
 
-use serde::{Deserialize, Serialize};
-
+use crate::checkpoint::PrettyJson;
 use crate::limits::RECORD_BYTES;
 
-/// No entry has a list of objects this early; an audit event's come with its request, after its own members.
+/// No entry has a list of objects this early. An audit event's come after its own members.
 const WRAPPER_BYTES: usize = 300;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Pretty {
     text: String,
     /// Of the line that opened the object.
@@ -29,41 +28,56 @@ impl Pretty {
 
     /// Opens an object if the line does.
     pub fn open(&mut self, line: &str) -> bool {
-        let opens = matches!(line.trim(), "{" | "[{");
-        if opens {
-            *self = Self {
-                text: "{".into(),
-                indent: indent(line),
-            };
+        if !matches!(line.trim(), "{" | "[{") {
+            return false;
         }
-        opens
+        self.text = "{".into();
+        self.indent = indent(line);
+        true
     }
 
     pub fn add(&mut self, line: &str) -> Gathered {
         let member = line.trim();
-        if indent(line) <= self.indent && member.starts_with('}') {
+        let is_outside = indent(line) <= self.indent;
+        if is_outside && member.starts_with('}') {
             let object = std::mem::take(&mut self.text) + "}";
             // Some printers open the next element on the same line.
-            self.text
-                .push_str(if member.ends_with('{') { "{" } else { "" });
+            if member.ends_with('{') {
+                self.text.push('{');
+            }
             return Gathered::Object(object);
         }
-        if self.text.len() < WRAPPER_BYTES
-            && self.text.ends_with('[')
-            && matches!(member, "{" | "[")
-        {
+        let opens_early_list = self.text.len() < WRAPPER_BYTES && self.text.ends_with('[');
+        if opens_early_list && matches!(member, "{" | "[") {
             // The object is only a wrapper, of any size, around the entries.
             self.text.clear();
             self.open(line);
-        } else if self.text.len() > RECORD_BYTES
-            || (indent(line) <= self.indent && !member.is_empty() && !member.starts_with('"'))
-        {
+            return Gathered::Taken;
+        }
+        let is_other_text = is_outside && !member.is_empty() && !member.starts_with('"');
+        if is_other_text || self.text.len() > RECORD_BYTES {
             self.text = String::new();
             return Gathered::Refused;
-        } else {
-            self.text.push_str(member);
         }
+        self.text.push_str(member);
         Gathered::Taken
+    }
+
+    pub fn save(&self) -> Option<PrettyJson> {
+        if !self.is_open() {
+            return None;
+        }
+        Some(PrettyJson {
+            text: self.text.clone(),
+            indent: self.indent,
+        })
+    }
+
+    pub fn restore(saved: PrettyJson) -> Self {
+        Self {
+            text: saved.text,
+            indent: saved.indent,
+        }
     }
 }
 

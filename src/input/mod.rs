@@ -1,14 +1,26 @@
-//! Finds a log's files and reads each of their bytes once, through any rotation.
+//! Finds logs, and reads each of their bytes once. Every kind of input is an [`Input`].
 
 mod discover;
 mod files;
+mod followed_files;
+mod followed_pipe;
+mod interface;
 mod names;
 mod pipe;
+mod pump;
+mod saved_files;
+mod saved_stream;
 mod source;
 pub mod wake;
 
 pub use discover::{Discovery, USUAL_PATHS, discover};
-pub use files::content::{FileId, unpack};
-pub use files::{CHUNK_BYTES, DATING_BYTES, Files, Loss, cannot_read};
-pub use pipe::{open_pipe, pipe_identity};
+pub use files::content::FileId;
+pub use files::{CHUNK_BYTES, cannot_read};
+pub use followed_files::FollowedFiles;
+pub use followed_pipe::FollowedPipe;
+pub use interface::{Beginning, FileStatus, Input};
+pub use pipe::{open_pipe, pipe_identity, pipe_name};
+pub use pump::Pump;
+pub use saved_files::SavedFiles;
+pub use saved_stream::SavedStream;
 pub use source::{Candidate, Source};

@@ -8,22 +8,36 @@ use std::path::Path;
 use crate::model::Identity;
 use crate::text::printable;
 
+pub fn is_standard_input(path: &Path) -> bool {
+    path == "-"
+}
+
 /// Opening a named pipe waits for its writer.
 pub fn open_pipe(path: &Path) -> io::Result<File> {
-    if path == "-" {
+    if is_standard_input(path) {
         Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
     } else {
         File::open(path)
     }
 }
 
+/// What messages call the pipe.
+pub fn pipe_name(path: &Path) -> String {
+    if is_standard_input(path) {
+        "standard input".into()
+    } else {
+        path.display().to_string()
+    }
+}
+
+/// `apiserver` is the flag of that name.
 pub fn pipe_identity(path: &Path, apiserver: Option<&str>) -> Identity {
-    let stem = path
-        .file_stem()
-        .filter(|_| path != "-")
-        .map_or("stdin".into(), |stem| stem.to_string_lossy());
+    let name = match path.file_stem() {
+        Some(stem) if !is_standard_input(path) => stem.to_string_lossy(),
+        _ => "stdin".into(),
+    };
     Identity {
-        name: printable(&stem).into_owned(),
+        name: printable(&name).into_owned(),
         pod: None,
         given: apiserver.map(str::to_owned),
     }

@@ -58,6 +58,22 @@ impl Source {
         oldest_first(paths.iter().chain(&self.named).collect::<BTreeSet<_>>())
     }
 
+    /// Takes what a later search found of the log. Returns whether that changed anything.
+    pub fn update(&mut self, found: &Self) -> bool {
+        // A pod's folder can miss a search, as when it cannot be listed for a moment.
+        let mut stems = found.stems.clone();
+        for stem in self.stems.difference(&found.stems) {
+            let (folder, file_name) = stem;
+            if file_name.is_none() && folder.is_dir() {
+                stems.insert(stem.clone());
+            }
+        }
+        let has_changed = stems != self.stems || found.named != self.named;
+        self.stems = stems;
+        self.named.clone_from(&found.named);
+        has_changed
+    }
+
     pub fn named_files(&self) -> Vec<Candidate> {
         oldest_first(&self.named)
     }

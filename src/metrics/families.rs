@@ -1,7 +1,5 @@
 //! Every metric that comes from a log, declared once. Each also has the label `apiserver`.
 
-use serde::{Deserialize, Serialize};
-
 use crate::time::{MILLI, Nanos};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -12,6 +10,21 @@ pub enum Kind {
     Timestamp,
     /// Upper bounds.
     Histogram(&'static [Nanos]),
+}
+
+impl Kind {
+    /// Its value is set, where the others' only grow.
+    pub fn is_gauge(self) -> bool {
+        matches!(self, Self::Gauge | Self::Timestamp)
+    }
+
+    /// The upper bounds of its buckets, if it has any.
+    pub fn bounds(self) -> &'static [Nanos] {
+        match self {
+            Self::Histogram(bounds) => bounds,
+            _ => &[],
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -60,15 +73,14 @@ const ANY: Kind = Kind::Histogram(&millis([
 
 macro_rules! families {
     ($($family:ident: $name:literal, $kind:expr, [$($label:ident),*], $cap:expr, $help:literal;)+) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         pub enum Family {
-            $(#[serde(rename = $name)] $family),+
+            $($family),+
         }
 
         impl Family {
             pub const ALL: &[Self] = &[$(Self::$family),+];
 
-            #[inline(always)]
             pub const fn spec(self) -> &'static Spec {
                 match self {
                     $(Self::$family => &Spec {
@@ -146,6 +158,15 @@ families! {
 impl Family {
     /// It describes the exporter's reading rather than the apiserver.
     pub fn is_health(self) -> bool {
-        self >= Self::CutBlocks
+        self.spec().name.starts_with("apiserver_log_exporter_")
+    }
+
+    /// It shows what the analysis knows of a server. That is told again after a restart, and so is
+    /// not stored with the totals.
+    pub fn is_knowledge(self) -> bool {
+        matches!(
+            self,
+            Self::Crds | Self::CrdsComplete | Self::Info | Self::TracesEnabled
+        )
     }
 }

@@ -1,6 +1,7 @@
 //! Facts to metrics, and metrics to Prometheus text, OpenMetrics, OTLP and backfill.
 
 mod backfill;
+mod change_file;
 pub mod exposition;
 mod families;
 mod health;
@@ -8,12 +9,15 @@ mod health;
 mod process;
 pub mod push;
 mod series;
+mod series_map;
+mod server_totals;
 mod snapshot;
-mod table;
+mod stored;
 mod totals;
 
 pub use backfill::Backfill;
 pub use families::{Family, Kind};
 pub use health::{Health, ReaderHealth};
+pub use server_totals::ServerTotals;
 pub use snapshot::{FamilyView, Snapshot};
 pub use totals::Totals;

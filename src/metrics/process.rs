@@ -19,7 +19,8 @@ impl Collector for Process {
     }
 
     fn collect(&self) -> Vec<MetricFamily> {
-        let (mut families, used) = (self.0.collect(), clock_gettime(ClockId::ProcessCPUTime));
+        let mut families = self.0.collect();
+        let used = clock_gettime(ClockId::ProcessCPUTime);
         let cpu = families
             .iter_mut()
             .filter(|family| family.name() == "process_cpu_seconds_total");

@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
+use compact_str::CompactString;
 use prometheus::proto::{MetricFamily, MetricType};
 use smallvec::SmallVec;
 
 use super::families::{Family, Kind};
 use super::series::Series;
-use super::totals::Totals;
-use crate::model::Identity;
+use super::server_totals::ServerTotals;
 use crate::time::{Nanos, seconds};
 
 pub type Labels<'a> = SmallVec<[(&'a str, &'a str); 4]>;
@@ -60,7 +60,7 @@ impl FamilyView<'_> {
 
 #[derive(Debug)]
 pub struct Snapshot<'a> {
-    pub logs: Vec<(&'a Identity, &'a Totals)>,
+    pub servers: Vec<&'a ServerTotals>,
     pub health: Vec<MetricFamily>,
 }
 
@@ -74,86 +74,64 @@ impl Snapshot<'_> {
     }
 
     fn of_logs(&self, family: Family) -> FamilyView<'_> {
-        let spec = family.spec();
-        let mut rows = Vec::new();
-        for (identity, totals) in &self.logs {
-            for totals in &totals.servers {
-                let apiserver = identity.label(&totals.server);
-                if family == Family::SeriesFolded {
-                    let count = totals.tables.0.iter().map(|table| table.folded).sum();
-                    rows.push((apiserver, &[][..], Cow::Owned(Series::counter(count))));
+        let kind = family.spec().kind;
+        let mut parts = Vec::new();
+        for totals in &self.servers {
+            let apiserver = totals.server.name.as_str();
+            if family == Family::SeriesFolded {
+                let count = totals.maps.iter().map(|map| map.folded).sum();
+                parts.push(((apiserver, &[][..]), Cow::Owned(Series::counter(count))));
+            }
+            for row in &totals.map(family).rows {
+                if !row.series.is_absent(kind) {
+                    parts.push(((apiserver, &*row.labels), Cow::Borrowed(&row.series)));
                 }
-                let present = totals
-                    .table(family)
-                    .rows
-                    .iter()
-                    .filter(|row| !row.series.is_absent(spec.kind));
-                rows.extend(
-                    present.map(|row| (apiserver, &*row.labels, Cow::Borrowed(&row.series))),
-                );
             }
         }
-        rows.sort_by(|one, other| (one.0, one.1).cmp(&(other.0, other.1)));
-        rows.dedup_by(|later, kept| {
-            let is_same = (later.0, later.1) == (kept.0, kept.1);
-            if is_same {
-                kept.2.to_mut().merge(&later.2, spec.kind);
+        // Servers that share a name are one apiserver.
+        parts.sort_by_key(|(name, _)| *name);
+        parts.dedup_by(|(name, series), (kept_name, kept)| {
+            if name == kept_name {
+                kept.to_mut().merge(series, kind);
             }
-            is_same
+            name == kept_name
         });
-        let rows = rows.into_iter().map(|(apiserver, values, series)| {
-            (
-                labels(family, apiserver, values),
-                Value::new(spec.kind, series),
-            )
-        });
-        FamilyView {
-            rows: rows.collect(),
-            ..FamilyView::empty(family)
+        let mut view = FamilyView::empty(family);
+        for ((apiserver, values), series) in parts {
+            view.rows
+                .push((labels(family, apiserver, values), Value::new(kind, series)));
         }
+        view
     }
 }
 
-pub fn labels<'a>(
-    family: Family,
-    apiserver: &'a str,
-    values: &'a [compact_str::CompactString],
-) -> Labels<'a> {
-    let own = family
-        .spec()
-        .labels
-        .iter()
-        .copied()
-        .zip(values.iter().map(AsRef::as_ref));
+pub fn labels<'a>(family: Family, apiserver: &'a str, values: &'a [CompactString]) -> Labels<'a> {
+    let names = family.spec().labels.iter().copied();
+    let own = names.zip(values.iter().map(CompactString::as_str));
     [("apiserver", apiserver)].into_iter().chain(own).collect()
 }
 
-pub fn of_registry(family: &MetricFamily) -> FamilyView<'_> {
+fn of_registry(family: &MetricFamily) -> FamilyView<'_> {
     let is_counter = family.get_field_type() == MetricType::COUNTER;
-    let rows = family.get_metric().iter().map(|metric| {
-        let labels = metric
-            .get_label()
-            .iter()
-            .map(|label| (label.name(), label.value()))
-            .collect();
-        (
-            labels,
-            Value::Number(if is_counter {
-                metric.get_counter().get_value()
-            } else {
-                metric.get_gauge().get_value()
-            }),
-        )
-    });
-    let kind = if is_counter {
-        Kind::Counter
-    } else {
-        Kind::Gauge
-    };
+    let mut rows = Vec::new();
+    for metric in family.get_metric() {
+        let labels = metric.get_label().iter();
+        let labels = labels.map(|label| (label.name(), label.value())).collect();
+        let value = if is_counter {
+            metric.get_counter().get_value()
+        } else {
+            metric.get_gauge().get_value()
+        };
+        rows.push((labels, Value::Number(value)));
+    }
     FamilyView {
         name: family.name(),
         help: family.help(),
-        kind,
-        rows: rows.collect(),
+        kind: if is_counter {
+            Kind::Counter
+        } else {
+            Kind::Gauge
+        },
+        rows,
     }
 }

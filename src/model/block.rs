@@ -1,4 +1,6 @@
-//! One `Trace[…]` block as a tree. Its text lies in one buffer that the next block reuses.
+//! One `Trace[…]` block as a tree. The text of all its items lies in one buffer.
+
+use std::ops::Range;
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
@@ -9,7 +11,24 @@ use crate::time::Nanos;
 
 /// A range of a block's text.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Slice(pub u32, pub u32);
+pub struct Slice {
+    start: u32,
+    end: u32,
+}
+
+impl Slice {
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// The part that lies at `range`, counted from this slice's own start.
+    pub fn part(self, range: Range<usize>) -> Self {
+        Self {
+            start: self.start + range.start as u32,
+            end: self.start + range.end as u32,
+        }
+    }
+}
 
 super::labels!(
     #[derive(Default)]
@@ -47,6 +66,7 @@ pub enum Role {
     Response,
 }
 
+/// The root trace, a nested trace or a step.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Item {
     pub kind: ItemKind,
@@ -54,11 +74,11 @@ pub struct Item {
     /// Index of the trace that printed this item; the root is its own parent.
     pub parent: u16,
     pub depth: u8,
-    /// As printed.
+    /// The name as printed, less any query string.
     pub name: Slice,
     /// The name less any URL, type or number.
     pub label: Slice,
-    /// Split only on demand, as the metrics need few of them.
+    /// They are split only on demand, as the metrics need few of them.
     pub fields: Slice,
     pub start: Nanos,
     pub end: Nanos,
@@ -82,12 +102,15 @@ pub struct Block {
     pub hash: u128,
     /// Lines are missing from its end.
     pub is_cut: bool,
-    /// From 1.26 a request holds its storage and webhook traces; before, they are blocks of their own.
+    /// A step failed because the request passed its own deadline, or its client left.
+    pub gave_up: bool,
+    /// From 1.26 a request holds its storage and webhook traces. Before, they are separate blocks.
     pub nests_calls: bool,
-    /// The verb and the bare plural resource of the root, or empty.
+    /// The verb of the root, if that is a request.
     pub verb: Option<Verb>,
+    /// The plural name of the root's resource, without its group. It may be empty.
     pub resource: CompactString,
-    /// Fields of the root.
+    /// This and the next two are fields of the root.
     pub audit_id: Option<Slice>,
     pub user_agent: Slice,
     pub url: Slice,
@@ -98,9 +121,16 @@ impl Block {
         &self.items[0]
     }
 
-    #[inline]
+    /// Appends to the block's text, and returns where it lies.
+    pub fn store(&mut self, text: &str) -> Slice {
+        let start = self.text.len() as u32;
+        self.text.push_str(text);
+        let end = self.text.len() as u32;
+        Slice { start, end }
+    }
+
     pub fn get(&self, slice: Slice) -> &str {
-        &self.text[slice.0 as usize..slice.1 as usize]
+        &self.text[slice.range()]
     }
 
     pub fn audit_id(&self) -> Option<&str> {
@@ -108,7 +138,7 @@ impl Block {
     }
 
     pub fn pairs(&self, item: &Item) -> impl Iterator<Item = (&str, &str)> {
-        fields::pairs(self.get(item.fields)).into_iter()
+        fields::pairs(self.get(item.fields))
     }
 
     pub fn field(&self, item: &Item, key: &str) -> Option<&str> {
@@ -120,6 +150,28 @@ impl Block {
     /// The error that a step printed.
     pub fn error(&self, item: &Item) -> Option<&str> {
         let (_, error) = self.pairs(item).find(|(key, _)| fields::is_error(key))?;
-        (!matches!(error, "<nil>" | "")).then_some(error)
+        match error {
+            "<nil>" | "" => None,
+            error => Some(error),
+        }
+    }
+
+    /// The name of the webhook that an item called.
+    pub fn webhook(&self, item: &Item) -> Option<&str> {
+        self.field(item, "webhook")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_part_counts_from_the_start_of_its_slice() {
+        let mut block = Block::default();
+        block.store("Get");
+        let fields = block.store("url:/api");
+        assert_eq!(block.get(fields), "url:/api");
+        assert_eq!(block.get(fields.part(4..8)), "/api");
     }
 }

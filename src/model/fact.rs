@@ -1,9 +1,8 @@
 //! What `analyze` hands to the sinks: what happened, each thing once.
 
-use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Conversion, Flaw, Ids, Request, Severity, WebhookFailure};
+use super::{Block, Conversion, Flaw, Ids, Request, Server, Severity, WebhookFailure};
 use crate::time::Nanos;
 
 super::labels!(
@@ -23,6 +22,8 @@ pub enum Fact<'a> {
     Line(Severity),
     Trace(&'a Trace<'a>),
     Stall(&'a Stall),
+    /// A stall that was told before overlaps one of another apiserver of the same cluster.
+    SharedStall(&'a Stall),
     WebhookFailure(&'a WebhookFailure<'a>, Ids),
     ConversionFailure(Conversion<'a>),
     /// The number of a group's CRDs has changed.
@@ -85,30 +86,18 @@ pub struct Stall {
     pub victims: Vec<Ids>,
 }
 
-/// One of the apiservers that write to a log.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Server {
-    /// Counts from 0 within the log.
-    pub index: usize,
-    /// Empty where the records name none.
-    pub name: CompactString,
-    pub is_pod: bool,
-}
-
-/// Takes the facts of one log.
+/// Takes facts. Those of different servers come interleaved.
 pub trait Sink {
     fn accept(&mut self, server: &Server, time: Nanos, fact: &Fact<'_>);
 }
 
 impl<S: Sink> Sink for &mut S {
-    #[inline]
     fn accept(&mut self, server: &Server, time: Nanos, fact: &Fact<'_>) {
         (**self).accept(server, time, fact);
     }
 }
 
 impl<S: Sink> Sink for Option<S> {
-    #[inline]
     fn accept(&mut self, server: &Server, time: Nanos, fact: &Fact<'_>) {
         if let Some(sink) = self {
             sink.accept(server, time, fact);
@@ -117,7 +106,6 @@ impl<S: Sink> Sink for Option<S> {
 }
 
 impl<A: Sink, B: Sink> Sink for (A, B) {
-    #[inline]
     fn accept(&mut self, server: &Server, time: Nanos, fact: &Fact<'_>) {
         self.0.accept(server, time, fact);
         self.1.accept(server, time, fact);

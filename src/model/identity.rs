@@ -1,6 +1,7 @@
-//! Whose log a source is, as its path and the flags say.
+//! Whose log it is, as its path and the flags say.
 
-use super::Server;
+/// Namespaces that hold a cluster's own control plane. Any other holds a hosted one.
+const OWN_NAMESPACES: [&str; 2] = ["kube-system", "openshift-kube-apiserver"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Identity {
@@ -11,7 +12,8 @@ pub struct Identity {
     pub given: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// The namespace and the container are empty where only the pod's name is known.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pod {
     pub namespace: String,
     pub name: String,
@@ -19,23 +21,19 @@ pub struct Pod {
 }
 
 impl Identity {
-    /// The `apiserver` label.
-    pub fn label<'a>(&'a self, server: &'a Server) -> &'a str {
-        match server.name.as_str() {
-            "" => self.own_label(),
-            name => self
-                .given
-                .as_deref()
-                .filter(|_| !server.is_pod)
-                .unwrap_or(name),
+    /// The `apiserver` label of records that name no apiserver.
+    pub fn own_label(&self) -> &str {
+        match (&self.pod, &self.given) {
+            (None, Some(given)) => given,
+            _ => &self.name,
         }
     }
 
-    /// The `apiserver` label of records that name no apiserver.
-    pub fn own_label(&self) -> &str {
-        self.given
-            .as_deref()
-            .filter(|_| self.pod.is_none())
-            .unwrap_or(&self.name)
+    /// The control plane that the log belongs to. It is empty for a cluster's own.
+    pub fn cluster(&self) -> &str {
+        match &self.pod {
+            Some(pod) if !OWN_NAMESPACES.contains(&pod.namespace.as_str()) => &pod.namespace,
+            _ => "",
+        }
     }
 }

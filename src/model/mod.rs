@@ -7,17 +7,19 @@ mod identity;
 mod ids;
 mod problem;
 mod record;
+mod server;
 
 pub use block::{Block, Item, ItemKind, Role, Slice};
 pub use event::{
     Admission, Conversion, ConversionOrigin, Event, Flaw, Outcome, Reason, Reporter, Request,
     RequestLog, Verb, WebhookFailure,
 };
-pub use fact::{Cause, Fact, Server, Sink, SlowRequest, Stall, Trace};
+pub use fact::{Cause, Fact, Sink, SlowRequest, Stall, Trace};
 pub use identity::{Identity, Pod};
 pub use ids::Ids;
 pub use problem::{Explanation, Gravity, Problem};
 pub use record::{AuditEvent, EnvelopeTime, KlogTime, Message, Origin, Record, Severity, Stamp};
+pub use server::{LogId, Server};
 
 /// Declares an enum whose variants are label values.
 macro_rules! labels {

@@ -6,6 +6,7 @@ use crate::time::Nanos;
 
 super::labels!(Severity { Info = "info", Warning = "warning", Error = "error", Fatal = "fatal" });
 
+/// One thing that a program logged, or a note of text that could not be read as such.
 #[derive(Debug)]
 pub enum Record<'a> {
     Message(&'a Message<'a>),
@@ -21,10 +22,12 @@ pub enum Record<'a> {
 }
 
 impl Record<'_> {
+    /// Whether this is a line of a `Trace[…]` block, with or without a header.
     pub fn is_trace(&self) -> bool {
         match self {
             Self::Message(message) => message.text.starts_with("Trace["),
-            other => matches!(other, Self::TraceLine(_)),
+            Self::TraceLine(_) => true,
+            _ => false,
         }
     }
 }
@@ -64,6 +67,7 @@ impl Origin<'_> {
     };
 }
 
+/// When a record was written, by its own header and by its envelope.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Stamp<'a> {
     pub klog: Option<KlogTime>,
@@ -78,6 +82,7 @@ pub struct KlogTime {
     pub of_day: Nanos,
 }
 
+/// The time that a runtime, a shipper or a log store gave to a record.
 #[derive(Clone, Copy, Debug, Default)]
 pub enum EnvelopeTime<'a> {
     #[default]
@@ -98,7 +103,9 @@ pub struct AuditEvent<'a> {
     pub user_agent: Cow<'a, str>,
     pub source_ip: Cow<'a, str>,
     pub code: Option<u16>,
+    /// When the request came in, in RFC 3339.
     pub received: Cow<'a, str>,
+    /// When the request reached `stage`, in RFC 3339.
     pub staged: Cow<'a, str>,
     /// The `apiserver.latency.k8s.io/` annotations.
     pub latencies: Vec<(Cow<'a, str>, Cow<'a, str>)>,

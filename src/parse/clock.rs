@@ -1,152 +1,200 @@
-//! Gives klog's clock a year and a zone: from the envelope or a trace header where one shows them, else from [`Calendar`].
+//! Turns the times in a log into instants.
+//!
+//! klog prints a local month, day and time, with neither year nor zone. Two things in a log can
+//! supply them. An envelope, such as a container runtime's prefix, carries a real instant: its date
+//! gives the year, and its distance from klog's reading gives the zone's offset. A trace header
+//! prints the year, and up to 1.18 the offset too. What the log has shown is remembered for later
+//! records, and what it has never shown comes from the [`Calendar`].
+//!
+//! This calendar work is done once for each minute of the log. Any other line costs one addition.
 
-use jiff::civil::{Date, DateTime};
-use jiff::tz::Offset;
-use serde::{Deserialize, Serialize};
-
-use super::Calendar;
+use super::calendar::Calendar;
+use super::civil::{self, Civil};
+use crate::checkpoint;
 use crate::model::{EnvelopeTime, KlogTime, Stamp};
-use crate::time::{DAY, HOUR, MINUTE, Nanos, SECOND, from_timestamp, parse_rfc3339, to_timestamp};
+use crate::time::{DAY, HOUR, MINUTE, Nanos, SECOND, from_timestamp, parse_rfc3339};
 
 /// Every zone's offset is a multiple of this.
 const ZONE_STEP: Nanos = 15 * MINUTE;
+const WIDEST_OFFSET: Nanos = 14 * HOUR;
 /// How long a runtime or a shipper may take to stamp a line.
 const ENVELOPE_DELAY: Nanos = 20 * SECOND;
-const WIDEST_OFFSET: Nanos = 14 * HOUR;
+/// How far klog's date may lie after its envelope's, which may be in another zone.
+const ENVELOPE_DATE_MARGIN: Nanos = 2 * DAY;
+/// A log runs forwards, so a date is taken to lie up to this long after the last record. That
+/// leaves two months in which it is taken to lie before it.
+const LONGEST_GAP: Nanos = 300 * DAY;
+/// The 29th of February comes at least once in this many years.
+const YEARS_TO_TRY: i16 = 8;
+/// How far out of order the lines of a log can be.
+const DISORDER: Nanos = 5 * SECOND;
 
-/// A clock reading taken as if it were UTC.
-pub type Civil = Nanos;
-
-pub fn civil(time: DateTime) -> Option<Civil> {
-    from_timestamp(Offset::UTC.to_timestamp(time).ok()?)
+#[derive(Clone, Debug, Default)]
+pub struct Clock {
+    known: checkpoint::Clock,
+    minute: Option<Minute>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Clock {
-    /// The time of the last record that had one.
-    now: Option<Nanos>,
-    /// The last offset that an envelope, or a trace header of up to 1.18, has shown.
-    shown_offset: Option<Nanos>,
-    /// The envelope's times are those of a later copying, as when a CI job prints the log at its end.
-    is_envelope_late: bool,
-    /// The day and minute last seen, and what turns a time of day within them into an instant.
-    minute: Option<(i64, Nanos)>,
+/// The minute of the last klog line.
+#[derive(Clone, Copy, Debug)]
+struct Minute {
+    date: i64,
+    of_day: i64,
+    /// Adding a time of day within this minute gives its instant.
+    midnight: Nanos,
 }
 
 impl Clock {
-    pub fn now(&self, calendar: &Calendar) -> Nanos {
-        self.now.unwrap_or(calendar.latest)
+    pub fn restore(known: checkpoint::Clock) -> Self {
+        Self {
+            known,
+            minute: None,
+        }
     }
 
-    #[inline(always)]
+    pub fn save(&self) -> checkpoint::Clock {
+        self.known.clone()
+    }
+
+    /// The time of the last record that had one.
+    pub fn now(&self, calendar: &Calendar) -> Nanos {
+        self.known.now.unwrap_or(calendar.latest)
+    }
+
+    /// Moves on to a record and returns its time.
     pub fn read(&mut self, stamp: &Stamp<'_>, calendar: &Calendar) -> Nanos {
-        let time = match (stamp.klog, self.minute) {
-            (Some(klog), Some((key, base))) if key == minute_of(klog) => Some(base + klog.of_day),
-            (Some(klog), _) => self.read_new_minute(klog, stamp.envelope, calendar),
-            (None, _) => instant(stamp.envelope),
+        let time = match stamp.klog {
+            Some(klog) => self
+                .within_last_minute(klog)
+                .or_else(|| self.read_new_minute(klog, stamp.envelope, calendar)),
+            None => instant(stamp.envelope),
         };
-        self.now = time.or(self.now);
+        if time.is_some() {
+            self.known.now = time;
+        }
         self.now(calendar)
     }
 
-    /// Places a trace whose header shows local time with a year. The trace ended as its record was written.
-    #[inline]
-    pub fn place(
-        &mut self,
-        start: Civil,
-        length: Nanos,
-        stamp: Option<&Stamp<'_>>,
-        calendar: &Calendar,
-    ) -> Nanos {
-        let end = start + length;
-        let has_time =
-            stamp.is_some_and(|stamp| stamp.klog.is_some() || instant(stamp.envelope).is_some());
-        if let Some(offset) = offset_between(end, self.now(calendar)).filter(|_| has_time) {
-            return start - offset;
-        }
-        // The year was a wrong guess, or the header stands alone.
-        let offset = stamp.and_then(|stamp| offset_between(end, instant(stamp.envelope)?));
-        let offset = offset.unwrap_or_else(|| self.offset_at(end, calendar));
-        (self.now, self.minute) = (Some(end - offset), None);
-        start - offset
+    fn within_last_minute(&self, klog: KlogTime) -> Option<Nanos> {
+        let minute = self.minute?;
+        let is_same = minute.date == klog.date && minute.of_day == klog.of_day / MINUTE;
+        is_same.then_some(minute.midnight + klog.of_day)
     }
 
-    pub fn show_offset(&mut self, offset: Nanos) {
-        if self.shown_offset.replace(offset) != Some(offset) {
-            self.minute = None;
-        }
-    }
-
-    #[cold]
     fn read_new_minute(
         &mut self,
         klog: KlogTime,
         envelope: EnvelopeTime<'_>,
         calendar: &Calendar,
     ) -> Option<Nanos> {
-        let shown = instant(envelope);
-        let dated = match envelope {
-            EnvelopeTime::Text(text) => shown.or_else(|| civil(text.parse().ok()?)),
-            _ => shown,
-        };
-        // A log runs forwards, so a date a little before the last is rare and one far before it is next year's.
-        let latest = match (dated, self.now) {
-            (Some(dated), _) => dated + 2 * DAY,
-            (None, Some(now)) => now + 300 * DAY,
+        let latest = match (rough_time(envelope), self.known.now) {
+            (Some(stamped), _) => stamped + ENVELOPE_DATE_MARGIN,
+            (None, Some(now)) => now + LONGEST_GAP,
             (None, None) => calendar.latest,
         };
-        let year = Offset::UTC.to_datetime(to_timestamp(latest)).year();
-        let midnights = (0..8).filter_map(|back| {
-            civil(
-                Date::new(
-                    year - back,
-                    (klog.date / 100) as i8,
-                    (klog.date % 100) as i8,
-                )
-                .ok()?
-                .into(),
-            )
-        });
-        let local = midnights
-            .map(|midnight| midnight + klog.of_day)
-            .find(|&local| local <= latest)?;
-        if let Some(shown) = shown.filter(|_| !self.is_envelope_late) {
-            let offset = offset_between(local, shown)
-                .filter(|offset| (local - offset - shown).abs() < ENVELOPE_DELAY);
-            self.shown_offset = offset.or(self.shown_offset);
-            self.is_envelope_late = self.shown_offset.is_none();
+        let local = last_occurrence(klog, latest)?;
+        if let Some(stamped) = instant(envelope) {
+            self.learn_offset(local, stamped);
         }
         let time = local - self.offset_at(local, calendar);
-        self.minute = Some((minute_of(klog), time - klog.of_day));
+        self.minute = Some(Minute {
+            date: klog.date,
+            of_day: klog.of_day / MINUTE,
+            midnight: time - klog.of_day,
+        });
         Some(time)
     }
 
-    /// When clocks go back an hour comes twice; the reading nearer to the last record is the right one.
+    /// Compares klog's reading with the instant at which the envelope was stamped.
+    ///
+    /// If they do not differ by a zone's offset, and never have, the envelope dates from a later
+    /// copying, as when a CI job prints the log at its end. Its lines would now and then fit some
+    /// offset by chance, so it is not asked again.
+    fn learn_offset(&mut self, local: Civil, stamped: Nanos) {
+        if self.known.is_envelope_late {
+            return;
+        }
+        if let Some(offset) = offset_between(local, stamped)
+            && (local - offset - stamped).abs() < ENVELOPE_DELAY
+        {
+            self.known.shown_offset = Some(offset);
+        }
+        self.known.is_envelope_late = self.known.shown_offset.is_none();
+    }
+
+    /// The offset that the log has shown, or else that of the calendar's zone.
     fn offset_at(&self, local: Civil, calendar: &Calendar) -> Nanos {
-        self.shown_offset.unwrap_or_else(|| {
-            let readings = calendar
-                .zone
-                .to_ambiguous_timestamp(Offset::UTC.to_datetime(to_timestamp(local)));
-            let times = [readings.earlier(), readings.later()]
-                .into_iter()
-                .flatten()
-                .filter_map(from_timestamp);
-            let previous = self.now.unwrap_or(0);
-            let distance = |time: &Nanos| {
-                if *time < previous - 5 * SECOND {
-                    HOUR + previous - time
-                } else {
-                    time - previous
-                }
-            };
-            times.min_by_key(distance).map_or(0, |time| local - time)
-        })
+        if let Some(offset) = self.known.shown_offset {
+            return offset;
+        }
+        // When clocks go back, an hour comes twice. The right reading is the nearer to the last
+        // record, but one that would take the log backwards comes second.
+        let previous = self.known.now.unwrap_or(0);
+        let distance = |time: &Nanos| {
+            if *time < previous - DISORDER {
+                HOUR + previous - time
+            } else {
+                time - previous
+            }
+        };
+        let readings = calendar
+            .zone
+            .to_ambiguous_timestamp(civil::to_datetime(local));
+        [readings.earlier(), readings.later()]
+            .into_iter()
+            .flatten()
+            .filter_map(from_timestamp)
+            .min_by_key(distance)
+            .map_or(0, |time| local - time)
     }
 }
 
-#[inline(always)]
-fn minute_of(klog: KlogTime) -> i64 {
-    klog.date << 16 | (klog.of_day / MINUTE)
+/// The clock as it stands at one record, whose text may show a fuller time than its stamp.
+pub struct RecordClock<'a> {
+    pub clock: &'a mut Clock,
+    pub stamp: &'a Stamp<'a>,
+    pub calendar: &'a Calendar,
+}
+
+impl RecordClock<'_> {
+    pub fn now(&self) -> Nanos {
+        self.clock.now(self.calendar)
+    }
+
+    /// The record's text shows the zone's offset.
+    pub fn show_offset(&mut self, offset: Nanos) {
+        if self.clock.known.shown_offset != Some(offset) {
+            self.clock.known.shown_offset = Some(offset);
+            self.clock.minute = None;
+        }
+    }
+
+    /// The record's text shows the local time, with its year, at which it was written. Returns the
+    /// offset of that time.
+    pub fn show_local_time(&mut self, local: Civil) -> Nanos {
+        let is_stamped = self.stamp.klog.is_some() || instant(self.stamp.envelope).is_some();
+        if is_stamped && let Some(offset) = offset_between(local, self.now()) {
+            return offset;
+        }
+        // The record has no stamp, or the stamp's year was a wrong guess. The text sets the clock.
+        let offset = instant(self.stamp.envelope)
+            .and_then(|stamped| offset_between(local, stamped))
+            .unwrap_or_else(|| self.clock.offset_at(local, self.calendar));
+        self.clock.known.now = Some(local - offset);
+        self.clock.minute = None;
+        offset
+    }
+}
+
+/// The last time, up to `latest`, at which a clock showed this month, day and time.
+fn last_occurrence(klog: KlogTime, latest: Civil) -> Option<Civil> {
+    let year = civil::to_datetime(latest).year();
+    let month = (klog.date / 100) as i8;
+    let day = (klog.date % 100) as i8;
+    (0..YEARS_TO_TRY)
+        .filter_map(|years_back| civil::midnight(year - years_back, month, day))
+        .map(|midnight| midnight + klog.of_day)
+        .find(|&local| local <= latest)
 }
 
 fn instant(time: EnvelopeTime<'_>) -> Option<Nanos> {
@@ -157,9 +205,109 @@ fn instant(time: EnvelopeTime<'_>) -> Option<Nanos> {
     }
 }
 
+/// An envelope's time to within a day. One that names no zone still shows the year.
+fn rough_time(time: EnvelopeTime<'_>) -> Option<Nanos> {
+    match time {
+        EnvelopeTime::Text(text) => {
+            instant(time).or_else(|| civil::from_datetime(text.parse().ok()?))
+        }
+        _ => instant(time),
+    }
+}
+
 /// The zone offset at which a local reading and an instant are about the same moment.
-#[inline]
 fn offset_between(local: Civil, instant: Nanos) -> Option<Nanos> {
-    let offset = (local - instant + ZONE_STEP / 2).div_euclid(ZONE_STEP) * ZONE_STEP;
+    let nearest_step = (local - instant + ZONE_STEP / 2).div_euclid(ZONE_STEP);
+    let offset = nearest_step * ZONE_STEP;
     (offset.abs() <= WIDEST_OFFSET).then_some(offset)
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::tz::TimeZone;
+
+    use super::*;
+    use crate::time::to_timestamp;
+
+    fn stamp(date: i64, of_day: Nanos, envelope: Option<&str>) -> Stamp<'_> {
+        Stamp {
+            klog: Some(KlogTime { date, of_day }),
+            envelope: envelope.map_or(EnvelopeTime::Unknown, EnvelopeTime::Text),
+        }
+    }
+
+    fn read_all(calendar: &Calendar, stamps: &[Stamp<'_>]) -> Vec<String> {
+        let mut clock = Clock::default();
+        stamps
+            .iter()
+            .map(|stamp| to_timestamp(clock.read(stamp, calendar)).to_string())
+            .collect()
+    }
+
+    #[test]
+    fn the_year_turns_with_the_log() {
+        let calendar = Calendar::utc("2027-01-05T00:00:00Z");
+        let stamps = [stamp(1231, 23 * HOUR, None), stamp(101, HOUR, None)];
+        assert_eq!(
+            read_all(&calendar, &stamps),
+            ["2026-12-31T23:00:00Z", "2027-01-01T01:00:00Z"]
+        );
+    }
+
+    #[test]
+    fn an_envelope_shows_the_year_and_the_zone_of_later_lines() {
+        let calendar = Calendar::utc("2030-01-01T00:00:00Z");
+        let stamps = [
+            stamp(615, 20 * HOUR, Some("2026-06-15T12:00:01Z")),
+            stamp(615, 21 * HOUR, None),
+        ];
+        assert_eq!(
+            read_all(&calendar, &stamps),
+            ["2026-06-15T12:00:00Z", "2026-06-15T13:00:00Z"]
+        );
+    }
+
+    #[test]
+    fn a_late_envelope_never_shows_the_zone() {
+        let calendar = Calendar::utc("2030-01-01T00:00:00Z");
+        let copied = Some("2026-06-15T14:07:00Z");
+        let stamps = [
+            stamp(615, 12 * HOUR, copied),
+            stamp(615, 12 * HOUR + 7 * MINUTE, copied),
+        ];
+        assert_eq!(
+            read_all(&calendar, &stamps),
+            ["2026-06-15T12:00:00Z", "2026-06-15T12:07:00Z"]
+        );
+    }
+
+    #[test]
+    fn the_hour_that_comes_twice_is_read_forwards() {
+        let mut calendar = Calendar::utc("2026-12-01T00:00:00Z");
+        calendar.zone = TimeZone::get("Europe/Berlin").unwrap();
+        let stamps = [
+            stamp(1025, 2 * HOUR + 50 * MINUTE, None),
+            stamp(1025, 2 * HOUR + 10 * MINUTE, None),
+        ];
+        assert_eq!(
+            read_all(&calendar, &stamps),
+            ["2026-10-25T00:50:00Z", "2026-10-25T01:10:00Z"]
+        );
+    }
+
+    #[test]
+    fn a_time_in_the_text_corrects_a_guessed_year() {
+        let calendar = Calendar::utc("2030-01-01T00:00:00Z");
+        let stamp = stamp(615, 0, None);
+        let mut clock = Clock::default();
+        clock.read(&stamp, &calendar);
+        let mut record = RecordClock {
+            clock: &mut clock,
+            stamp: &stamp,
+            calendar: &calendar,
+        };
+        let shown = civil::midnight(2021, 6, 15).unwrap();
+        assert_eq!(record.show_local_time(shown), 0);
+        assert_eq!(clock.read(&stamp, &calendar), shown);
+    }
 }

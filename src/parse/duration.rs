@@ -1,44 +1,73 @@
 //! Go's durations, such as `1m0.002748115s` and `44.93µs`.
 
-use crate::text::digits::{POWERS_OF_TEN, leading_number};
 use crate::time::{HOUR, LONGEST, MILLI, MINUTE, Nanos, SECOND};
 
-/// Reads the duration that `text` starts with, and returns the bytes after it.
-#[inline]
-pub fn parse(text: &[u8]) -> Option<(Nanos, &[u8])> {
-    let (mut total, mut rest) = (0, text);
+const MICRO: Nanos = 1000;
+/// Text that passed through another encoding has other letters for `µ`, of up to this many bytes.
+const MICRO_SIGN_BYTES: usize = 5;
+
+#[derive(Clone, Copy)]
+struct Unit {
+    nanos: Nanos,
+    /// How many decimal places Go prints at most. The last of them counts nanoseconds.
+    places: u32,
+}
+
+/// Reads the duration that `text` starts with, and returns the text after it.
+pub fn parse(text: &str) -> Option<(Nanos, &str)> {
+    let mut total = 0;
+    let mut rest = text;
     loop {
-        let (whole, _, after) = number(rest)?;
-        let (fraction, places, after) = match after {
-            [b'.', after @ ..] => number(after)?,
-            _ => (0, 0, after),
+        let (whole, after_whole) = split_digits(rest)?;
+        let (fraction, after_number) = match after_whole.strip_prefix('.') {
+            Some(after_point) => split_digits(after_point)?,
+            None => ("", after_whole),
         };
-        // A unit, and how many of its decimal places are whole nanoseconds. Text that passed through
-        // another encoding has some other letter for "µ".
-        let (unit, exact, after) = match after {
-            [b's', after @ ..] => (SECOND, 9, after),
-            [b'm', b's', after @ ..] => (MILLI, 6, after),
-            [b'n', b's', after @ ..] => (1, 0, after),
-            [b'm', after @ ..] => (MINUTE, 0, after),
-            [b'h', after @ ..] => (HOUR, 0, after),
-            _ => (
-                1000,
-                3,
-                &after[after.iter().take(6).position(|&byte| byte == b's')? + 1..],
-            ),
-        };
-        total += whole.checked_mul(unit).filter(|&nanos| nanos < LONGEST)?;
-        total += fraction * POWERS_OF_TEN[usize::checked_sub(exact, places)?];
-        if unit <= SECOND || total > LONGEST {
-            return (total <= LONGEST).then_some((total, after));
+        let (unit, after_unit) = split_unit(after_number)?;
+        total += to_nanos(whole, fraction, unit)?;
+        if total > LONGEST {
+            return None;
         }
-        rest = after;
+        // Only hours and minutes are followed by a smaller unit.
+        if unit.nanos <= SECOND {
+            return Some((total, after_unit));
+        }
+        rest = after_unit;
     }
 }
 
-#[inline(always)]
-fn number(text: &[u8]) -> Option<(i64, usize, &[u8])> {
-    leading_number(text).map(|(value, length)| (value, length, &text[length..]))
+/// Splits after the digits that `text` starts with. It is `None` if there are none.
+pub fn split_digits(text: &str) -> Option<(&str, &str)> {
+    let count = text.bytes().take_while(u8::is_ascii_digit).count();
+    (count > 0).then_some(text.split_at(count))
+}
+
+fn split_unit(text: &str) -> Option<(Unit, &str)> {
+    let unit = |nanos, places, bytes: usize| Some((Unit { nanos, places }, &text[bytes..]));
+    match text.as_bytes() {
+        [b's', ..] => unit(SECOND, 9, 1),
+        [b'm', b's', ..] => unit(MILLI, 6, 2),
+        [b'n', b's', ..] => unit(1, 0, 2),
+        [b'm', ..] => unit(MINUTE, 0, 1),
+        [b'h', ..] => unit(HOUR, 0, 1),
+        _ => {
+            let mut bytes = text.bytes().take(MICRO_SIGN_BYTES + 1);
+            let sign_bytes = bytes.position(|byte| byte == b's')?;
+            unit(MICRO, 3, sign_bytes + 1)
+        }
+    }
+}
+
+fn to_nanos(whole: &str, fraction: &str, unit: Unit) -> Option<Nanos> {
+    let nanos = whole.parse::<Nanos>().ok()?.checked_mul(unit.nanos)?;
+    if nanos >= LONGEST {
+        return None;
+    }
+    if fraction.is_empty() {
+        return Some(nanos);
+    }
+    let missing_places = unit.places.checked_sub(fraction.len() as u32)?;
+    Some(nanos + fraction.parse::<Nanos>().ok()? * Nanos::pow(10, missing_places))
 }
 
 #[cfg(test)]
@@ -54,11 +83,7 @@ mod tests {
             ("1m0.002748115s", 60_002_748_115),
             ("2h3m4.5s", 7_384_500_000_000),
         ] {
-            assert_eq!(
-                super::parse(text.as_bytes()),
-                Some((nanos, &b""[..])),
-                "{text}"
-            );
+            assert_eq!(super::parse(text), Some((nanos, "")), "{text}");
         }
     }
 
@@ -72,7 +97,7 @@ mod tests {
             "99999999999999999h0m0s",
             "1.0000000001s",
         ] {
-            assert_eq!(super::parse(text.as_bytes()), None, "{text}");
+            assert_eq!(super::parse(text), None, "{text}");
         }
     }
 }

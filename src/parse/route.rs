@@ -1,7 +1,9 @@
 //! What a request's method and URI mean, by the apiserver's own rules, so that every log agrees.
 
 use crate::model::Verb;
-use crate::text::split_at_byte;
+
+/// Enough for `apis/GROUP/VERSION/watch/namespaces/NAMESPACE/RESOURCE/NAME/SUBRESOURCE`.
+const SEGMENTS: usize = 9;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Route<'a> {
@@ -11,8 +13,17 @@ pub struct Route<'a> {
     pub is_long_running: bool,
 }
 
+/// What a path in the resource API names. The parts that it leaves out are empty.
+struct Target<'a> {
+    group: &'a str,
+    resource: &'a str,
+    name: &'a str,
+    subresource: &'a str,
+    /// The path has the old form of a watch, with `/watch/` in it.
+    is_watch: bool,
+}
+
 /// An HTTP method, or a verb of traces, `"HTTP"` lines or audit events.
-#[inline]
 pub fn verb(name: &str) -> Verb {
     match name {
         "GET" | "get" | "HEAD" | "head" => Verb::Get,
@@ -29,62 +40,19 @@ pub fn verb(name: &str) -> Verb {
 }
 
 pub fn parse(uri: &str, verb: Verb) -> Route<'_> {
-    let (path, query) = split_at_byte(uri, b'?').unwrap_or((uri, ""));
-    let mut parts = [""; 9];
-    parts
-        .iter_mut()
-        .zip(path.split('/').skip(1))
-        .for_each(|(slot, part)| *slot = part);
-    let rest = match &parts[..] {
-        ["api", _, rest @ ..] | ["apis", _, _, rest @ ..] if !rest[0].is_empty() => rest,
-        _ => {
-            let resource = match parts[0] {
-                "api" | "apis" => "discovery",
-                "healthz" | "livez" | "readyz" => "health",
-                "openapi" | "metrics" | "version" => parts[0],
-                _ => "other",
-            };
-            let verb = if verb == Verb::List { Verb::Get } else { verb };
-            return Route {
-                verb,
-                path,
-                resource,
-                is_long_running: path.starts_with("/debug/pprof/"),
-            };
-        }
+    let (path, query) = uri.split_once('?').unwrap_or((uri, ""));
+    let mut segments = [""; SEGMENTS];
+    for (slot, segment) in segments.iter_mut().zip(path.split('/').skip(1)) {
+        *slot = segment;
+    }
+    let Some(target) = Target::of(&segments) else {
+        return outside_resource_api(path, segments[0], verb);
     };
-    let (is_watch_path, rest) = if rest[0] == "watch" {
-        (true, &rest[1..])
-    } else {
-        (false, rest)
-    };
-    let is_namespaced = rest[0] == "namespaces" && !matches!(rest[2], "" | "status" | "finalize");
-    let rest = if is_namespaced { &rest[2..] } else { rest };
-    let (resource, name, subresource) = (rest[0], rest[1], rest[2]);
-    // There a metric's name, which often holds an object's, stands where the resource would.
-    let resource = if parts[1] == "external.metrics.k8s.io" {
-        "externalmetrics"
-    } else {
-        resource
-    };
-    let asks_watch = || {
-        query
-            .split('&')
-            .any(|pair| matches!(pair, "watch=true" | "watch=1" | "watch=True"))
-    };
-    let verb = match verb {
-        _ if matches!(
-            subresource,
-            "exec" | "attach" | "portforward" | "proxy" | "log"
-        ) =>
-        {
-            Verb::Connect
-        }
-        Verb::Get | Verb::List if is_watch_path || (name.is_empty() && asks_watch()) => Verb::Watch,
-        Verb::Get | Verb::List if name.is_empty() => Verb::List,
-        // The audit log cannot tell an apply from a patch.
-        Verb::Apply => Verb::Patch,
-        verb => verb,
+    let verb = target.verb(verb, query);
+    let resource = match target.group {
+        // There a metric's name, which often holds an object's, stands where the resource would.
+        "external.metrics.k8s.io" => "externalmetrics",
+        _ => target.resource,
     };
     Route {
         verb,
@@ -92,6 +60,72 @@ pub fn parse(uri: &str, verb: Verb) -> Route<'_> {
         resource,
         is_long_running: matches!(verb, Verb::Watch | Verb::Connect),
     }
+}
+
+fn outside_resource_api<'a>(path: &'a str, first_segment: &'a str, verb: Verb) -> Route<'a> {
+    let resource = match first_segment {
+        "api" | "apis" => "discovery",
+        "healthz" | "livez" | "readyz" => "health",
+        "openapi" | "metrics" | "version" => first_segment,
+        _ => "other",
+    };
+    Route {
+        verb: if verb == Verb::List { Verb::Get } else { verb },
+        path,
+        resource,
+        is_long_running: path.starts_with("/debug/pprof/"),
+    }
+}
+
+impl<'a> Target<'a> {
+    fn of(segments: &[&'a str; SEGMENTS]) -> Option<Self> {
+        let (group, mut rest) = match &segments[..] {
+            ["api", _version, rest @ ..] => ("", rest),
+            ["apis", group, _version, rest @ ..] => (*group, rest),
+            _ => return None,
+        };
+        if rest[0].is_empty() {
+            return None;
+        }
+        let is_watch = rest[0] == "watch";
+        if is_watch {
+            rest = &rest[1..];
+        }
+        // `status` and `finalize` are subresources of the namespace itself.
+        if let ["namespaces", _namespace, inner @ ..] = rest
+            && !matches!(inner[0], "" | "status" | "finalize")
+        {
+            rest = inner;
+        }
+        Some(Self {
+            group,
+            resource: rest[0],
+            name: rest[1],
+            subresource: rest[2],
+            is_watch,
+        })
+    }
+
+    fn verb(&self, logged: Verb, query: &str) -> Verb {
+        if let "exec" | "attach" | "portforward" | "proxy" | "log" = self.subresource {
+            return Verb::Connect;
+        }
+        let is_collection = self.name.is_empty();
+        match logged {
+            Verb::Get | Verb::List if self.is_watch => Verb::Watch,
+            Verb::Get | Verb::List if is_collection && asks_to_watch(query) => Verb::Watch,
+            Verb::Get | Verb::List if is_collection => Verb::List,
+            // The audit log cannot tell an apply from a patch.
+            Verb::Apply => Verb::Patch,
+            verb => verb,
+        }
+    }
+}
+
+fn asks_to_watch(query: &str) -> bool {
+    query
+        .split('&')
+        .any(|pair| matches!(pair, "watch=true" | "watch=1" | "watch=True"))
 }
 
 #[cfg(test)]

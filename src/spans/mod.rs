@@ -7,39 +7,26 @@ mod wire;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 pub use batch::Batch;
 
 use self::wire::{Span, field};
-use crate::limits::LABEL_BYTES;
-use crate::model::{Fact, Identity, Server, Sink};
-use crate::text::clip;
+use crate::model::{Fact, Server, Sink};
 use crate::time::Nanos;
 
 /// Not the apiserver's own `apiserver`, or a backend that has both would count requests twice.
 const SERVICE_NAME: &str = "kube-apiserver-log";
 
-/// What the spans of one log need to remember: each server's version.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Versions {
-    by_server: BTreeMap<usize, String>,
-    #[serde(skip)]
-    resources: Vec<Option<Arc<[u8]>>>,
-    #[serde(skip)]
-    span: Span,
-}
-
 /// The sink that adds spans to a batch.
-pub struct Spans<'a> {
-    pub identity: &'a Identity,
+pub struct Spans {
     /// From the `OTEL_*` variables. They win over what the log says.
-    pub attributes: &'a [(String, String)],
-    pub versions: &'a mut Versions,
-    pub batch: &'a mut Batch,
+    attributes: Arc<[(String, String)]>,
+    /// The last server that had a span, and its resource.
+    resource: Option<(Server, Arc<[u8]>)>,
+    span: Span,
+    pub batch: Batch,
 }
 
-impl Sink for Spans<'_> {
+impl Sink for Spans {
     #[inline]
     fn accept(&mut self, server: &Server, time: Nanos, fact: &Fact<'_>) {
         match *fact {
@@ -63,50 +50,37 @@ impl Sink for Spans<'_> {
                     });
                 }
             }
-            Fact::Start { version } => {
-                self.versions
-                    .by_server
-                    .insert(server.index, clip(version, LABEL_BYTES).into());
-                self.versions.resources.clear();
-            }
             _ => {}
         }
     }
 }
 
-impl Spans<'_> {
-    #[inline]
-    fn add(&mut self, server: &Server, describe: impl FnOnce(&mut Span)) {
-        let Versions {
-            by_server,
-            resources,
-            span,
-        } = &mut *self.versions;
-        if resources.len() <= server.index {
-            resources.resize(server.index + 1, None);
+impl Spans {
+    pub fn new(attributes: Arc<[(String, String)]>) -> Self {
+        Self {
+            attributes,
+            resource: None,
+            span: Span::default(),
+            batch: Batch::default(),
         }
-        let version = || by_server.get(&server.index).map(String::as_str);
-        let resource = resources[server.index]
-            .get_or_insert_with(|| resource(self.identity, server, version(), self.attributes));
-        describe(span);
-        self.batch.push(resource, span);
+    }
+
+    fn add(&mut self, server: &Server, describe: impl FnOnce(&mut Span)) {
+        self.resource.take_if(|(known, _)| known != server);
+        let (_, resource) = self
+            .resource
+            .get_or_insert_with(|| (server.clone(), resource(server, &self.attributes)));
+        describe(&mut self.span);
+        self.batch.push(resource, &self.span);
     }
 }
 
 /// Describes the apiserver. A file's name stays out, as the same log under another name must give the same spans.
-#[cold]
-fn resource(
-    identity: &Identity,
-    server: &Server,
-    version: Option<&str>,
-    given: &[(String, String)],
-) -> Arc<[u8]> {
-    let pod = identity.pod.as_ref().filter(|_| server.name.is_empty());
-    let pod_name = pod
-        .map(|pod| pod.name.as_str())
-        .or(server.is_pod.then_some(server.name.as_str()));
-    let is_named = identity.given.is_some() || !server.name.is_empty();
-    let instance = pod_name.or(is_named.then(|| identity.label(server)));
+fn resource(server: &Server, given: &[(String, String)]) -> Arc<[u8]> {
+    let pod_name = server.pod.as_ref().map(|pod| pod.name.as_str());
+    let pod = server.pod.as_ref().filter(|pod| !pod.namespace.is_empty());
+    let instance = pod_name.or(server.is_named.then_some(server.name.as_str()));
+    let version = server.version.as_deref();
     let known = [
         ("service.name", Some(SERVICE_NAME)),
         ("service.version", version),

@@ -1,4 +1,5 @@
-//! Writes state files on a thread of their own. The disk is etcd's too, and may be the very thing that is stalled.
+//! Writes state files on a thread of their own. The disk is etcd's too, and may be the very thing
+//! that is stalled.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, OpenOptions};
@@ -8,25 +9,36 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Condvar, Mutex};
 use prometheus::IntCounter;
 use tracing::{info, warn};
 
+enum Job {
+    Write(String),
+    Remove,
+    /// Creates an empty file, but only if the last write of this other file succeeded.
+    Mark(PathBuf),
+}
+
 #[derive(Default)]
 struct Queue {
-    /// The latest text for each file, or `None` to remove it.
-    waiting: BTreeMap<PathBuf, Option<String>>,
-    is_writing: bool,
-    /// Files whose last write failed.
-    stale: BTreeSet<PathBuf>,
-    /// Empty files to leave at the end, each only if the file beside it is current.
-    marks: Vec<(PathBuf, PathBuf)>,
+    /// Only the latest job for each file is worth doing.
+    files: BTreeMap<PathBuf, Job>,
+    /// They wait until every file has been written.
+    marks: BTreeMap<PathBuf, Job>,
+    is_working: bool,
+}
+
+#[derive(Default)]
+struct Shared {
+    queue: Mutex<Queue>,
+    changed: Condvar,
 }
 
 #[derive(Clone)]
-pub struct Writer(Arc<(Mutex<Queue>, Condvar)>);
+pub struct BackgroundWriter(Arc<Shared>);
 
-impl Writer {
+impl BackgroundWriter {
     pub fn start(failures: IntCounter) -> Self {
         let writer = Self(Arc::default());
         let own = writer.clone();
@@ -34,81 +46,107 @@ impl Writer {
         writer
     }
 
-    pub fn submit(&self, path: PathBuf, text: Option<String>) {
-        self.0.0.lock().waiting.insert(path, text);
-        self.0.1.notify_all();
+    pub fn write(&self, path: PathBuf, text: String) {
+        self.0.queue.lock().files.insert(path, Job::Write(text));
+        self.0.changed.notify_all();
     }
 
+    pub fn remove(&self, path: PathBuf) {
+        self.0.queue.lock().files.insert(path, Job::Remove);
+        self.0.changed.notify_all();
+    }
+
+    /// Leaves an empty file at `mark` once the file `of` is current on the disk.
     pub fn mark(&self, mark: PathBuf, of: PathBuf) {
-        self.0.0.lock().marks.push((mark, of));
-        self.0.1.notify_all();
+        self.0.queue.lock().marks.insert(mark, Job::Mark(of));
+        self.0.changed.notify_all();
     }
 
-    /// Waits for what has been submitted to reach the disk.
+    /// Waits for every job to be done.
     pub fn flush(&self, patience: Duration) {
-        let (queue, changed) = &*self.0;
-        changed.wait_while_for(
-            &mut queue.lock(),
-            |queue| queue.is_writing || !queue.waiting.is_empty() || !queue.marks.is_empty(),
-            patience,
-        );
+        let is_busy = |queue: &mut Queue| {
+            queue.is_working || !queue.files.is_empty() || !queue.marks.is_empty()
+        };
+        self.0
+            .changed
+            .wait_while_for(&mut self.0.queue.lock(), is_busy, patience);
+    }
+
+    fn next_job(&self) -> (PathBuf, Job) {
+        let mut queue = self.0.queue.lock();
+        loop {
+            let job = queue.files.pop_first().or_else(|| queue.marks.pop_first());
+            queue.is_working = job.is_some();
+            if let Some(job) = job {
+                return job;
+            }
+            self.0.changed.notify_all();
+            self.0.changed.wait(&mut queue);
+        }
     }
 
     fn work(&self, failures: &IntCounter) {
-        let (queue, changed) = &*self.0;
-        let (mut queue, mut is_failing) = (queue.lock(), false);
+        // The files whose last write failed.
+        let mut stale = BTreeSet::new();
+        let mut is_failing = false;
         loop {
-            let Some((path, text)) = queue.waiting.pop_first() else {
-                if let Some((mark, of)) = queue.marks.pop() {
-                    if !queue.stale.contains(&of) {
-                        queue.is_writing = true;
-                        let _ = MutexGuard::unlocked(&mut queue, || File::create(mark));
+            match self.next_job() {
+                (path, Job::Write(text)) => {
+                    let result = replace(&path, &text);
+                    log_change(&path, &result, is_failing);
+                    is_failing = result.is_err();
+                    if is_failing {
+                        failures.inc();
+                        stale.insert(path);
+                    } else {
+                        stale.remove(&path);
                     }
-                    continue;
                 }
-                queue.is_writing = false;
-                changed.notify_all();
-                changed.wait(&mut queue);
-                continue;
-            };
-            queue.is_writing = true;
-            let written = MutexGuard::unlocked(&mut queue, || match text {
-                Some(text) => replace(&path, &text),
-                None => fs::remove_file(&path).or(Ok(())),
-            });
-            match &written {
-                Err(error) if !is_failing => warn!(
-                    "cannot save state to {}: {error}. Metrics go on; a restart reads again from the last save",
-                    path.display()
-                ),
-                Ok(()) if is_failing => info!("state is saved again"),
-                _ => {}
+                (path, Job::Remove) => {
+                    let _ = fs::remove_file(&path);
+                    stale.remove(&path);
+                }
+                (mark, Job::Mark(of)) => {
+                    if !stale.contains(&of) {
+                        let _ = File::create(mark);
+                    }
+                }
             }
-            is_failing = written.is_err();
-            failures.inc_by(is_failing.into());
-            if is_failing {
-                queue.stale.insert(path)
-            } else {
-                queue.stale.remove(&path)
-            };
         }
     }
 }
 
-/// A crash at any point leaves the old file or the new one. Only its owner may read it, as it quotes the log.
+/// Speaks only when saving begins to fail, and when it works again.
+fn log_change(path: &Path, result: &io::Result<()>, was_failing: bool) {
+    match result {
+        Err(error) if !was_failing => warn!(
+            "cannot save state to {}: {error}. Metrics go on; a restart reads again from the last save",
+            path.display()
+        ),
+        Ok(()) if was_failing => info!("state is saved again"),
+        _ => {}
+    }
+}
+
+/// A crash at any point leaves the old file or the new one. Only its owner may read it, as it
+/// quotes the log.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let temporary = path.with_extension("tmp");
-    let mut file = OpenOptions::new()
-        .write(true)
-        .create(true)
-        .truncate(true)
-        .mode(0o600)
-        .open(&temporary)?;
-    // On a full disk, half a file would hold room that others need.
-    file.write_all(text.as_bytes())
+    let mut options = OpenOptions::new();
+    options.write(true).create(true).truncate(true).mode(0o600);
+    let mut file = options.open(&temporary)?;
+    if let Err(error) = file
+        .write_all(text.as_bytes())
         .and_then(|()| file.sync_data())
-        .inspect_err(|_| _ = fs::remove_file(&temporary))?;
+    {
+        // On a full disk, half a file would hold room that others need.
+        let _ = fs::remove_file(&temporary);
+        return Err(error);
+    }
     fs::rename(temporary, path)?;
-    path.parent()
-        .map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+    // The rename itself is durable only once the folder is synced.
+    match path.parent() {
+        Some(folder) => File::open(folder)?.sync_all(),
+        None => Ok(()),
+    }
 }

@@ -1,11 +1,17 @@
-//! A trace's fields are `key:value`, joined by commas with no escaping, so values hold commas and colons too.
+//! Splits the fields of a trace.
+//!
+//! They are `key:value`, joined by commas with no escaping, so values hold commas and colons too. A
+//! value ends at the next comma that is followed by a word and a colon. Clients choose some values,
+//! such as the user agent, and could forge fields that way. Such a value therefore ends only at a
+//! key that the apiserver prints after it.
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
+use memchr::{Memchr, memchr_iter};
 
-use super::scan::{self, last_before};
 use crate::limits::LINE_FIELDS;
+
+const LONGEST_KEY: usize = 63;
 
 /// The keys that are read, or that decide where a value ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,8 +32,7 @@ pub enum Key {
 }
 
 impl Key {
-    /// `None` if the text between a comma and a colon is no key.
-    #[inline(always)]
+    /// It is `None` if the text between a comma and a colon is no key.
     fn of(text: &[u8]) -> Option<Self> {
         Some(match text {
             b"accept" => Self::Accept,
@@ -44,133 +49,154 @@ impl Key {
             // The usual keys are quicker to match than to check.
             b"api-group" | b"api-version" | b"namespace" | b"scope" | b"key" | b"type"
             | b"group" => Self::Other,
-            _ => return is_word(text).then_some(Self::Other),
+            _ if is_word(text) => Self::Other,
+            _ => return None,
         })
     }
+}
 
-    const fn bit(self) -> u16 {
-        1 << self as u16
+fn is_word(text: &[u8]) -> bool {
+    let is_key_byte =
+        |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_');
+    text.first().is_some_and(u8::is_ascii_alphabetic)
+        && text.len() <= LONGEST_KEY
+        && text.iter().all(is_key_byte)
+}
+
+/// One field, and where its parts lie in the text.
+pub struct Field {
+    pub key: Key,
+    pub name: Range<usize>,
+    pub value: Range<usize>,
+}
+
+/// Text that looks like the start of a field.
+#[derive(Clone, Copy)]
+struct Candidate {
+    key: Key,
+    start: usize,
+    colon: usize,
+}
+
+struct Fields<'a> {
+    text: &'a [u8],
+    commas: Memchr<'a>,
+    is_request: bool,
+    /// The start of the field that comes next.
+    upcoming: Option<Candidate>,
+    /// How many fields have been returned.
+    count: usize,
+}
+
+impl Iterator for Fields<'_> {
+    type Item = Field;
+
+    fn next(&mut self) -> Option<Field> {
+        let current = self.upcoming?;
+        self.count += 1;
+        self.upcoming = self.field_after(current.key);
+        let end = self.upcoming.map_or(self.text.len(), |next| next.start - 1);
+        Some(Field {
+            key: current.key,
+            name: current.start..current.colon,
+            value: current.colon + 1..end,
+        })
+    }
+}
+
+impl Fields<'_> {
+    fn field_after(&mut self, key: Key) -> Option<Candidate> {
+        if self.count >= LINE_FIELDS {
+            return None;
+        }
+        loop {
+            let comma = self.commas.next()?;
+            if let Some(next) = candidate_at(self.text, comma + 1)
+                && self.can_follow(key, next)
+            {
+                return Some(next);
+            }
+        }
     }
 
-    /// The keys that can end its value. Where a client writes that, only those that the apiserver prints next do.
-    #[inline(always)]
-    const fn ended_by(self, is_request: bool) -> u16 {
-        match self {
-            Self::Accept => Self::AuditId.bit() | Self::Protocol.bit(),
-            Self::Url => Self::UserAgent.bit() | Self::Protocol.bit(),
-            Self::Name if is_request => Self::Subresource.bit(),
-            Self::UserAgent if is_request => Self::Verb.bit(),
-            Self::UserAgent => Self::AuditId.bit() | Self::Client.bit(),
-            Self::Last => 0,
-            _ => u16::MAX,
+    fn can_follow(&self, key: Key, next: Candidate) -> bool {
+        match key {
+            Key::Accept => matches!(next.key, Key::AuditId | Key::Protocol),
+            Key::Url => matches!(next.key, Key::UserAgent | Key::Protocol),
+            Key::Name if self.is_request => next.key == Key::Subresource,
+            // A user agent can hold a verb of its own, but the real one comes last.
+            Key::UserAgent if self.is_request => {
+                next.key == Key::Verb && !self.text[next.start..].contains(&b',')
+            }
+            Key::UserAgent => matches!(next.key, Key::AuditId | Key::Client),
+            Key::Last => false,
+            _ => true,
         }
     }
 }
 
-fn is_word(key: &[u8]) -> bool {
-    let is_key_byte =
-        |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_');
-    key.first().is_some_and(u8::is_ascii_alphabetic)
-        && key.len() < 64
-        && key.iter().all(is_key_byte)
+fn candidate_at(text: &[u8], start: usize) -> Option<Candidate> {
+    let rest = &text[start..];
+    // A key is so short that a plain loop beats a call to `memchr`.
+    let end = rest.iter().position(|&byte| matches!(byte, b':' | b','))?;
+    if rest[end] != b':' {
+        return None;
+    }
+    Some(Candidate {
+        key: Key::of(&rest[..end])?,
+        start,
+        colon: start + end,
+    })
 }
 
-pub fn pairs(fields: &str) -> SmallVec<[(&str, &str); 16]> {
-    let mut pairs = SmallVec::new();
-    split(fields, |_, start, value| {
-        pairs.push((&fields[start..value.start - 1], &fields[value]))
-    });
-    pairs
+pub fn split(text: &str) -> impl Iterator<Item = Field> {
+    let bytes = text.as_bytes();
+    let mut fields = Fields {
+        text: bytes,
+        commas: memchr_iter(b',', bytes),
+        is_request: are_of_request(text),
+        upcoming: candidate_at(bytes, 0),
+        count: 0,
+    };
+    if fields.upcoming.is_none() {
+        fields.upcoming = fields.field_after(Key::Other);
+    }
+    fields
+}
+
+/// Each key with its value.
+pub fn pairs(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    split(text).map(|field| (&text[field.name], &text[field.value]))
+}
+
+/// Whether these are the fields of a request as it is printed from 1.26.
+pub fn are_of_request(text: &str) -> bool {
+    text.starts_with("accept:")
 }
 
 pub fn is_error(key: &str) -> bool {
     matches!(key, "err" | "error")
 }
 
-/// Calls `found` with each key, its start, and the place of its value.
-#[inline(always)]
-pub fn split(fields: &str, mut found: impl FnMut(Key, usize, Range<usize>)) {
-    let bytes = fields.as_bytes();
-    let is_request = bytes.starts_with(b"accept:");
-    let (mut key, mut start, mut colon, mut count, mut ended_by) = (Key::Other, 0, 0, 0, u16::MAX);
-    for_each_candidate(bytes, |next_start, next_colon| {
-        let Some(next) = Key::of(&bytes[next_start..next_colon]) else {
-            return;
-        };
-        // A user agent can hold a verb of its own, but the real one comes last.
-        let is_early = next == Key::Verb
-            && key == Key::UserAgent
-            && scan::rfind(bytes, b',') != Some(next_start - 1);
-        if ended_by & next.bit() != 0 && !is_early && count < LINE_FIELDS {
-            if count > 0 {
-                found(key, start, colon + 1..next_start - 1);
-            }
-            (key, start, colon, count, ended_by) = (
-                next,
-                next_start,
-                next_colon,
-                count + 1,
-                next.ended_by(is_request),
-            );
-        }
-    });
-    if count > 0 {
-        found(key, start, colon + 1..bytes.len());
-    }
-}
-
-/// Calls `found` with the start and the end of each text between a comma, or the start, and the first colon after it.
-#[inline(always)]
-fn for_each_candidate(bytes: &[u8], mut found: impl FnMut(usize, usize)) {
-    // Subtracting a comma's bit from the marks borrows up to the next mark and clears it, across windows too.
-    let (mut after_last_comma, mut is_borrowing) = (0, true);
-    for base in (0..bytes.len()).step_by(64) {
-        let commas = scan::places_from::<4>(bytes, base, |window| window.equal(b','));
-        let colons = scan::places_from::<4>(bytes, base, |window| window.equal(b':'));
-        let (rest, borrows) = (commas | colons).borrowing_sub(commas << 1, is_borrowing);
-        let mut ends = colons & !rest;
-        while ends != 0 {
-            let end = ends.trailing_zeros() as usize;
-            found(
-                last_before(commas, end).map_or(after_last_comma, |comma| base + comma + 1),
-                base + end,
-            );
-            ends &= ends - 1;
-        }
-        after_last_comma = commas
-            .checked_ilog2()
-            .map_or(after_last_comma, |comma| base + comma as usize + 1);
-        is_borrowing = borrows || commas >> 63 == 1;
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use crate::limits::LINE_FIELDS;
+
     fn pairs(fields: &str) -> Vec<(&str, &str)> {
-        super::pairs(fields).into_vec()
+        super::pairs(fields).collect()
     }
 
     #[test]
-    fn candidates_are_found_at_any_place_in_a_window() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..20_000 {
-            let rarity = random.u8(2..90);
-            let bytes: Vec<u8> = (0..random.usize(..300))
-                .map(|_| [b',', b':', b'a'][usize::from(random.u8(..rarity).min(2))])
-                .collect();
-            let starts = (0..bytes.len()).filter(|&at| at == 0 || bytes[at - 1] == b',');
-            let marks = starts.filter_map(|start| {
-                Some((start, (start..bytes.len()).find(|&at| bytes[at] != b'a')?))
-            });
-            let mut found = Vec::new();
-            super::for_each_candidate(&bytes, |start, end| found.push((start, end)));
-            assert_eq!(
-                found,
-                marks
-                    .filter(|&(_, end)| bytes[end] == b':')
-                    .collect::<Vec<_>>()
-            );
-        }
+    fn text_before_the_first_key_is_skipped() {
+        assert_eq!(pairs("no key:1,,a:2,"), [("a", "2,")]);
+        assert_eq!(pairs(""), []);
+    }
+
+    #[test]
+    fn the_last_field_takes_whatever_is_past_the_limit() {
+        let text = ["a:1"; LINE_FIELDS + 1].join(",");
+        assert_eq!(pairs(&text).len(), LINE_FIELDS);
+        assert_eq!(pairs(&text).last(), Some(&("a", "1,a:1")));
     }
 
     #[test]

@@ -7,31 +7,32 @@ pub mod scan;
 
 use std::borrow::Cow;
 
+use memchr::{memchr, memchr_iter};
+
 /// At most `bytes` of `text`, cut between characters.
 #[inline]
 pub fn clip(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
-/// `str::split_once` for one ASCII byte, several times quicker on short text.
-#[inline(always)]
+/// `str::split_once` for one ASCII byte.
+#[inline]
 pub fn split_at_byte(text: &str, byte: u8) -> Option<(&str, &str)> {
-    let at = scan::find(text.as_bytes(), 0, |window| window.equal(byte))?;
+    let at = memchr(byte, text.as_bytes())?;
     Some((&text[..at], &text[at + 1..]))
 }
 
-/// Splits what follows an opening quote into the still escaped string and the rest. A cut string runs to the end.
-#[inline(always)]
+/// Splits what follows an opening quote into the string, still escaped, and the rest. A string
+/// that was cut short runs to the end.
+#[inline]
 pub fn split_quoted(text: &str) -> (&str, &str) {
     let bytes = text.as_bytes();
-    let mut at = 0;
-    while let Some(found) = scan::find(bytes, at, |window| window.equal(b'"') | window.equal(b'\\'))
-    {
-        at = found;
-        if bytes[at] == b'"' {
-            return (&text[..at], &text[at + 1..]);
+    for quote in memchr_iter(b'"', bytes) {
+        let before = bytes[..quote].iter().rev();
+        let backslashes = before.take_while(|&&byte| byte == b'\\').count();
+        if backslashes % 2 == 0 {
+            return (&text[..quote], &text[quote + 1..]);
         }
-        at += 2;
     }
     (text, "")
 }
@@ -39,67 +40,73 @@ pub fn split_quoted(text: &str) -> (&str, &str) {
 /// Undoes the escapes of Go's `%q`, which include those of JSON.
 #[inline]
 pub fn unescape(escaped: &str) -> Cow<'_, str> {
-    if split_at_byte(escaped, b'\\').is_none() {
+    if memchr(b'\\', escaped.as_bytes()).is_none() {
         return Cow::Borrowed(escaped);
     }
-    let (mut plain, mut rest) = (String::with_capacity(escaped.len()), escaped);
-    while let Some((before, after)) = split_at_byte(rest, b'\\') {
+    let mut plain = String::with_capacity(escaped.len());
+    let mut rest = escaped;
+    while let Some((before, escape)) = split_at_byte(rest, b'\\') {
+        let (character, after) = read_escape(escape);
         plain.push_str(before);
-        let mut chars = after.chars();
-        let (escape, tail) = (chars.next().unwrap_or('\\'), chars.as_str());
-        let code = |width: usize| {
-            let code = tail
-                .get(..width)
-                .and_then(|hex| u32::from_str_radix(hex, 16).ok());
-            code.map_or((escape, 0), |code| {
-                (
-                    char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER),
-                    width,
-                )
-            })
-        };
-        let (character, width) = match escape {
-            'n' => ('\n', 0),
-            'r' => ('\r', 0),
-            't' => ('\t', 0),
-            'x' => code(2),
-            'u' => code(4),
-            'U' => code(8),
-            other => (other, 0),
-        };
         plain.push(character);
-        rest = &tail[width..];
+        rest = after;
     }
-    Cow::Owned(plain + rest)
+    plain.push_str(rest);
+    Cow::Owned(plain)
+}
+
+/// Reads what follows a backslash, and returns the character that it stands for and the rest. An
+/// unknown or damaged escape stands for its own letter.
+fn read_escape(escape: &str) -> (char, &str) {
+    let mut characters = escape.chars();
+    let letter = characters.next().unwrap_or('\\');
+    let rest = characters.as_str();
+    let hex_digits = match letter {
+        'n' => return ('\n', rest),
+        'r' => return ('\r', rest),
+        't' => return ('\t', rest),
+        'x' => 2,
+        'u' => 4,
+        'U' => 8,
+        _ => return (letter, rest),
+    };
+    if let Some((hex, after)) = rest.split_at_checked(hex_digits)
+        && let Ok(code) = u32::from_str_radix(hex, 16)
+    {
+        let character = char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER);
+        return (character, after);
+    }
+    (letter, rest)
 }
 
 /// The text less the query string of each URL in it.
 pub fn without_queries(text: &str) -> Cow<'_, str> {
-    let Some((first, mut rest)) = split_at_byte(text, b'?') else {
+    if !text.contains('?') {
         return Cow::Borrowed(text);
-    };
-    let mut kept = first.to_owned();
-    loop {
-        let end = rest.find([' ', '"']).unwrap_or(rest.len());
-        match split_at_byte(&rest[end..], b'?') {
-            Some((between, query)) => {
-                kept.push_str(between);
-                rest = query;
-            }
-            None => return Cow::Owned(kept + &rest[end..]),
-        }
     }
+    let mut kept = String::with_capacity(text.len());
+    let mut rest = text;
+    while let Some((before, query)) = split_at_byte(rest, b'?') {
+        kept.push_str(before);
+        let query_end = query.find([' ', '"']).unwrap_or(query.len());
+        rest = &query[query_end..];
+    }
+    kept.push_str(rest);
+    Cow::Owned(kept)
 }
 
 /// The text with whatever a terminal would obey, or a reader misread, replaced.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_active =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if text.contains(is_active) {
-        text.replace(is_active, "\u{fffd}").into()
+    if text.contains(is_unprintable) {
+        text.replace(is_unprintable, "\u{fffd}").into()
     } else {
         text.into()
     }
+}
+
+/// Control characters, Unicode's line separators, and the marks that turn the direction of text.
+fn is_unprintable(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 #[cfg(test)]
@@ -123,5 +130,10 @@ mod tests {
             without_queries(r#"Post "https://a/b?t=1": from /c?d=e f?g"#),
             r#"Post "https://a/b": from /c f"#
         );
+    }
+
+    #[test]
+    fn a_terminal_is_given_nothing_to_obey() {
+        assert_eq!(printable("\x1b[2Jµ\u{202e}"), "\u{fffd}[2Jµ\u{fffd}");
     }
 }

@@ -389,9 +389,10 @@ fn a_log_that_runs_newest_first_keeps_its_counts_and_says_so() {
     assert!(
         got.coverage
             .remarks()
+            .into_iter()
             .any(|remark| remark.contains("newest first"))
     );
-    assert_eq!(wanted.coverage.remarks().count(), 0);
+    assert_eq!(wanted.coverage.remarks().len(), 0);
 }
 
 #[test]
@@ -420,6 +421,7 @@ fn what_is_not_understood_is_said() {
     let remarks: Vec<_> = read(start(0, "v1.30.1") + "hello\nworld\n")
         .coverage
         .remarks()
+        .into_iter()
         .collect();
     assert_eq!(
         remarks,
@@ -443,7 +445,7 @@ fn the_further_lines_of_a_message_stay_with_it() {
         output.by("step_duration_seconds_count", &["apiserver"]),
         sums([("edge-1", 1)])
     );
-    assert_eq!(output.coverage.remarks().count(), 0);
+    assert_eq!(output.coverage.remarks().len(), 0);
 }
 
 #[test]

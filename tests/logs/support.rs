@@ -2,19 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use apiserver_log_exporter::decode::Lines;
+use apiserver_log_exporter::engine::{Coverage, Engine};
 use apiserver_log_exporter::metrics::exposition::{self, Format};
 use apiserver_log_exporter::metrics::{Snapshot, Totals};
 use apiserver_log_exporter::model::Identity;
 use apiserver_log_exporter::parse::Dating;
-use apiserver_log_exporter::pipeline::{Coverage, Pipeline};
-use apiserver_log_exporter::spans::{Batch, Spans, Versions};
-use apiserver_log_exporter::time::{FOREVER, MILLI, Nanos, parse_rfc3339, to_timestamp};
+use apiserver_log_exporter::spans::Spans;
+use apiserver_log_exporter::time::{MILLI, Nanos, parse_rfc3339, to_timestamp};
+use apiserver_log_exporter::{checkpoint, state};
 use jiff::tz::TimeZone;
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use opentelemetry_proto::tonic::common::v1::any_value::Value;
 use opentelemetry_proto::tonic::trace::v1 as otlp;
 use prost::Message;
+
+#[path = "chunks.rs"]
+mod chunks;
+
+use self::chunks::Chunks;
 
 pub const SAMPLE: &str = include_str!("../data/sample.log");
 
@@ -146,46 +151,57 @@ pub fn read_dated(log: impl AsRef<[u8]>, zone: TimeZone, year: Option<i16>) -> O
 
 /// With `restarts`, all state passes through its stored form after each chunk.
 pub fn read_chunks(chunks: &[&[u8]], dating: &Dating, restarts: bool) -> Output {
-    let calendar = dating.calendar(&chunks.concat(), noon());
-    let (identity, mut batch) = (
-        Identity {
-            name: "test".into(),
-            ..Identity::default()
-        },
-        Batch::default(),
-    );
-    let mut state: (Lines, Pipeline, Totals, Versions) = Default::default();
-    for chunk in chunks.iter().map(Some).chain([None]) {
+    let identity = Identity {
+        name: "test".into(),
+        ..Identity::default()
+    };
+    let mut sinks = (Totals::default(), Spans::new([].into()));
+    let mut engine = Engine::new(dating.clone());
+    let input = Chunks::new(chunks, noon());
+    let mut log = engine.add(identity.clone(), input.clone());
+    engine.poll(noon());
+    while let Some(chunk) = engine.feed(noon(), &mut sinks) {
         if restarts {
-            state = serde_json::from_str(&serde_json::to_string(&state).unwrap()).unwrap();
+            let mut saved = engine.checkpoint(log).unwrap();
+            for (server, key) in engine.log(log).servers() {
+                let metrics = sinks.0.get(server).map(|totals| totals.save());
+                saved
+                    .totals
+                    .extend(metrics.map(|metrics| checkpoint::Totals {
+                        server: key.clone(),
+                        metrics,
+                    }));
+            }
+            let saved = state::decode(state::encode(&saved).as_bytes())
+                .unwrap()
+                .checkpoint;
+            input.restart();
+            sinks.0 = Totals::default();
+            engine = Engine::new(dating.clone());
+            log = engine.add(identity.clone(), input.clone());
+            engine.restore(log, &saved, &mut sinks);
+            for (server, key) in engine.log(log).servers() {
+                for stored in saved.totals.iter().filter(|stored| stored.server == *key) {
+                    sinks.0.restore(engine.server(server), &stored.metrics);
+                }
+            }
         }
-        let (lines, pipeline, totals, versions) = &mut state;
-        let sinks = &mut (
-            totals,
-            Spans {
-                identity: &identity,
-                attributes: &[],
-                versions,
-                batch: &mut batch,
-            },
-        );
-        if let Some(chunk) = chunk {
-            lines.feed(chunk, &mut |line| pipeline.line(line, &calendar, sinks));
-        } else {
-            lines.end_line(&mut |line| pipeline.line(line, &calendar, sinks));
-            pipeline.idle(FOREVER, &calendar, sinks);
+        engine.poll(noon());
+        if chunk.bytes == 0 {
+            break;
         }
     }
+    engine
+        .read_to_end(noon(), &mut sinks, |_, _| Ok::<_, ()>(()))
+        .unwrap();
+
+    let (totals, Spans { batch, .. }) = sinks;
+    let snapshot = Snapshot {
+        servers: totals.servers(),
+        health: Vec::new(),
+    };
     let mut page = Vec::new();
-    exposition::write(
-        &Snapshot {
-            logs: vec![(&identity, &state.2)],
-            health: Vec::new(),
-        },
-        Format::Text,
-        &mut page,
-    )
-    .unwrap();
+    exposition::write(&snapshot, Format::Text, &mut page).unwrap();
     let request = ExportTraceServiceRequest::decode(&*batch.request(0..batch.len())).unwrap();
     let spans = request
         .resource_spans
@@ -195,7 +211,7 @@ pub fn read_chunks(chunks: &[&[u8]], dating: &Dating, restarts: bool) -> Output 
     Output {
         page: String::from_utf8(page).unwrap(),
         spans: spans.map(Span).collect(),
-        coverage: state.1.coverage,
+        coverage: engine.log(log).coverage().clone(),
     }
 }
 

@@ -7,8 +7,6 @@ mod tracked;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-use serde::{Deserialize, Serialize};
-
 use self::content::{FileId, first_line};
 use self::rotation::Duplicate;
 use self::tracked::{SETTLED, Tracked};
@@ -55,24 +53,18 @@ pub fn cannot_read(path: &Path, error: &io::Error) -> String {
     format!("cannot read {}: {error}{fix}", path.display())
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Files {
     /// Oldest first.
     tracked: Vec<Tracked>,
-    #[serde(skip)]
     duplicates: Vec<Duplicate>,
     /// A listed file could not be placed yet, so the next scan must list again.
-    #[serde(skip)]
     is_undecided: bool,
     /// The files before this one have been read as far as the last scan saw.
-    #[serde(skip)]
     next: usize,
     /// Saved positions no longer describe the disk well enough to restart from.
-    #[serde(skip)]
     pub needs_save: bool,
-    #[serde(skip)]
     pub losses: Vec<Loss>,
-    #[serde(skip)]
     pub unreadable: Vec<(PathBuf, io::Error)>,
 }
 
@@ -238,5 +230,18 @@ impl Files {
             self.needs_save |= std::mem::replace(&mut tracked.is_sealed, is_sealed) != is_sealed;
         }
         true
+    }
+}
+
+impl Files {
+    pub fn save(&self) -> Vec<crate::checkpoint::FilePosition> {
+        self.tracked.iter().map(Tracked::save).collect()
+    }
+
+    pub fn restore(positions: Vec<crate::checkpoint::FilePosition>) -> Self {
+        Self {
+            tracked: positions.into_iter().map(Tracked::restore).collect(),
+            ..Self::default()
+        }
     }
 }

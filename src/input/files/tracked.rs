@@ -3,8 +3,6 @@
 use std::io;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
 use super::content::{Content, FileId, MARK_BYTES, begin_alike, extend_mark};
 use crate::decode::{Line, Lines};
 use crate::time::{Nanos, SECOND};
@@ -12,18 +10,15 @@ use crate::time::{Nanos, SECOND};
 /// A file that has not changed for this long is no longer being copied, zipped or written after its deletion.
 pub const SETTLED: Nanos = 5 * SECOND;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Tracked {
     /// Where it was last seen.
-    #[serde(with = "crate::checkpoint::base64::path")]
     pub path: PathBuf,
     pub id: FileId,
-    #[serde(with = "crate::checkpoint::base64")]
     pub head: Vec<u8>,
     /// Into the text, after unpacking.
     pub offset: u64,
     /// The bytes before `offset`.
-    #[serde(with = "crate::checkpoint::base64")]
     tail: Vec<u8>,
     pub lines: Lines,
     /// The size of the packed file that was read to its end.
@@ -37,13 +32,10 @@ pub struct Tracked {
     /// Its file is gone, and that has been accounted for.
     pub is_mourned: bool,
     /// `None` while no file is known to hold the text.
-    #[serde(skip)]
     pub content: Option<Content>,
     /// When it last changed, was deleted, or went missing.
-    #[serde(skip)]
     pub changed: Nanos,
     /// The folder listing that last held it had it at this place.
-    #[serde(skip)]
     pub rank: Option<usize>,
 }
 
@@ -175,5 +167,48 @@ impl Tracked {
         self.offset += bytes.len() as u64;
         extend_mark(&mut self.tail, bytes);
         Ok(bytes.len())
+    }
+}
+
+impl Tracked {
+    pub fn save(&self) -> crate::checkpoint::FilePosition {
+        use crate::checkpoint::FileStage::*;
+        let stage = match (self.is_sealed, self.was_written_late) {
+            (false, false) => Active,
+            (true, false) => Finished,
+            (false, true) => WrittenLate,
+            (true, true) => FinishedLate,
+        };
+        crate::checkpoint::FilePosition {
+            path: self.path.clone(),
+            device: self.id.0,
+            inode: self.id.1,
+            head: self.head.clone(),
+            tail: self.tail.clone(),
+            offset: self.offset,
+            finished_size: self.unpacked_size,
+            stage,
+            is_short_copy: self.is_short_copy,
+            is_gone: self.is_mourned,
+            line: self.lines.save(),
+        }
+    }
+
+    pub fn restore(saved: crate::checkpoint::FilePosition) -> Self {
+        use crate::checkpoint::FileStage::*;
+        Self {
+            path: saved.path,
+            id: (saved.device, saved.inode),
+            head: saved.head,
+            tail: saved.tail,
+            offset: saved.offset,
+            unpacked_size: saved.finished_size,
+            is_sealed: matches!(saved.stage, Finished | FinishedLate),
+            was_written_late: matches!(saved.stage, WrittenLate | FinishedLate),
+            is_short_copy: saved.is_short_copy,
+            is_mourned: saved.is_gone,
+            lines: Lines::restore(saved.line),
+            ..Self::default()
+        }
     }
 }

@@ -23,10 +23,7 @@ use super::bounds::{OTHER_EVENTS, SERVERS, STARTS, TEXT_BYTES, TRACED_REQUESTS};
 use super::document::{Flaws, Start};
 use super::units::{Length, Period, Seen, Time};
 use crate::limits::LABEL_BYTES;
-use crate::model::{
-    Cause, Fact, Flaw, Identity, Request, Role, Server, Sink, Stall, Trace, WebhookFailure,
-};
-use crate::pipeline::Coverage;
+use crate::model::{Cause, Fact, Flaw, Request, Role, Server, Sink, Stall, Trace, WebhookFailure};
 use crate::text::clip;
 use crate::time::Nanos;
 
@@ -99,25 +96,20 @@ impl Collector {
     }
 
     /// The sink for one log.
-    pub fn log(&mut self, identity: Identity) -> LogSink<'_> {
+    pub fn sink(&mut self) -> LogSink<'_> {
         LogSink {
             collector: self,
-            identity,
             writers: Vec::new(),
         }
     }
 
-    /// Notes how well a log was understood.
-    pub fn coverage(&mut self, name: &str, coverage: Coverage) {
-        if coverage.records == 0 {
-            self.flaws.unrecognized_lines = self
-                .flaws
-                .unrecognized_lines
-                .saturating_sub(coverage.unrecognized);
-            return self.flaws.other_files += u64::from(coverage.unrecognized > 0);
-        }
-        self.remarks
-            .extend(coverage.remarks().map(|remark| format!("{name}: {remark}")));
+    /// Notes a file in which no record was found.
+    pub fn skip_file(&mut self, unrecognized_lines: u64) {
+        self.flaws.unrecognized_lines = self
+            .flaws
+            .unrecognized_lines
+            .saturating_sub(unrecognized_lines);
+        self.flaws.other_files += u64::from(unrecognized_lines > 0);
     }
 
     /// Adds to what the report says that it cannot show.
@@ -291,7 +283,6 @@ impl Collector {
 /// Hands the state of its apiservers to the collector when it is dropped.
 pub struct LogSink<'a> {
     collector: &'a mut Collector,
-    identity: Identity,
     /// By [`Server::index`].
     writers: Vec<Option<Writer>>,
 }
@@ -307,11 +298,7 @@ struct Writer {
 impl Sink for LogSink<'_> {
     #[inline]
     fn accept(&mut self, server: &Server, time: Nanos, fact: &Fact<'_>) {
-        let Self {
-            collector,
-            identity,
-            writers,
-        } = self;
+        let Self { collector, writers } = self;
         // A flaw has no trustworthy time, and does not show that there is an apiserver.
         if let Fact::Flaw(flaw) = fact {
             return *match flaw {
@@ -321,11 +308,11 @@ impl Sink for LogSink<'_> {
                 Flaw::UnrecognizedLine => &mut collector.flaws.unrecognized_lines,
             } += 1;
         }
-        if writers.len() <= server.index {
-            writers.resize_with(server.index + 1, || None);
+        if writers.len() <= server.id {
+            writers.resize_with(server.id + 1, || None);
         }
-        let writer = writers[server.index].get_or_insert_with(|| Writer {
-            server: collector.server_named(identity.label(server)),
+        let writer = writers[server.id].get_or_insert_with(|| Writer {
+            server: collector.server_named(&server.name),
             state: State::default(),
             starting: None,
         });

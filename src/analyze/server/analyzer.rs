@@ -1,0 +1,258 @@
+//! Hands each event to the parts that need it, and turns their answers into facts.
+
+use super::causes::{self, Causes};
+use super::crds::Crds;
+use super::deduplicator::Deduplicator;
+use super::failures::Failures;
+use super::resources::Resources;
+use super::stalls::Stalls;
+use super::tracing::Tracing;
+use super::{client, timeline};
+use crate::checkpoint::{Correlation, Knowledge};
+use crate::model::{
+    Block, Event, Fact, Ids, Outcome, Reason, Reporter, Request, Role, SlowRequest, Trace,
+    WebhookFailure,
+};
+use crate::time::Nanos;
+
+const UNAUTHORIZED: u16 = 401;
+
+/// Analyzes the events of one apiserver.
+#[derive(Clone, Debug, Default)]
+pub struct ServerAnalyzer {
+    /// The time of the last record.
+    now: Nanos,
+    causes: Causes,
+    crds: Crds,
+    deduplicator: Deduplicator,
+    failures: Failures,
+    resources: Resources,
+    stalls: Stalls,
+    tracing: Tracing,
+    /// Holds the name of the current request's client, so that none is allocated.
+    client_buffer: String,
+}
+
+impl ServerAnalyzer {
+    pub fn restore(knowledge: &Knowledge, correlation: Correlation) -> Self {
+        Self {
+            now: correlation.now,
+            causes: Causes::restore(correlation.separate_calls),
+            crds: Crds::restore(&knowledge.crds),
+            deduplicator: Deduplicator::restore(correlation.unpaired_events),
+            failures: Failures::restore(correlation.webhook_failures),
+            resources: Resources::restore(&knowledge.resources),
+            stalls: Stalls::restore(correlation.stalls),
+            tracing: Tracing::restore(knowledge.tracing.clone()),
+            client_buffer: String::new(),
+        }
+    }
+
+    /// Writes what lasts into `knowledge`, and returns the recent events.
+    pub fn save(&self, knowledge: &mut Knowledge) -> Correlation {
+        knowledge.crds = self.crds.save();
+        knowledge.tracing = self.tracing.save();
+        knowledge.resources = self.resources.save();
+        Correlation {
+            now: self.now,
+            separate_calls: self.causes.save(),
+            unpaired_events: self.deduplicator.save(),
+            webhook_failures: self.failures.save(),
+            stalls: self.stalls.save(),
+        }
+    }
+
+    /// Repeats what is known, for sinks that start empty after a restore.
+    pub fn announce(&self, out: &mut impl FnMut(&Fact<'_>)) {
+        self.crds.announce(out);
+        if let Some(is_enabled) = self.tracing.is_enabled() {
+            out(&Fact::TracesEnabled(Some(is_enabled)));
+        }
+    }
+
+    pub fn event(&mut self, time: Nanos, event: Event<'_>, out: &mut impl FnMut(Nanos, &Fact<'_>)) {
+        let traces_were_enabled = self.tracing.is_enabled();
+        self.dispatch(time, event, out);
+        self.report_tracing(traces_were_enabled, time, out);
+    }
+
+    /// Nothing has been written for `quiet`.
+    pub fn idle(&mut self, quiet: Nanos, out: &mut impl FnMut(Nanos, &Fact<'_>)) {
+        let traces_were_enabled = self.tracing.is_enabled();
+        self.advance(quiet, out);
+        self.report_tracing(traces_were_enabled, self.now, out);
+    }
+
+    fn dispatch(&mut self, time: Nanos, event: Event<'_>, out: &mut impl FnMut(Nanos, &Fact<'_>)) {
+        let mut emit = |fact: &Fact<'_>| out(time, fact);
+        match event {
+            Event::Line(severity) => {
+                self.now = time;
+                self.advance(0, out);
+                out(time, &Fact::Line(severity));
+            }
+            Event::Block(mut block) => self.block(&mut block, out),
+            Event::Request(request) => self.request(&request, &mut emit),
+            Event::WebhookFailure(failure, reporter) => {
+                self.webhook_failure(&failure, reporter, time, &mut emit);
+            }
+            Event::ConversionFailure(conversion) => emit(&Fact::ConversionFailure(conversion)),
+            Event::CrdNamed(name) => self.crds.named(name, time, &mut emit),
+            Event::CrdRemoved(name) => self.crds.removed(name, time, &mut emit),
+            Event::CrdRegistered { group, version } => {
+                self.crds.registered(time);
+                emit(&Fact::CrdRegistered { group, version });
+            }
+            Event::Verbosity(level) => self.tracing.verbosity(level),
+            Event::Start { version, minor } => {
+                emit(&Fact::Start { version });
+                self.tracing.start(minor);
+                self.crds.start(minor, &mut emit);
+            }
+            Event::Serving => {
+                self.crds.serving(time);
+                emit(&Fact::Serving);
+            }
+            Event::Problem(problem, reporter) => {
+                if self.deduplicator.is_new(problem, reporter, time) {
+                    emit(&Fact::Problem(problem));
+                }
+            }
+            Event::Flaw(flaw) => emit(&Fact::Flaw(flaw)),
+        }
+    }
+
+    /// Decides whatever has waited long enough.
+    fn advance(&mut self, quiet: Nanos, out: &mut impl FnMut(Nanos, &Fact<'_>)) {
+        let now = self.now;
+        self.stalls
+            .advance(now, quiet, &mut |stall| out(stall.end, &Fact::Stall(stall)));
+        self.crds.advance(now + quiet, &mut |fact| out(now, fact));
+        self.tracing.advance(now, quiet);
+    }
+
+    fn report_tracing(
+        &self,
+        before: Option<bool>,
+        time: Nanos,
+        out: &mut impl FnMut(Nanos, &Fact<'_>),
+    ) {
+        let is_enabled = self.tracing.is_enabled();
+        if is_enabled != before {
+            out(time, &Fact::TracesEnabled(is_enabled));
+        }
+    }
+
+    fn block(&mut self, block: &mut Block, out: &mut impl FnMut(Nanos, &Fact<'_>)) {
+        timeline::resolve(block, &self.failures);
+        let root = block.root();
+        self.tracing.trace(root.end);
+        let ids = Ids::new(block.hash, block.audit_id().unwrap_or_default());
+        let mut trace = Trace {
+            block,
+            ids,
+            request: None,
+        };
+        if root.role == Role::Request {
+            let times = self.causes.split(block, ids);
+            let user_agent = block.get(block.user_agent);
+            let request = SlowRequest {
+                client: client::of_user_agent(user_agent, &mut self.client_buffer),
+                cause: causes::largest(&times),
+                times,
+            };
+            self.stalls.add(block, ids, &request, &mut |stall| {
+                out(stall.end, &Fact::Stall(stall));
+            });
+            trace.request = Some(request);
+        } else {
+            self.causes.remember(block, ids);
+        }
+        out(root.end, &Fact::Trace(&trace));
+    }
+
+    fn request(&mut self, request: &Request<'_>, out: &mut impl FnMut(&Fact<'_>)) {
+        let client = match client::of_user(request.user) {
+            Some(user) => user,
+            // Anyone can send any user agent, so it names only a client that has logged in.
+            None if request.code == Some(UNAUTHORIZED) => "unauthenticated",
+            None => client::of_user_agent(request.user_agent, &mut self.client_buffer),
+        };
+        out(&Fact::Request {
+            request,
+            client,
+            resource: self.resources.label(request.resource, request.code),
+        });
+    }
+
+    fn webhook_failure(
+        &mut self,
+        failure: &WebhookFailure<'_>,
+        reporter: Reporter,
+        time: Nanos,
+        out: &mut impl FnMut(&Fact<'_>),
+    ) {
+        let is_logged_twice = failure.outcome == Outcome::FailedOpen;
+        if is_logged_twice && !self.deduplicator.is_new(failure.webhook, reporter, time) {
+            return;
+        }
+        if failure.reason == Reason::Timeout {
+            self.tracing.webhook_timeout(failure.outcome, time);
+        }
+        let ids = self.failures.add(failure.webhook, failure.reason, time);
+        out(&Fact::WebhookFailure(failure, ids));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn facts_of(analyzer: &mut ServerAnalyzer, event: Event<'_>) -> Vec<String> {
+        let mut facts = Vec::new();
+        analyzer.event(0, event, &mut |_, fact| facts.push(format!("{fact:?}")));
+        facts
+    }
+
+    fn restarted(analyzer: &ServerAnalyzer) -> ServerAnalyzer {
+        let mut knowledge = Knowledge::default();
+        let correlation = analyzer.save(&mut knowledge);
+        ServerAnalyzer::restore(&knowledge, correlation)
+    }
+
+    fn announced(analyzer: &ServerAnalyzer) -> Vec<String> {
+        let mut facts = Vec::new();
+        analyzer.announce(&mut |fact| facts.push(format!("{fact:?}")));
+        facts
+    }
+
+    #[test]
+    fn only_what_is_known_is_announced_after_a_restart() {
+        let mut analyzer = ServerAnalyzer::default();
+        assert!(announced(&restarted(&analyzer)).is_empty());
+
+        let start = Event::Start {
+            version: "v1.30.0",
+            minor: 30,
+        };
+        facts_of(&mut analyzer, start);
+        facts_of(&mut analyzer, Event::CrdNamed("carts.shop.io"));
+        assert_eq!(
+            announced(&restarted(&analyzer)),
+            [
+                r#"Crds { group: "shop.io", count: 1 }"#,
+                "CrdsComplete(true)",
+                "TracesEnabled(Some(true))"
+            ]
+        );
+    }
+
+    #[test]
+    fn a_restart_between_the_two_lines_of_a_problem_counts_it_once() {
+        let mut analyzer = ServerAnalyzer::default();
+        let first = Event::Problem("panic", Reporter::First);
+        assert_eq!(facts_of(&mut analyzer, first), [r#"Problem("panic")"#]);
+        let second = Event::Problem("panic", Reporter::Second);
+        assert!(facts_of(&mut restarted(&analyzer), second).is_empty());
+    }
+}

@@ -1,0 +1,16 @@
+//! What the events of one apiserver show when they are compared with one another.
+
+mod analyzer;
+mod causes;
+mod client;
+mod crds;
+mod deduplicator;
+mod failures;
+mod resources;
+mod stalls;
+#[cfg(test)]
+mod test_blocks;
+mod timeline;
+mod tracing;
+
+pub use analyzer::ServerAnalyzer;

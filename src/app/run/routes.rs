@@ -1,0 +1,70 @@
+//! What `--web.listen-address` serves.
+
+use std::sync::Arc;
+
+use http::header::ACCEPT;
+use http::request::Parts;
+use http::{HeaderMap, StatusCode};
+
+use super::shared::Shared;
+use crate::metrics::exposition::{self, Format};
+use crate::web::response::{Page, Response, parameter, plain, quality, whole};
+
+const LANDING: &str = concat!(
+    "<!doctype html><html lang=en><meta charset=utf-8><title>apiserver-log-exporter</title>",
+    "<h1>apiserver-log-exporter</h1><p>Version ",
+    env!("CARGO_PKG_VERSION"),
+    "<ul><li><a href=metrics>Metrics</a><li><a href=-/healthy>Health</a><li><a href=-/ready>Readiness</a></ul>"
+);
+
+pub async fn respond(shared: Arc<Shared>, request: Parts) -> Response {
+    match request.uri.path() {
+        "/" => whole("text/html; charset=utf-8", LANDING.into()),
+        "/-/healthy" => plain(StatusCode::OK, "Healthy.\n"),
+        "/-/ready" if shared.is_ready() => plain(StatusCode::OK, "Ready.\n"),
+        "/-/ready" => not_ready(),
+        "/metrics" => metrics(&shared, &request.headers).await,
+        _ => plain(
+            StatusCode::NOT_FOUND,
+            "Not found. The metrics are at /metrics.\n",
+        ),
+    }
+}
+
+fn not_ready() -> Response {
+    plain(
+        StatusCode::SERVICE_UNAVAILABLE,
+        "Still reading what was logged before the start.\n",
+    )
+}
+
+async fn metrics(shared: &Shared, headers: &HeaderMap) -> Response {
+    shared.catch_up().await;
+    if !shared.is_ready() {
+        return not_ready();
+    }
+    let format = negotiate(headers);
+    match Page::new(|out| shared.with_snapshot(|snapshot| exposition::write(snapshot, format, out)))
+    {
+        Ok(page) => page.respond(format.content_type(), headers),
+        Err(_) => plain(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "The page could not be written.\n",
+        ),
+    }
+}
+
+fn negotiate(headers: &HeaderMap) -> Format {
+    let open_metrics = quality(headers, ACCEPT, |kind, parameters| {
+        kind == "application/openmetrics-text"
+            && matches!(parameter(parameters, "version"), None | Some("1.0.0"))
+    });
+    let text = quality(headers, ACCEPT, |kind, _| {
+        matches!(kind, "text/plain" | "text/*" | "*/*")
+    });
+    if open_metrics > 0.0 && open_metrics >= text {
+        Format::OpenMetrics
+    } else {
+        Format::Text
+    }
+}

@@ -1,0 +1,57 @@
+//! Docker's json-file driver: `{"log":"text\n","stream":"stderr","time":"…"}`. A line is split into
+//! pieces, of which only the last ends with a line break.
+
+use crate::decode::entry::{Entry, Part};
+use crate::decode::envelope::Envelope;
+use crate::decode::pieces::Piece;
+use crate::decode::start;
+use crate::decode::unwrap::Unwrapper;
+use crate::model::EnvelopeTime;
+
+pub fn open(entry: &Entry<'_>, envelope: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) -> bool {
+    let Some(stream) = entry.get(Part::Stream) else {
+        return false;
+    };
+    let Some(text) = entry.get(Part::Message) else {
+        return false;
+    };
+    let envelope = entry.describe(envelope);
+    let EnvelopeTime::Text(time) = envelope.time else {
+        return false;
+    };
+    let piece = Piece {
+        time,
+        is_stdout: stream == "stdout",
+        is_last: text.ends_with('\n'),
+        text,
+    };
+    // Shippers that imitate Docker strip the line break, so the next line must end the one before.
+    if !unwrapper.memory.pieces.is_empty()
+        && start::leads(text)
+        && let Some(previous) = unwrapper
+            .memory
+            .pieces
+            .take(envelope.origin, piece.is_stdout)
+    {
+        unwrapper.joined(&previous);
+    }
+    unwrapper.piece(piece, envelope.origin);
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::decode::testing::decode;
+
+    #[test]
+    fn a_line_ends_at_its_line_break_or_where_the_next_starts() {
+        let log = ["Trace[1]: a", "b\n", "Trace[1]: c", "Trace[1]: d"]
+            .map(|text| json!({"log": text, "stream": "stderr", "time": "t"}).to_string());
+        assert_eq!(
+            decode(log.join("\n")),
+            ["Trace[1]: ab", "Trace[1]: c", "Trace[1]: d"]
+        );
+    }
+}

@@ -1,0 +1,48 @@
+//! Decodes text for the unit tests of the forms.
+
+use super::{Decoder, Lines, Records};
+use crate::model::{Origin, Record};
+
+/// A line of klog's, which decodes to `info a.go up`.
+pub const UP: &str = "I0102 08:52:06.635007       1 a.go:7] up";
+
+struct Descriptions(Vec<String>);
+
+impl Records for Descriptions {
+    fn record(&mut self, origin: &Origin<'_>, record: Record<'_>) {
+        let what = match record {
+            Record::Message(message) => {
+                let severity = message.severity.label();
+                format!("{severity} {} {}", message.file, message.text)
+            }
+            Record::TraceLine(line) => line.to_owned(),
+            Record::Audit(event) => format!("audit {} {}", event.id, event.stage),
+            Record::Crash => "crash".to_owned(),
+            Record::Oversized => "oversized".to_owned(),
+            Record::Unrecognized(line) => format!("unrecognized {line}"),
+        };
+        let mut who = String::new();
+        if origin.is_foreign {
+            who.push_str("foreign ");
+        }
+        if !origin.name.is_empty() {
+            who.extend([origin.name, ": "]);
+        }
+        self.0.push(who + &what);
+    }
+}
+
+/// Describes each record of the log. All state passes through its stored form after each line.
+pub fn decode(log: impl AsRef<[u8]>) -> Vec<String> {
+    let mut records = Descriptions(Vec::new());
+    let mut decoder = Decoder::default();
+    let mut lines = Lines::default();
+    let mut decode_line = |line: super::Line<'_>| {
+        decoder.line(line, &mut records);
+        decoder = Decoder::restore(decoder.save());
+    };
+    lines.feed(log.as_ref(), &mut decode_line);
+    lines.end_line(&mut decode_line);
+    decoder.flush(&mut records);
+    records.0
+}

@@ -1,0 +1,77 @@
+//! How much of a log was understood, and what to tell its reader.
+
+pub use crate::checkpoint::Coverage;
+use crate::limits::RECORD_BYTES;
+use crate::model::{Event, Flaw};
+use crate::text::{clip, printable, without_queries};
+use crate::time::Nanos;
+
+const QUOTED_BYTES: usize = 120;
+
+impl Coverage {
+    pub(super) fn add_event(&mut self, time: Nanos, event: &Event<'_>) {
+        match event {
+            Event::Line(_) => {
+                self.backward += u64::from(time < self.last_time);
+                self.forward += u64::from(time > self.last_time);
+                self.last_time = time;
+            }
+            Event::Flaw(flaw) if *flaw != Flaw::UnrecognizedLine => self.damaged += 1,
+            _ => {}
+        }
+    }
+
+    pub(super) fn add_unrecognized(&mut self, line: &str) {
+        if self.unrecognized == 0 {
+            self.records_before_unrecognized = self.records;
+            if self.records == 0 {
+                let start = without_queries(clip(line, QUOTED_BYTES));
+                self.first_line = Some(printable(&start).into_owned());
+            }
+        }
+        self.unrecognized += 1;
+    }
+
+    /// Why the log gave nothing, if it did not.
+    pub fn complaint(&self) -> Option<String> {
+        if self.records > 0 {
+            return None;
+        }
+        let fix = "give it kube-apiserver's own output or its audit log";
+        Some(match &self.first_line {
+            Some(line) => format!("holds no kube-apiserver log: {fix}. Its first line is: {line}"),
+            None if self.foreign > 0 => format!("holds only the logs of other programs: {fix}"),
+            None => "is empty".into(),
+        })
+    }
+
+    /// What a reader of the results should know about the log.
+    pub fn remarks(&self) -> Vec<String> {
+        let mut remarks = Vec::new();
+        if self.unrecognized > 0 {
+            // The line is not quoted, as it may be part of a request's or a response's body.
+            let total = self.records + self.unrecognized + self.foreign;
+            let percent = 100.0 * self.unrecognized as f64 / total as f64;
+            remarks.push(format!(
+                "{} of {total} lines ({percent:.1}%) were not understood, the first after {} records",
+                self.unrecognized, self.records_before_unrecognized
+            ));
+        }
+        if self.damaged > 0 {
+            remarks.push(format!(
+                "{} of its records or Trace blocks are cut short, malformed or over {} MiB, and \
+                 only their readable part is counted",
+                self.damaged,
+                RECORD_BYTES >> 20
+            ));
+        }
+        if self.backward > 2 * self.forward + 2 {
+            remarks.push(
+                "the log runs newest first, so its stalls, causes and CRD counts may be wrong. \
+                 Export it oldest first"
+                    .into(),
+            );
+        }
+        remarks
+    }
+}

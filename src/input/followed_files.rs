@@ -1,0 +1,131 @@
+//! A log on disk that is still being written and rotated.
+
+use std::collections::HashSet;
+use std::time::SystemTime;
+
+use super::files::Files;
+use super::files::content::FileId;
+use super::interface::{Beginning, FileStatus, Input};
+use super::source::Source;
+use crate::checkpoint::Position;
+use crate::decode::Line;
+use crate::time::{Nanos, SECOND};
+
+/// A folder's time is coarse, so one that changed this recently may have changed again unseen.
+const RECENT: Nanos = 3 * SECOND;
+
+pub struct FollowedFiles {
+    source: Source,
+    files: Files,
+    /// The times of the log's folders at the last poll.
+    folder_times: Vec<Option<SystemTime>>,
+    /// When those were last seen to change.
+    folders_changed: Nanos,
+    /// When the log was last written. `None` until the first poll.
+    written: Option<Nanos>,
+    /// The text that was there at the start has not all been read.
+    is_catching_up: bool,
+}
+
+impl FollowedFiles {
+    pub fn new(source: Source, position: Position) -> Self {
+        let files = match position {
+            Position::Files(positions) => Files::restore(positions),
+            Position::Beginning => Files::default(),
+        };
+        Self {
+            source,
+            files,
+            folder_times: Vec::new(),
+            folders_changed: 0,
+            written: None,
+            is_catching_up: true,
+        }
+    }
+}
+
+impl Input for FollowedFiles {
+    fn beginning(&mut self, is_enough: &dyn Fn(&[u8]) -> bool, _now: Nanos) -> Option<Beginning> {
+        let (text, modified) = self.files.beginning(is_enough)?;
+        Some(Beginning { text, modified })
+    }
+
+    fn read(&mut self, buffer: &mut [u8], now: Nanos, out: &mut dyn FnMut(Line<'_>)) -> usize {
+        let mut has_lines = false;
+        let count = self.files.read(buffer, now, &mut |line| {
+            has_lines = true;
+            out(line);
+        });
+        if count == 0 {
+            self.is_catching_up = false;
+            // A line was ended for lack of its line break. After a restart it would not be, if its
+            // rest had come meanwhile.
+            self.files.needs_save |= has_lines;
+        } else if !self.is_catching_up {
+            self.written = Some(now);
+        }
+        count
+    }
+
+    fn unread(&self) -> u64 {
+        self.files.unread()
+    }
+
+    fn quiet(&self, now: Nanos) -> Nanos {
+        now - self.written.unwrap_or(now)
+    }
+
+    fn take_losses(&mut self) -> Vec<String> {
+        let losses = self.files.losses.drain(..);
+        losses.map(|loss| loss.to_string()).collect()
+    }
+
+    fn poll(&mut self, claimed: &mut HashSet<FileId>, now: Nanos) {
+        let folder_times = self.source.folder_times();
+        if folder_times != self.folder_times {
+            self.folder_times = folder_times;
+            self.folders_changed = now;
+        }
+        let must_list = now - self.folders_changed < RECENT;
+        let list = || self.source.all_files();
+        self.files.scan(list, must_list, claimed, now);
+        // What waited for the log to go quiet before a restart must not wait again.
+        if self.written.is_none() {
+            self.written = Some(self.files.changed().unwrap_or(now));
+        }
+    }
+
+    fn position(&self) -> Position {
+        Position::Files(self.files.save())
+    }
+
+    fn take_needs_save(&mut self) -> bool {
+        std::mem::take(&mut self.files.needs_save)
+    }
+
+    fn files(&self) -> FileStatus<'_> {
+        // A file stays with the input that read it before. A new one goes to the input that has it
+        // under its own name rather than through a link.
+        let precedence = 2 * u8::from(self.files.is_new()) + u8::from(self.source.is_link());
+        FileStatus {
+            open: self.files.ids().collect(),
+            newest: self.files.newest(),
+            unreadable: &self.files.unreadable,
+            precedence,
+        }
+    }
+
+    fn relocate(&mut self, found: &Source) {
+        self.source.clone_from(found);
+        self.folder_times.clear();
+    }
+
+    fn read_deleted(
+        &mut self,
+        buffer: &mut [u8],
+        now: Nanos,
+        out: &mut dyn FnMut(Line<'_>),
+    ) -> usize {
+        self.files.read_deleted(buffer, now, &mut |line| out(line))
+    }
+}

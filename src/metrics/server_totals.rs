@@ -1,0 +1,320 @@
+//! What each fact does to the metrics of its server.
+
+use std::collections::{BTreeMap, HashMap};
+
+use compact_str::CompactString;
+
+use super::families::Family::{self, *};
+use super::series::Series;
+use super::series_map::{AtCap, SeriesMap};
+use super::stored;
+use crate::checkpoint::Metric;
+use crate::model::{
+    Cause, Fact, Flaw, Ids, ItemKind, Request, Role, Server, Severity, Trace, Verb, WebhookFailure,
+};
+use crate::parse;
+use crate::time::Nanos;
+
+#[derive(Debug)]
+pub struct ServerTotals {
+    pub server: Server,
+    /// One for each family, in their order.
+    pub(super) maps: Vec<SeriesMap>,
+    /// The number of CRDs in each group. Groups past the cap share a series, which is their sum.
+    crds: HashMap<CompactString, u64>,
+    has_zeros: bool,
+}
+
+impl ServerTotals {
+    #[cold]
+    pub(super) fn new(server: &Server, at_cap: AtCap, time: Nanos) -> Self {
+        let maps = Family::ALL
+            .iter()
+            .map(|&family| SeriesMap::new(family, at_cap));
+        let mut totals = Self {
+            server: server.clone(),
+            maps: maps.collect(),
+            crds: HashMap::new(),
+            has_zeros: false,
+        };
+        for family in [
+            CutBlocks,
+            MalformedBlocks,
+            OversizedRecords,
+            UnrecognizedLines,
+        ] {
+            totals.start_at_zero(family, &[], time);
+        }
+        totals
+    }
+
+    /// The server has started or timed out, yet has not shown that it prints traces.
+    pub fn lacks_traces(&self) -> bool {
+        let value = |family: Family| {
+            let mut all = self.map(family).rows.iter().map(|row| &row.series);
+            all.find(|series| series.count > 0).map(|series| series.sum)
+        };
+        match value(TracesEnabled) {
+            Some(is_enabled) => is_enabled == 0,
+            None => value(Info).is_some() && value(TraceDuration).is_none(),
+        }
+    }
+
+    pub fn save(&self) -> BTreeMap<String, Metric> {
+        let mut metrics = BTreeMap::new();
+        for map in &self.maps {
+            if !map.family.is_knowledge() && !map.rows.is_empty() {
+                metrics.insert(map.family.spec().name.into(), stored::save(map));
+            }
+        }
+        metrics
+    }
+
+    pub(super) fn restore(&mut self, metrics: &BTreeMap<String, Metric>) {
+        for map in &mut self.maps {
+            if let Some(metric) = metrics.get(map.family.spec().name) {
+                stored::restore(map, metric);
+            }
+        }
+        // This release may have series that the one which saved did not.
+        if let Some(time) = self.map(Lines).rows.iter().map(|row| row.changed).max() {
+            self.start_own_log_at_zero(time);
+        }
+    }
+
+    pub(super) fn reset(&mut self) {
+        for map in &mut self.maps {
+            map.folded = 0;
+            let kind = map.family.spec().kind;
+            for row in map.rows.iter_mut().filter(|_| !kind.is_gauge()) {
+                row.series = Series::zero(kind);
+            }
+        }
+    }
+
+    pub(super) fn map(&self, family: Family) -> &SeriesMap {
+        &self.maps[family as usize]
+    }
+
+    #[inline]
+    pub(super) fn accept(&mut self, time: Nanos, fact: &Fact<'_>) {
+        match *fact {
+            Fact::Line(severity) => {
+                self.start_own_log_at_zero(time);
+                self.count(Lines, &[severity.label()], time);
+            }
+            Fact::Trace(trace) => self.trace(trace, time),
+            Fact::Request {
+                request,
+                client,
+                resource,
+            } => self.request(request, client, resource, time),
+            _ => self.rare_fact(time, fact),
+        }
+    }
+
+    fn trace(&mut self, trace: &Trace<'_>, time: Nanos) {
+        let block = trace.block;
+        for (index, item) in block.items.iter().enumerate() {
+            let label = block.get(item.label);
+            let duration = item.duration();
+            let ids = Some(trace.ids.item(index));
+            match item.kind {
+                ItemKind::Root => {
+                    let labels = [label, block.verb.map_or("", Verb::label), &block.resource];
+                    self.observe(TraceDuration, &labels, duration, time, ids);
+                }
+                ItemKind::Step => {
+                    let operation = block.get(block.items[usize::from(item.parent)].label);
+                    self.observe(StepDuration, &[operation, label], duration, time, ids);
+                }
+                ItemKind::Nested => {}
+            }
+            if let Role::AdmissionCall(admission) = item.role {
+                let webhook = block.field(item, "webhook").unwrap_or("other");
+                self.observe(
+                    WebhookDuration,
+                    &[webhook, admission.label()],
+                    duration,
+                    time,
+                    ids,
+                );
+            }
+        }
+        if let Some(request) = &trace.request {
+            self.start_own_log_at_zero(time);
+            self.count(SlowRequests, &[request.client, request.cause.label()], time);
+            for (cause, nanos) in Cause::ALL.iter().zip(request.times) {
+                if nanos > 0 {
+                    self.series(SlowRequestSeconds, &[cause.label()], time)
+                        .add(nanos);
+                }
+            }
+        }
+    }
+
+    fn request(&mut self, request: &Request<'_>, client: &str, resource: &str, time: Nanos) {
+        let log = request.log.label();
+        let mut digits = itoa::Buffer::new();
+        let code = match request.code {
+            Some(code @ 100..600) => digits.format(code),
+            _ => "other",
+        };
+        self.count(Requests, &[log, client, code], time);
+        if !request.is_long_running {
+            let labels = [log, request.verb.label(), resource];
+            self.observe(
+                RequestDuration,
+                &labels,
+                request.duration,
+                time,
+                request.ids(),
+            );
+        }
+    }
+
+    fn rare_fact(&mut self, time: Nanos, fact: &Fact<'_>) {
+        match *fact {
+            Fact::Stall(stall) => {
+                let labels = [stall.cause.label()];
+                let duration = stall.end - stall.start;
+                self.observe(StallDuration, &labels, duration, time, Some(stall.ids));
+                self.stamp(StallLast, &labels, time);
+            }
+            Fact::WebhookFailure(failure, _) => self.webhook_failure(failure, time),
+            Fact::ConversionFailure(failure) => {
+                let labels = [failure.group, failure.kind, failure.origin.label()];
+                self.count(ConversionFailures, &labels, time);
+            }
+            Fact::Crds { group, count } => self.crds(group, count, time),
+            Fact::CrdsComplete(is_complete) => {
+                self.series(CrdsComplete, &[], time)
+                    .set(Some(is_complete.into()));
+            }
+            Fact::CrdRegistered { group, version } => {
+                self.count(CrdRegistrations, &[group, version], time);
+            }
+            Fact::Start { version } => {
+                self.count(Starts, &[], time);
+                self.stamp(LastStart, &[], time);
+                self.version(version, time);
+            }
+            Fact::Version(version) => self.version(version, time),
+            Fact::TracesEnabled(is_enabled) => {
+                self.series(TracesEnabled, &[], time)
+                    .set(is_enabled.map(i64::from));
+            }
+            Fact::Problem(problem) => {
+                self.start_own_log_at_zero(time);
+                self.count(Problems, &[problem], time);
+                self.stamp(ProblemLast, &[problem], time);
+            }
+            Fact::Flaw(flaw) => {
+                let family = match flaw {
+                    Flaw::CutBlock => CutBlocks,
+                    Flaw::MalformedBlock => MalformedBlocks,
+                    Flaw::OversizedRecord => OversizedRecords,
+                    Flaw::UnrecognizedLine => UnrecognizedLines,
+                };
+                self.count(family, &[], time);
+            }
+            Fact::Serving
+            | Fact::SharedStall(_)
+            | Fact::Line(_)
+            | Fact::Trace(_)
+            | Fact::Request { .. } => {}
+        }
+    }
+
+    fn webhook_failure(&mut self, failure: &WebhookFailure<'_>, time: Nanos) {
+        let outcome = failure.outcome.label();
+        let labels = [failure.webhook, outcome, failure.reason.label()];
+        self.count(WebhookFailures, &labels, time);
+        self.stamp(WebhookLastFailure, &[failure.webhook, outcome], time);
+    }
+
+    fn crds(&mut self, group: &str, count: u64, time: Nanos) {
+        let before = self.crds.remove(group).unwrap_or(0);
+        if count > 0 {
+            self.crds.insert(group.into(), count);
+        }
+        let series = self.series(Crds, &[group], time);
+        let value = series.sum + count as i64 - before as i64;
+        series.set((value > 0).then_some(value));
+    }
+
+    fn version(&mut self, version: &str, time: Nanos) {
+        for row in &mut self.maps[Info as usize].rows {
+            row.series.set(None);
+            row.is_dirty = true;
+        }
+        self.series(Info, &[version], time).set(Some(1));
+    }
+
+    /// Starts the series that every apiserver's own log has. An audit log alone has none of them.
+    #[inline]
+    fn start_own_log_at_zero(&mut self, time: Nanos) {
+        if self.has_zeros {
+            return;
+        }
+        self.has_zeros = true;
+        for severity in Severity::ALL {
+            self.start_at_zero(Lines, &[severity.label()], time);
+        }
+        for cause in Cause::ALL {
+            self.start_at_zero(SlowRequestSeconds, &[cause.label()], time);
+        }
+        for cause in [Cause::Storage, Cause::Other] {
+            self.start_at_zero(StallDuration, &[cause.label()], time);
+        }
+        for problem in parse::problems() {
+            self.start_at_zero(Problems, &[problem.label], time);
+        }
+        self.start_at_zero(
+            TraceDuration,
+            &["Update", Verb::Put.label(), "leases"],
+            time,
+        );
+        self.start_at_zero(Starts, &[], time);
+        self.start_at_zero(CrdsComplete, &[], time);
+    }
+
+    /// Prometheus' `increase()` misses the first event of a series that was absent before.
+    #[cold]
+    fn start_at_zero(&mut self, family: Family, labels: &[&str], time: Nanos) {
+        let series = &mut self.maps[family as usize].row(labels, time).series;
+        if series.is_absent(family.spec().kind) {
+            series.set(Some(0));
+        }
+    }
+
+    #[inline]
+    fn series(&mut self, family: Family, labels: &[&str], time: Nanos) -> &mut Series {
+        self.maps[family as usize].series(labels, time)
+    }
+
+    #[inline]
+    fn count(&mut self, family: Family, labels: &[&str], time: Nanos) {
+        self.series(family, labels, time).count += 1;
+    }
+
+    #[inline]
+    fn observe(
+        &mut self,
+        family: Family,
+        labels: &[&str],
+        duration: Nanos,
+        time: Nanos,
+        ids: Option<Ids>,
+    ) {
+        let bounds = family.spec().kind.bounds();
+        self.series(family, labels, time)
+            .observe(bounds, duration, time, ids);
+    }
+
+    /// Moves a timestamp forward to `time`.
+    fn stamp(&mut self, family: Family, labels: &[&str], time: Nanos) {
+        let series = self.series(family, labels, time);
+        series.set(Some(series.sum.max(time)));
+    }
+}

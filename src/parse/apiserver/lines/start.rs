@@ -1,0 +1,71 @@
+//! The lines of a start: the flags, the version, and the moment at which the server is ready.
+
+use super::kind::{Emit, LineKind};
+use crate::model::{Event, Message};
+use crate::time::Nanos;
+
+pub const KIND: LineKind = LineKind {
+    read,
+    problems: &[],
+};
+
+fn read(message: &Message<'_>, _time: Nanos, emit: Emit<'_>) -> bool {
+    let text = message.text;
+    let event = if let Some(rest) = text.strip_prefix("Version: ") {
+        start(message.file, rest)
+    } else if let Some(rest) = text.strip_prefix("FLAG: --v=\"") {
+        verbosity(rest)
+    } else if text.starts_with("Serving securely on ") {
+        Some(Event::Serving)
+    } else {
+        return false;
+    };
+    if let Some(event) = event {
+        emit(event);
+    }
+    true
+}
+
+/// Reads `v1.34.3`, perhaps with a distribution's suffix.
+fn start<'a>(file: &str, text: &'a str) -> Option<Event<'a>> {
+    if !matches!(file, "server.go" | "") {
+        return None;
+    }
+    let version = text.split_ascii_whitespace().next()?;
+    let minor = version.strip_prefix("v1.")?.split('.').next()?;
+    Some(Event::Start {
+        version,
+        minor: minor.parse().ok()?,
+    })
+}
+
+fn verbosity(text: &str) -> Option<Event<'_>> {
+    let level = text.split('"').next()?;
+    Some(Event::Verbosity(level.parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::KIND;
+
+    #[test]
+    fn a_start_gives_its_verbosity_version_and_readiness() {
+        for (file, text, event) in [
+            ("flags.go", r#"FLAG: --v="2""#, "Verbosity(2)"),
+            (
+                "server.go",
+                "Version: v1.30.2+k3s1",
+                r#"Start { version: "v1.30.2+k3s1", minor: 30 }"#,
+            ),
+            ("secure_serving.go", "Serving securely on :6443", "Serving"),
+        ] {
+            assert_eq!(KIND.events_of_info(file, text), [event]);
+        }
+    }
+
+    #[test]
+    fn the_version_of_something_else_is_no_start() {
+        assert!(KIND.events_of_info("main.go", "Version: v1.2.3").is_empty());
+        assert!(KIND.events_of_info("server.go", "Version: 3.5").is_empty());
+    }
+}

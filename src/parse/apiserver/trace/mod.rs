@@ -1,0 +1,14 @@
+//! The `Trace[…]` blocks in which the apiserver reports slow work.
+//!
+//! A block is a header, a line for each step and nested trace, and an END line. [`grammar`] reads
+//! one line, [`builder`] makes a tree of a block's lines, and [`blocks`] decides which lines belong
+//! together and when no more will come.
+
+mod blocks;
+mod builder;
+mod grammar;
+mod items;
+mod vocabulary;
+
+pub use blocks::Blocks;
+pub use grammar::{first_header_time, is_trace};

@@ -1,0 +1,85 @@
+//! Finished requests, from audit events.
+
+use super::events::Events;
+use super::request::LoggedRequest;
+use crate::model::{AuditEvent, Event, Flaw, Request, RequestLog};
+use crate::time::{LONGEST, Nanos, parse_rfc3339};
+
+/// Reads one event. If its own times cannot be read, it is reported as a flaw at `last_time`.
+pub fn read(event: &AuditEvent<'_>, last_time: Nanos, out: &mut impl Events) {
+    // A request is logged at several stages, and counts at its last.
+    if !matches!(&*event.stage, "ResponseComplete" | "Panic") {
+        return;
+    }
+    match request(event) {
+        Some(request) => out.event(request.start + request.duration, Event::Request(request)),
+        None => out.event(last_time, Event::Flaw(Flaw::UnrecognizedLine)),
+    }
+}
+
+fn request<'a>(event: &'a AuditEvent<'_>) -> Option<Request<'a>> {
+    let start = parse_rfc3339(&event.received)?;
+    let end = parse_rfc3339(&event.staged)?;
+    let logged = LoggedRequest {
+        log: RequestLog::Audit,
+        verb: &event.verb,
+        uri: &event.uri,
+        code: event.code,
+        end,
+        duration: (end - start).clamp(0, LONGEST),
+    };
+    let latencies = event.latencies.iter();
+    Some(Request {
+        audit_id: &event.id,
+        user: &event.user,
+        user_agent: &event.user_agent,
+        address: &event.source_ip,
+        latencies: latencies.map(|(key, value)| (&**key, &**value)).collect(),
+        ..logged.into_request()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Verb;
+    use crate::parse::events::Recorder;
+    use crate::time::SECOND;
+
+    fn event<'a>(stage: &'a str, staged: &'a str) -> AuditEvent<'a> {
+        AuditEvent {
+            stage: stage.into(),
+            verb: "list".into(),
+            uri: "/api/v1/pods?limit=5".into(),
+            received: "1970-01-01T00:00:10Z".into(),
+            staged: staged.into(),
+            ..AuditEvent::default()
+        }
+    }
+
+    #[test]
+    fn a_request_counts_once_at_its_end() {
+        let mut out = Recorder::default();
+        let complete = event("ResponseComplete", "1970-01-01T00:00:12Z");
+        read(
+            &event("RequestReceived", "1970-01-01T00:00:10Z"),
+            0,
+            &mut out,
+        );
+        read(&complete, 0, &mut out);
+        assert_eq!(out.times, [12 * SECOND]);
+
+        let request = request(&complete).unwrap();
+        assert_eq!(request.verb, Verb::List);
+        assert_eq!(request.path, "/api/v1/pods");
+        assert_eq!(request.duration, 2 * SECOND);
+    }
+
+    #[test]
+    fn an_unreadable_time_is_a_flaw() {
+        let mut out = Recorder::default();
+        read(&event("Panic", "soon"), 7, &mut out);
+        assert_eq!(out.times, [7]);
+        assert_eq!(out.others, ["Flaw(UnrecognizedLine)"]);
+    }
+}

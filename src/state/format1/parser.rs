@@ -1,0 +1,140 @@
+//! Half-read records and blocks in format 1.
+
+use serde::Deserialize;
+
+use crate::checkpoint::{
+    self, BlockItem, Clock, CsvTable, Decoding, OpenBlock, OrphanLines, PrettyJson, ServerKey,
+    SplitRecord,
+};
+use crate::model::ItemKind;
+use crate::time::Nanos;
+
+#[derive(Deserialize)]
+pub struct Decoder {
+    pieces: Vec<Joined>,
+    pretty: PrettyJson,
+    table: Option<CsvTable>,
+    is_within_value: bool,
+    is_tab_indented: bool,
+}
+
+/// The server's fields stood beside the others.
+#[derive(Deserialize)]
+struct Joined {
+    #[serde(flatten)]
+    server: ServerKey,
+    #[serde(flatten)]
+    record: SplitRecord,
+}
+
+#[derive(Deserialize)]
+pub struct Parser {
+    pub clock: Clock,
+    pub blocks: Blocks,
+}
+
+#[derive(Deserialize)]
+pub struct Blocks {
+    open: Vec<Tree>,
+    strays: Option<(BlockId, String)>,
+}
+
+/// The digits of the id as the bytes of two little-endian words, each padded with NULs.
+#[derive(Deserialize)]
+struct BlockId([u64; 2]);
+
+#[derive(Deserialize)]
+struct Tree {
+    id: BlockId,
+    block: Block,
+    may_lack_end: bool,
+    is_malformed: bool,
+    is_interrupted: bool,
+    start_of_day: Nanos,
+    current: u16,
+    dropped_depth: usize,
+}
+
+#[derive(Deserialize)]
+struct Block {
+    text: String,
+    items: Vec<Item>,
+    hash: u128,
+}
+
+/// Its name and fields are ranges of the block's text.
+#[derive(Deserialize)]
+struct Item {
+    kind: ItemKind,
+    parent: u16,
+    name: (usize, usize),
+    fields: (usize, usize),
+    start: Nanos,
+    end: Nanos,
+}
+
+impl From<Decoder> for Decoding {
+    fn from(old: Decoder) -> Self {
+        let split_records = old.pieces.into_iter().map(|joined| SplitRecord {
+            server: joined.server,
+            ..joined.record
+        });
+        Self {
+            split_records: split_records.collect(),
+            pretty_json: Some(old.pretty).filter(|pretty| !pretty.text.is_empty()),
+            csv: old.table,
+            is_within_value: old.is_within_value,
+            is_tab_indented: old.is_tab_indented,
+        }
+    }
+}
+
+impl BlockId {
+    fn digits(&self) -> String {
+        let bytes = self.0.iter().flat_map(|word| word.to_le_bytes());
+        bytes.filter(|&byte| byte != 0).map(char::from).collect()
+    }
+}
+
+impl From<Blocks> for checkpoint::Blocks {
+    fn from(old: Blocks) -> Self {
+        Self {
+            open: old.open.into_iter().map(OpenBlock::from).collect(),
+            orphans: old.strays.map(|(id, lines)| OrphanLines {
+                id: id.digits(),
+                lines: lines.lines().map(String::from).collect(),
+            }),
+        }
+    }
+}
+
+impl From<Tree> for OpenBlock {
+    fn from(old: Tree) -> Self {
+        let text = |(start, end)| {
+            old.block
+                .text
+                .get(start..end)
+                .unwrap_or_default()
+                .to_owned()
+        };
+        let items = old.block.items.iter().map(|item| BlockItem {
+            kind: item.kind,
+            parent: item.parent,
+            name: text(item.name),
+            fields: text(item.fields),
+            start: item.start,
+            end: item.end,
+        });
+        Self {
+            id: old.id.digits(),
+            hash: old.block.hash,
+            items: items.collect(),
+            current: old.current,
+            dropped_depth: old.dropped_depth,
+            start_of_day: old.start_of_day,
+            may_lack_end: old.may_lack_end,
+            is_malformed: old.is_malformed,
+            is_interrupted: old.is_interrupted,
+        }
+    }
+}
