@@ -1,9 +1,7 @@
 //! Small operations on log text that several stages need.
 
-pub mod digits;
 pub mod fields;
 pub mod programs;
-pub mod scan;
 
 use std::borrow::Cow;
 

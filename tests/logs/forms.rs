@@ -389,7 +389,7 @@ fn a_log_that_runs_newest_first_keeps_its_counts_and_says_so() {
     assert!(
         got.coverage
             .remarks()
-            .into_iter()
+            .iter()
             .any(|remark| remark.contains("newest first"))
     );
     assert_eq!(wanted.coverage.remarks().len(), 0);
@@ -418,11 +418,9 @@ fn what_is_not_understood_is_said() {
         complaint.ends_with("Its first line is: \u{fffd}hello /a"),
         "{complaint}"
     );
-    let remarks: Vec<_> = read(start(0, "v1.30.1") + "hello\nworld\n")
+    let remarks = read(start(0, "v1.30.1") + "hello\nworld\n")
         .coverage
-        .remarks()
-        .into_iter()
-        .collect();
+        .remarks();
     assert_eq!(
         remarks,
         ["2 of 4 lines (50.0%) were not understood, the first after 2 records"]
