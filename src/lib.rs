@@ -16,6 +16,7 @@ pub mod parse;
 pub mod report;
 pub mod spans;
 pub mod state;
+pub mod summary;
 pub mod text;
 pub mod time;
 pub mod tls;

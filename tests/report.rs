@@ -5,6 +5,10 @@
 #[allow(dead_code)]
 #[path = "logs/support.rs"]
 mod lines;
+#[path = "report/merge.rs"]
+mod merge;
+#[path = "report/random_facts.rs"]
+mod random_facts;
 #[allow(dead_code, unused_imports)]
 #[path = "daemon/support/mod.rs"]
 mod support;
@@ -26,9 +30,9 @@ const HOSTILE: &str = "</script><img src=x onerror=alert(1)>\u{1b}[2J\u{9b}31m\u
 
 fn node_with(files: &[(&str, &str)]) -> Node {
     let node = Node::new();
-    files
-        .iter()
-        .for_each(|(name, text)| append(&node.path(name), text));
+    for (name, text) in files {
+        append(&node.path(name), text);
+    }
     node
 }
 
@@ -45,12 +49,12 @@ fn prose(node: &Node, arguments: &str) -> String {
         .join(" ")
 }
 
-fn facts(node: &Node, arguments: &str) -> Value {
+fn report_json(node: &Node, arguments: &str) -> Value {
     serde_json::from_str(&text(node, &format!("{arguments} --json"))).unwrap()
 }
 
-fn facts_of(log: &str, arguments: &str) -> Value {
-    facts(
+fn report_json_of(log: &str, arguments: &str) -> Value {
+    report_json(
         &node_with(&[("api.log", log)]),
         &format!("api.log --year 2026 {arguments}"),
     )
@@ -122,7 +126,7 @@ fn audit(user: &str, code: u16) -> String {
 #[test]
 fn the_sample_is_reported_as_it_was_staged() {
     let truth: Value = serde_json::from_str(include_str!("data/sample-truth.json")).unwrap();
-    let report = facts(&node_with(&[("api.log", SAMPLE)]), "api.log --year 2027");
+    let report = report_json(&node_with(&[("api.log", SAMPLE)]), "api.log --year 2027");
     let server = &report["apiservers"][0];
     assert_eq!(
         (&server["version"], &server["starts"]["count"]),
@@ -192,7 +196,8 @@ fn the_sample_is_reported_as_it_was_staged() {
 #[test]
 fn the_three_forms_tell_the_same_facts() {
     let node = node_with(&[("api.log", SAMPLE)]);
-    let (report, said) = (facts(&node, "api.log"), prose(&node, "api.log"));
+    let report = report_json(&node, "api.log");
+    let said = prose(&node, "api.log");
     let worst = &report["findings"][0];
     let sentences = column(&report["findings"], "title")
         .into_iter()
@@ -230,7 +235,7 @@ fn a_stall_is_told_with_its_time_and_victims_in_the_given_zone() {
         assert!(said.contains(words), "{words:?} is not in {said}");
     }
     assert_eq!(
-        facts(&node, "api.log --year 2026 --timezone +02:00")["stalls"][0]["start"],
+        report_json(&node, "api.log --year 2026 --timezone +02:00")["stalls"][0]["start"],
         "2026-06-15T10:01:00.000000Z"
     );
 }
@@ -278,7 +283,7 @@ fn a_window_narrows_events_but_not_state() {
         "--since 2026-06-15T12:01 --until 2026-06-15T12:02:00 --timezone Asia/Tokyo",
         "--since 2026-06-15T14:01:00+02:00 --until 2026-06-15T12:02",
     ] {
-        let report = facts_of(&log, window);
+        let report = report_json_of(&log, window);
         let server = &report["apiservers"][0];
         assert_eq!(
             column(&server["webhooks"]["failed_open"], "name"),
@@ -298,10 +303,10 @@ fn a_window_narrows_events_but_not_state() {
         assert_eq!(state, json!(["v1.30.2", true, 1, 0]));
     }
     assert_eq!(
-        facts_of(&log, "--since 2026-06-15T12:02:30")["apiservers"][0]["restarts"],
+        report_json_of(&log, "--since 2026-06-15T12:02:30")["apiservers"][0]["restarts"],
         1
     );
-    let empty = facts_of(&log, "--since 2026-06-16");
+    let empty = report_json_of(&log, "--since 2026-06-16");
     assert!(
         row(&empty["cannot_show"], "kind", "empty_window")["text"]
             .to_string()
@@ -362,7 +367,7 @@ fn apiservers_stand_side_by_side_and_logs_of_one_merge() {
         ("a.log", &(common.clone() + &stall(2000, 3000))),
         ("b.log", &(common + &stall(1500, 3000))),
     ]);
-    let apart = facts(&node, "a.log b.log");
+    let apart = report_json(&node, "a.log b.log");
     assert_eq!(column(&apart["apiservers"], "name"), ["a", "b"]);
     assert_eq!(column(&apart["findings"], "kind"), ["storage_stalls"]);
     assert_eq!(apart["findings"][0]["apiservers"], json!(["b", "a"]));
@@ -373,7 +378,7 @@ fn apiservers_stand_side_by_side_and_logs_of_one_merge() {
         "{said}"
     );
 
-    let merged = facts(&node, "a.log b.log --apiserver cp");
+    let merged = report_json(&node, "a.log b.log --apiserver cp");
     assert_eq!(column(&merged["apiservers"], "name"), ["cp"]);
     let server = &merged["apiservers"][0];
     assert_eq!(
@@ -398,10 +403,8 @@ fn traffic_comes_from_one_request_log() {
         ("api.log audit.log", "audit", "system:operator"),
     ] {
         let arguments = format!("{files} --apiserver cp --year 2026");
-        let (report, page) = (
-            facts(&node, &arguments),
-            text(&node, &format!("{arguments} --html -")),
-        );
+        let report = report_json(&node, &arguments);
+        let page = text(&node, &format!("{arguments} --html -"));
         let traffic = &report["apiservers"][0]["traffic"];
         let figures = json!([
             traffic["log"],
@@ -426,12 +429,12 @@ fn traffic_comes_from_one_request_log() {
     }
     append(&node.path("api.log"), own);
     row(
-        &facts(&node, "api.log audit.log --apiserver cp")["cannot_show"],
+        &report_json(&node, "api.log audit.log --apiserver cp")["cannot_show"],
         "kind",
         "partial_audit",
     );
     row(
-        &facts(&node, "api.log audit.log")["cannot_show"],
+        &report_json(&node, "api.log audit.log")["cannot_show"],
         "kind",
         "audit_only",
     );
@@ -439,7 +442,7 @@ fn traffic_comes_from_one_request_log() {
 
 #[test]
 fn it_says_what_the_log_cannot_show() {
-    let silent = facts_of(&start(0, "v1.34.3"), "");
+    let silent = report_json_of(&start(0, "v1.34.3"), "");
     assert_eq!(
         column(&silent["cannot_show"], "kind"),
         ["no_traces", "crds", "no_request_log"]
@@ -453,7 +456,7 @@ fn it_says_what_the_log_cannot_show() {
 
     let block = slow_get("pods", "kubelet", 1000, 2000);
     let cut = &block[..block.trim_end().rfind('\n').unwrap() + 1];
-    let damaged = facts_of(
+    let damaged = report_json_of(
         &format!(
             "PRIVATE\n{}{}{cut}",
             start(0, "v1.30.2"),
@@ -479,26 +482,27 @@ fn it_says_what_the_log_cannot_show() {
 #[test]
 fn a_long_log_keeps_its_worst_and_exact_totals() {
     const REQUESTS: i64 = 12_000;
-    let length = |n: i64| 600 + n * 7919 % REQUESTS;
+    let duration = |n: i64| 600 + n * 7919 % REQUESTS;
     let request = |n: i64| {
         slow_get(
             "pods",
             &format!("client{n}x"),
             n * 20_000,
-            n * 20_000 + length(n),
+            n * 20_000 + duration(n),
         )
     };
     let flood = (0..1500).map(|n| httplog(REQUESTS * 20_000 + n, "late-flood", 200));
-    let strangers = (0..1400).flat_map(|n| [httplog(n, &format!("a{n}x"), 200)]);
+    let rare_clients = (0..1400).map(|n| httplog(n, &format!("a{n}x"), 200));
     let node = node_with(&[(
         "api.log",
-        &strangers
+        &rare_clients
             .chain((0..REQUESTS).map(request))
             .chain(flood)
             .collect::<String>(),
     )]);
     let data = embedded(&text(&node, "api.log --html -"));
-    let (report, cells) = (&data["report"], &data["timeline"]["density"]["cells"]);
+    let report = &data["report"];
+    let cells = &data["timeline"]["density"]["cells"];
     let clients = &report["apiservers"][0]["slow_clients"];
     assert!(rows(clients).len() <= 2048 && rows(cells).len() <= 8192);
     assert_eq!(
@@ -639,10 +643,8 @@ fn on_loopback_the_live_page_refuses_a_foreign_host() {
 #[test]
 fn off_loopback_the_live_page_uses_the_tls_of_the_web_config() {
     let config = "tls_server_config:\n  cert_file: cert.pem\n  key_file: key.pem\n";
-    let (node, authority) = (
-        node_with(&[("api.log", SAMPLE), ("web.yaml", config)]),
-        Authority::new(),
-    );
+    let node = node_with(&[("api.log", SAMPLE), ("web.yaml", config)]);
+    let authority = Authority::new();
     authority.install(&node);
     let exporter = node.listen("api.log --web.config.file web.yaml --ui.listen-address 0.0.0.0:0");
     let port = live_port(&exporter, "https://localhost");
@@ -664,7 +666,8 @@ fn off_loopback_the_live_page_uses_the_tls_of_the_web_config() {
 fn many_viewers_of_a_varied_log_leave_the_daemon_small() {
     let mut records = Records::default();
     let varied = |n| {
-        let (client, resource) = (format!("client{n}x"), format!("things{n}x"));
+        let client = format!("client{n}x");
+        let resource = format!("things{n}x");
         records.trace_of(&client, &resource)
             + &records.request_of(&client, &resource)
             + &records.failure_of(&client)
@@ -673,7 +676,9 @@ fn many_viewers_of_a_varied_log_leave_the_daemon_small() {
     let exporter = node.run("api.log --ui.listen-address 127.0.0.1:0");
     let port = live_port(&exporter, "http://127.0.0.1");
     std::thread::scope(|scope| {
-        (0..8).for_each(|_| drop(scope.spawn(|| live_page_counts(port, 20_000))));
+        for _ in 0..8 {
+            scope.spawn(|| live_page_counts(port, 20_000));
+        }
         assert_eq!(exporter.scrape().counts(), records.counts);
     });
     assert!(

@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 
 use crate::otlp::settings::Protocol;
 use crate::parse::Dating;
-use crate::report::Moment;
+use crate::summary::Moment;
 use crate::web::ListenAddress;
 
 const EXAMPLES: &str = "\

@@ -17,7 +17,8 @@ use super::cli::{self, Cli};
 use super::output::Output;
 use super::saved::{self, SavedLogs};
 use super::summarize::summarize;
-use crate::report::{Collector, Report, Window, page, terminal};
+use crate::report::{Report, page, terminal};
+use crate::summary::{Summary, Window};
 use crate::text::printable;
 
 /// Columns, where there is no terminal to ask. Wider lines are hard to read, so it is also the most.
@@ -40,13 +41,13 @@ pub fn run(flags: &cli::Report) -> Result<()> {
         .map(|path| Output::create(path, &logs))
         .transpose()?;
 
-    let mut summary = Collector::new(window);
+    let mut summary = Summary::new(window);
     let progress = progress_bar(logs.size)?;
     let outcomes = summarize(logs, &mut summary, |bytes| advance(&progress, bytes))?;
     drop(progress);
 
     if saved::has_records(&outcomes) {
-        let report = summary.finish(zone);
+        let report = Report::new(summary, zone);
         if let Some(mut html) = html {
             html.write(|out| page::write(&report, None, out))?;
             if let Some(path) = html_path.filter(|&path| path != "-") {

@@ -3,15 +3,15 @@
 use anyhow::Result;
 
 use super::saved::{Outcome, SavedLogs};
-use crate::report::Collector;
+use crate::summary::Summary;
 
 /// Also notes in the summary what could not be read. `on_bytes` is given the size of each chunk.
 pub fn summarize(
     logs: SavedLogs,
-    summary: &mut Collector,
+    summary: &mut Summary,
     mut on_bytes: impl FnMut(usize),
 ) -> Result<Vec<Outcome>> {
-    let outcomes = logs.read(&mut summary.sink(), |_, bytes| {
+    let outcomes = logs.read(summary, |_, bytes| {
         on_bytes(bytes);
         Ok(())
     })?;

@@ -3,15 +3,19 @@
 use compact_str::CompactString;
 use serde::Serialize;
 
-use super::document::{Apiserver, Report};
-use super::words::{counted, list, number};
+use super::clock::Clock;
+use super::words::{TRACE_FLAGS, counted, list, number};
+use crate::summary::{Apiserver, FinishedSummary};
 
-pub const TRACE_FLAGS: &str = "--vmodule=trace=2,controller=2 (or -v=2 with JSON logs)";
+/// How many remarks on the reading of the logs are shown.
 const REMARKS: usize = 4;
 const FIRST_MINOR_WITHOUT_TRACES: u16 = 31;
 const FIRST_MINOR_WITH_CRD_NAMES: u16 = 28;
 const FIRST_MINOR_THAT_NESTS_CALLS: u16 = 26;
+/// An audit log that holds less than this share of the requests is called partial.
+const FULL_AUDIT_PERCENT: u64 = 90;
 
+/// Its fields are keys of the public JSON.
 #[derive(Debug, Serialize)]
 pub struct BlindSpot {
     pub kind: &'static str,
@@ -20,170 +24,205 @@ pub struct BlindSpot {
     pub text: String,
 }
 
-type Spots = Vec<(&'static str, String)>;
+impl BlindSpot {
+    fn new(kind: &'static str, text: impl Into<String>) -> Self {
+        Self {
+            kind,
+            apiservers: Vec::new(),
+            text: text.into(),
+        }
+    }
+}
 
-pub fn find(report: &Report, mut remarks: Vec<String>) -> Vec<BlindSpot> {
+pub fn find(summary: &FinishedSummary, clock: &Clock) -> Vec<BlindSpot> {
     let mut spots: Vec<BlindSpot> = Vec::new();
-    for server in &report.apiservers {
-        for (kind, text) in of_server(report, server) {
-            match spots.iter_mut().find(|spot| spot.text == text) {
-                Some(spot) => spot.apiservers.push(server.name.clone()),
-                None => spots.push(BlindSpot {
-                    kind,
-                    apiservers: vec![server.name.clone()],
-                    text,
-                }),
+    for apiserver in &summary.apiservers {
+        for mut spot in of_apiserver(summary, apiserver, clock) {
+            if let Some(known) = spots.iter_mut().find(|known| known.text == spot.text) {
+                known.apiservers.push(apiserver.name.clone());
+            } else {
+                spot.apiservers.push(apiserver.name.clone());
+                spots.push(spot);
             }
         }
     }
-    spots
-        .iter_mut()
-        .filter(|spot| spot.apiservers.len() == report.apiservers.len())
-        .for_each(|spot| spot.apiservers.clear());
-    if remarks.len() > REMARKS {
-        let more = counted(remarks.drain(REMARKS..).count() as u64, "more remark");
-        remarks.push(format!(
-            "There is no room here for {more} on how the logs were read."
-        ));
+    for spot in &mut spots {
+        if spot.apiservers.len() == summary.apiservers.len() {
+            spot.apiservers.clear();
+        }
     }
-    if let count @ 1.. = report.flaws.other_files {
-        remarks.push(format!(
-            "What is in {} in which no line was understood.",
-            counted(count, "file")
-        ));
-    }
-    let remarks = remarks.into_iter().map(|remark| ("reading", remark));
-    let general = remarks.chain(of_method(report));
-    spots.extend(general.map(|(kind, text)| BlindSpot {
-        kind,
-        apiservers: Vec::new(),
-        text,
-    }));
+    spots.extend(reading(summary));
+    spots.extend(only_slow(summary));
+    spots.extend(worst_only(summary));
+    spots.extend(folded_rows(summary));
     spots
 }
 
-fn of_server(report: &Report, server: &Apiserver) -> Spots {
-    if let (None, Some(log)) = (server.period, server.whole_log) {
-        let (first, last) = (report.clock.full(log.first), report.clock.full(log.last));
-        return vec![(
-            "empty_window",
-            format!("Anything in the time asked for: the log runs from {first} to {last}."),
-        )];
+fn of_apiserver(summary: &FinishedSummary, apiserver: &Apiserver, clock: &Clock) -> Vec<BlindSpot> {
+    if let (None, Some(log)) = (apiserver.period, apiserver.whole_log) {
+        let first = clock.date_and_time(log.first);
+        let last = clock.date_and_time(log.last);
+        let text = format!("Anything in the time asked for: the log runs from {first} to {last}.");
+        return vec![BlindSpot::new("empty_window", text)];
     }
-    if !server.has_own_log {
-        let text = "Causes, stalls, webhook failures and CRDs: this is an audit log alone. Read it with the \
-                    apiserver's own log, and join the two with --apiserver NAME.";
-        return vec![("audit_only", text.into())];
+    if !apiserver.has_own_log {
+        let text = "Causes, stalls, webhook failures and CRDs: this is an audit log alone. Read it \
+                    with the apiserver's own log, and join the two with --apiserver NAME.";
+        return vec![BlindSpot::new("audit_only", text)];
     }
-    let mut spots = Spots::from_iter(traces(server).map(|text| ("no_traces", text)));
-    if server.slow_requests.timed.seen.count > 0
-        && server
-            .minor()
-            .is_some_and(|minor| minor < FIRST_MINOR_THAT_NESTS_CALLS)
-    {
-        let text = "The cause of every slow write: before 1.26 a trace may not tell storage from admission, and such \
-                    time counts as other.";
-        spots.push(("old_traces", text.into()));
-    }
-    spots.extend(crds(server).map(|text| ("crds", text.into())));
-    if server.traffic.is_none() && report.apiservers.iter().all(|server| server.has_own_log) {
-        let text = "Top clients, errors and throttling: they need the audit log, or kube-apiserver's -v=3.";
-        spots.push(("no_request_log", text.into()));
-    }
-    if let Some(traffic) = &server.traffic
-        && let Some(others) = traffic
-            .httplog_count
-            .filter(|others| 9 * others > 10 * traffic.all.seen.count)
-    {
-        let (audited, others) = (counted(traffic.all.seen.count, "request"), number(others));
-        let text = format!(
-            "What the audit log leaves out: figures come from its {audited}, but -v=3 logged {others}."
-        );
-        spots.push(("partial_audit", text));
-    }
-    spots
+    let spots = [
+        no_traces(apiserver),
+        old_traces(apiserver),
+        crds(apiserver),
+        no_request_log(summary, apiserver),
+        partial_audit(apiserver),
+    ];
+    spots.into_iter().flatten().collect()
 }
 
-fn traces(server: &Apiserver) -> Option<String> {
-    let why = match server.traces_enabled {
+fn is_older_than(apiserver: &Apiserver, minor: u16) -> bool {
+    apiserver.minor_version().is_some_and(|own| own < minor)
+}
+
+fn no_traces(apiserver: &Apiserver) -> Option<BlindSpot> {
+    let why = match apiserver.traces_enabled {
         Some(false) => "traces are off, as is the default from 1.31",
         Some(true) => return None,
-        None if server.has_traces() => return None,
-        None if server.minor() >= Some(FIRST_MINOR_WITHOUT_TRACES) => {
+        None if apiserver.has_traces() => return None,
+        None if apiserver.minor_version() >= Some(FIRST_MINOR_WITHOUT_TRACES) => {
             "it has no traces, and from 1.31 they are off by default"
         }
         None => {
-            "it has no traces, so either nothing was slow or they are off, as is the default from 1.31"
+            "it has no traces, so either nothing was slow or they are off, as is the default from \
+             1.31"
         }
     };
-    Some(format!(
+    let text = format!(
         "Why requests were slow, and stalls: {why}. Start kube-apiserver with {TRACE_FLAGS}."
-    ))
-}
-
-fn crds(server: &Apiserver) -> Option<&'static str> {
-    Some(match server.crds.count {
-        _ if server.crds.is_complete => return None,
-        Some(_) => {
-            "Every CRD: the log has not named them all since a start, so their counts are lower bounds."
-        }
-        None if server
-            .minor()
-            .is_some_and(|minor| minor < FIRST_MINOR_WITH_CRD_NAMES) =>
-        {
-            "How many CRDs there are: the log names none, and before 1.28 a start does not list them."
-        }
-        None => {
-            "How many CRDs there are: the log names them only from 1.28, with --vmodule=controller=2 or -v=2."
-        }
-    })
-}
-
-fn of_method(report: &Report) -> Spots {
-    let (left_out, mut spots) = (&report.left_out, Spots::new());
-    if report.apiservers.iter().any(Apiserver::has_traces) {
-        let text = "Where the time of quick requests went: only work of 500 ms or more is traced. A stall shows only if it held three \
-                    unrelated requests, and storage means etcd, the way to it or the watch cache.";
-        spots.push(("only_slow", text.into()));
-    }
-    let traced = report
-        .requests
-        .iter()
-        .filter(|work| work.cause.is_some())
-        .count();
-    let lists = [
-        (traced, left_out.traced_requests, "slow request"),
-        (
-            report.other_traces.len(),
-            left_out.other_traces,
-            "other trace",
-        ),
-        (report.stalls.len(), left_out.stalls, "stall"),
-    ];
-    let mut lists: Vec<_> = (lists.iter().filter(|(_, dropped, _)| *dropped > 0))
-        .map(|&(kept, dropped, noun)| {
-            format!(
-                "the longest {} of {}",
-                number(kept as u64),
-                counted(kept as u64 + dropped, noun)
-            )
-        })
-        .collect();
-    lists.extend(
-        left_out
-            .logged_requests
-            .then(|| "the request log's longest".into()),
     );
-    if !lists.is_empty() {
-        let text = format!(
-            "Each event: the report lists {}. Totals count them all.",
-            list(lists, usize::MAX)
-        );
-        spots.push(("worst_only", text));
+    Some(BlindSpot::new("no_traces", text))
+}
+
+fn old_traces(apiserver: &Apiserver) -> Option<BlindSpot> {
+    if apiserver.slow_requests.count() == 0
+        || !is_older_than(apiserver, FIRST_MINOR_THAT_NESTS_CALLS)
+    {
+        return None;
     }
-    if left_out.table_rows {
-        let text = "Each name: there were so many that rare ones are summed up as other. Totals are exact; a row may be too low.";
-        spots.push(("folded_rows", text.into()));
+    let text = "The cause of every slow write: before 1.26 a trace may not tell storage from \
+                admission, and such time counts as other.";
+    Some(BlindSpot::new("old_traces", text))
+}
+
+fn crds(apiserver: &Apiserver) -> Option<BlindSpot> {
+    if apiserver.crds.is_complete {
+        return None;
     }
-    spots
+    let text = if apiserver.crds.count.is_some() {
+        "Every CRD: the log has not named them all since a start, so their counts are lower bounds."
+    } else if is_older_than(apiserver, FIRST_MINOR_WITH_CRD_NAMES) {
+        "How many CRDs there are: the log names none, and before 1.28 a start does not list them."
+    } else {
+        "How many CRDs there are: the log names them only from 1.28, with --vmodule=controller=2 \
+         or -v=2."
+    };
+    Some(BlindSpot::new("crds", text))
+}
+
+fn no_request_log(summary: &FinishedSummary, apiserver: &Apiserver) -> Option<BlindSpot> {
+    // An audit log that stands alone may well be this apiserver's.
+    let has_lone_audit_log = summary.apiservers.iter().any(|other| !other.has_own_log);
+    if apiserver.traffic.is_some() || has_lone_audit_log {
+        return None;
+    }
+    let text = "Top clients, errors and throttling: they need the audit log, or kube-apiserver's \
+                -v=3.";
+    Some(BlindSpot::new("no_request_log", text))
+}
+
+fn partial_audit(apiserver: &Apiserver) -> Option<BlindSpot> {
+    let traffic = apiserver.traffic.as_ref()?;
+    let audited = traffic.all.seen.count;
+    let logged = traffic.httplog_count?;
+    if 100 * audited >= FULL_AUDIT_PERCENT * logged {
+        return None;
+    }
+    let text = format!(
+        "What the audit log leaves out: figures come from its {}, but -v=3 logged {}.",
+        counted(audited, "request"),
+        number(logged)
+    );
+    Some(BlindSpot::new("partial_audit", text))
+}
+
+fn reading(summary: &FinishedSummary) -> Vec<BlindSpot> {
+    let mut texts: Vec<_> = summary.remarks.iter().take(REMARKS).cloned().collect();
+    if summary.remarks.len() > REMARKS {
+        let more = counted((summary.remarks.len() - REMARKS) as u64, "more remark");
+        texts.push(format!(
+            "There is no room here for {more} on how the logs were read."
+        ));
+    }
+    if summary.flaws.skipped_files > 0 {
+        let files = counted(summary.flaws.skipped_files, "file");
+        texts.push(format!(
+            "What is in {files} in which no line was understood."
+        ));
+    }
+    let texts = texts.into_iter();
+    texts.map(|text| BlindSpot::new("reading", text)).collect()
+}
+
+fn only_slow(summary: &FinishedSummary) -> Option<BlindSpot> {
+    if !summary.apiservers.iter().any(Apiserver::has_traces) {
+        return None;
+    }
+    let text = "Where the time of quick requests went: only work of 500 ms or more is traced. A \
+                stall shows only if it held three unrelated requests, and storage means etcd, the \
+                way to it or the watch cache.";
+    Some(BlindSpot::new("only_slow", text))
+}
+
+fn worst_only(summary: &FinishedSummary) -> Option<BlindSpot> {
+    let left_out = &summary.left_out;
+    let traced = summary.requests.iter().filter(|work| work.cause.is_some());
+    let mut lists = Vec::new();
+    lists.extend(longest_of(
+        traced.count(),
+        left_out.traced_requests,
+        "slow request",
+    ));
+    lists.extend(longest_of(
+        summary.other_traces.len(),
+        left_out.other_traces,
+        "other trace",
+    ));
+    lists.extend(longest_of(summary.stalls.len(), left_out.stalls, "stall"));
+    if left_out.logged_requests {
+        lists.push("the request log's longest".into());
+    }
+    if lists.is_empty() {
+        return None;
+    }
+    let lists = list(&lists, lists.len());
+    let text = format!("Each event: the report lists {lists}. Totals count them all.");
+    Some(BlindSpot::new("worst_only", text))
+}
+
+/// `the longest 500 of 1,200 stalls`, if any were dropped.
+fn longest_of(kept: usize, dropped: u64, noun: &str) -> Option<String> {
+    if dropped == 0 {
+        return None;
+    }
+    let all = counted(kept as u64 + dropped, noun);
+    Some(format!("the longest {} of {all}", number(kept as u64)))
+}
+
+fn folded_rows(summary: &FinishedSummary) -> Option<BlindSpot> {
+    if !summary.left_out.table_rows {
+        return None;
+    }
+    let text = "Each name: there were so many that rare ones are summed up as other. Totals are \
+                exact; a row may be too low.";
+    Some(BlindSpot::new("folded_rows", text))
 }

@@ -1,17 +1,14 @@
-//! The sink that tells a person what went wrong. [`Collector`] sums facts up in bounded memory, [`Report`] is what it
-//! found, and `terminal` and `page` draw that.
+//! Tells a person what went wrong.
+//!
+//! A [`Report`] is a finished summary with its findings and blind spots. It serializes as the
+//! public JSON, and [`terminal`] and [`page`] draw it.
 
 mod blind_spots;
-mod bounds;
-mod collect;
+mod clock;
 mod document;
 mod findings;
 pub mod page;
 pub mod terminal;
-mod units;
-mod window;
 mod words;
 
-pub use collect::Collector;
 pub use document::Report;
-pub use window::{Moment, Window};

@@ -1,26 +1,24 @@
-//! Numbers, lists and times as a sentence has them.
+//! Numbers and lists as a sentence has them.
 
 use std::fmt::Display;
 
 use indicatif::HumanCount;
-use jiff::tz::TimeZone;
 
-use super::units::{Period, Seen, Time};
-use crate::time::to_timestamp;
+/// The flags with which kube-apiserver prints traces.
+pub const TRACE_FLAGS: &str = "--vmodule=trace=2,controller=2 (or -v=2 with JSON logs)";
 
+/// `1,200`.
 pub fn number(count: u64) -> String {
     HumanCount(count).to_string()
 }
 
 /// `1 request`, `1,200 requests`.
 pub fn counted(count: u64, noun: &str) -> String {
-    format!(
-        "{} {noun}{}",
-        number(count),
-        if count == 1 { "" } else { "s" }
-    )
+    let plural = if count == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", number(count))
 }
 
+/// `once`, `twice`, `3 times`.
 pub fn times(count: u64) -> String {
     match count {
         1 => "once".into(),
@@ -29,17 +27,21 @@ pub fn times(count: u64) -> String {
     }
 }
 
-/// Never rounds some to none, nor most to all.
+/// A share that never rounds some to none, nor most to all.
 pub fn percent(part: f64, whole: f64) -> String {
-    match 100.0 * part / whole {
-        _ if part == 0.0 => "0%".into(),
-        share if share < 1.0 => "<1%".into(),
-        share if share > 99.0 && part < whole => ">99%".into(),
-        share => format!("{share:.0}%"),
+    let share = 100.0 * part / whole;
+    if part == 0.0 {
+        "0%".into()
+    } else if share < 1.0 {
+        "<1%".into()
+    } else if share > 99.0 && part < whole {
+        ">99%".into()
+    } else {
+        format!("{share:.0}%")
     }
 }
 
-/// `a, b and c`, or `a, b and 5 more` past `most`.
+/// `a, b and c`, or `a, b and 5 more` if there are more than `most`.
 pub fn list(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
     let mut items = items.into_iter();
     let mut shown: Vec<_> = items
@@ -47,65 +49,13 @@ pub fn list(items: impl IntoIterator<Item = impl Display>, most: usize) -> Strin
         .take(most)
         .map(|item| item.to_string())
         .collect();
-    if let more @ 1.. = items.count() {
+    let more = items.count();
+    if more > 0 {
         shown.push(format!("{more} more"));
     }
     match shown.split_last() {
-        Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
         _ => shown.concat(),
-    }
-}
-
-/// Tells times in the report's zone, with their date only if the report covers several.
-#[derive(Clone, Debug)]
-pub struct Clock {
-    zone: TimeZone,
-    is_one_day: bool,
-}
-
-impl Clock {
-    pub fn new(zone: TimeZone, period: Option<Period>) -> Self {
-        let date = |time: Time| zone.to_datetime(to_timestamp(time.0)).date();
-        Self {
-            is_one_day: period.is_some_and(|period| date(period.first) == date(period.last)),
-            zone,
-        }
-    }
-
-    /// `Europe/Paris` or `+02:00`.
-    pub fn zone_name(&self) -> String {
-        self.zone
-            .iana_name()
-            .map_or_else(|| self.format(Time(0), "%:z"), Into::into)
-    }
-
-    fn format(&self, time: Time, format: &str) -> String {
-        to_timestamp(time.0)
-            .to_zoned_datetime(self.zone.clone())
-            .strftime(format)
-            .to_string()
-    }
-
-    pub fn full(&self, time: Time) -> String {
-        self.format(time, "%F %T")
-    }
-
-    pub fn time(&self, time: Time) -> String {
-        self.format(time, if self.is_one_day { "%T" } else { "%b %-d %T" })
-    }
-
-    /// `at 03:04:05` or `between 03:04:05 and 03:10:00`.
-    pub fn when(&self, period: Option<Period>) -> String {
-        match period.map(|period| (self.time(period.first), self.time(period.last))) {
-            Some((first, last)) if first == last => format!("at {first}"),
-            Some((first, last)) => format!("between {first} and {last}"),
-            None => String::new(),
-        }
-    }
-
-    /// `twice between 03:04:05 and 03:10:00`.
-    pub fn how_often(&self, seen: Seen) -> String {
-        format!("{} {}", times(seen.count), self.when(seen.period))
     }
 }
 

@@ -22,7 +22,8 @@ use crate::input::Pump;
 use crate::limits::PIPE_HISTORY_BYTES;
 use crate::model::Identity;
 use crate::parse::Dating;
-use crate::report::{Collector, page};
+use crate::report::{Report, page};
+use crate::summary::Summary;
 use crate::time;
 use crate::web::response::{Page, Response, plain};
 
@@ -129,7 +130,7 @@ impl LivePage {
 impl PageSources {
     fn build(&self) -> Result<Page> {
         let now = time::now();
-        let mut summary = Collector::default();
+        let mut summary = Summary::default();
         let mut logs = SavedLogs::new(self.dating.clone());
         let sources = self.shared.sources.lock().clone();
         if sources.len() > MANY_LOGS {
@@ -153,7 +154,7 @@ impl PageSources {
             }
         }
         summarize(logs, &mut summary, drop)?;
-        let report = summary.finish(self.zone.clone());
+        let report = Report::new(summary, self.zone.clone());
         Ok(Page::new(|out| {
             let mut out = BufWriter::new(out);
             page::write(&report, Some(now), &mut out)?;
@@ -162,7 +163,7 @@ impl PageSources {
     }
 }
 
-fn recent_text(identity: &Identity, pump: &Pump, summary: &mut Collector) -> Cursor<Vec<u8>> {
+fn recent_text(identity: &Identity, pump: &Pump, summary: &mut Summary) -> Cursor<Vec<u8>> {
     let mut history = Cursor::new(pump.history());
     if history.get_ref().len() >= PIPE_HISTORY_BYTES {
         let first_line_end = memchr::memchr(b'\n', history.get_ref());

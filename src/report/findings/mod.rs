@@ -1,176 +1,216 @@
-//! What went wrong, in plain words. Each kind of trouble is one finding, however many webhooks or apiservers have it.
+//! What went wrong, in plain words. Each kind of trouble is one finding, however many webhooks or
+//! apiservers have it.
+//!
+//! A new finding is a file with a function from a [`Subject`] to a [`Finding`], and a line in
+//! [`RULES`]. A problem that `parse` declares with an explanation needs neither.
 
-mod server;
-mod slowness;
-mod traffic;
-mod webhooks;
+mod conversions;
+mod etcd_errors;
+mod fatal;
+mod finding;
+mod flooding_client;
+mod leader_election;
+mod problem;
+mod restarts;
+mod server_errors;
+mod slow_requests;
+mod stalls;
+mod subject;
+mod throttling;
+mod traces_off;
+mod webhook_failures;
+mod wording;
 
 use std::cmp::Reverse;
 
-use compact_str::CompactString;
-use serde::Serialize;
+pub use self::finding::{Finding, Level};
+use self::subject::Subject;
+use self::wording::NAMED;
+use super::clock::Clock;
+use super::words::list;
+use crate::model::Problem;
+use crate::parse;
+use crate::summary::FinishedSummary;
 
-use super::collect::table::Named;
-use super::document::{Apiserver, Report};
-use super::units::Period;
-use super::words::{Clock, list, number};
+/// Every kind of finding. Within a level they are listed in this order, which puts first what is
+/// more often the root of the others. Problems that have no place here come last.
+const RULES: &[Rule] = &[
+    Rule::Problem("etcd_no_space"),
+    Rule::Problem("panic"),
+    Rule::Function(fatal::find),
+    Rule::Function(stalls::of_storage),
+    Rule::Function(stalls::of_unknown_cause),
+    Rule::Function(etcd_errors::find),
+    Rule::Function(webhook_failures::failed_closed),
+    Rule::Function(restarts::find),
+    Rule::Function(flooding_client::find),
+    Rule::Function(leader_election::find),
+    Rule::Function(server_errors::find),
+    Rule::Function(throttling::find),
+    Rule::Function(webhook_failures::failed_open),
+    Rule::Function(conversions::find),
+    Rule::Problem("certificate_expired"),
+    Rule::Problem("health_check"),
+    Rule::Problem("aggregated_api"),
+    Rule::Function(slow_requests::on_storage),
+    Rule::Function(slow_requests::on_webhooks),
+    Rule::Function(slow_requests::on_responses),
+    Rule::Function(slow_requests::of_unknown_cause),
+    Rule::Function(slow_requests::untraced),
+    Rule::Problem("handler_timeout"),
+    Rule::Problem("token_expired"),
+    Rule::Function(traces_off::find),
+    Rule::Problem("tls_handshake"),
+];
 
-/// How many webhooks, clients or apiservers a finding names.
-const NAMED: usize = 3;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Level {
-    Critical,
-    Warning,
-    Notice,
+/// How one kind of finding is looked for.
+#[derive(Clone, Copy)]
+enum Rule {
+    Function(fn(&Subject<'_>) -> Option<Finding>),
+    /// One of [`parse::problems`], by its label, which is also the finding's kind.
+    Problem(&'static str),
 }
 
-impl Level {
-    fn critical_if(is_critical: bool) -> Self {
-        if is_critical {
-            Self::Critical
-        } else {
-            Self::Warning
-        }
-    }
-}
-
-/// Within a level, what is more often the root of the others comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    EtcdNoSpace,
-    Panic,
-    Fatal,
-    StorageStalls,
-    OtherStalls,
-    EtcdErrors,
-    WebhooksFailedClosed,
-    Restarts,
-    FloodingClient,
-    SlowLeaderElection,
-    ServerErrors,
-    Throttling,
-    WebhooksFailedOpen,
-    FailedConversions,
-    CertificateExpired,
-    HealthCheck,
-    AggregatedApi,
-    SlowStorage,
-    SlowWebhooks,
-    SlowResponses,
-    SlowOther,
-    SlowUntraced,
-    HandlerTimeout,
-    TokenExpired,
-    TracesOff,
-    TlsHandshake,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Finding {
-    pub level: Level,
-    pub kind: Kind,
-    /// Those that have it. The title is about the first, which has it worst.
-    pub apiservers: Vec<CompactString>,
-    pub title: String,
-    pub evidence: Vec<String>,
-    pub check: String,
-    /// Where to look on the timeline.
-    pub period: Option<Period>,
-    /// Orders the apiservers that have it.
-    #[serde(skip)]
-    weight: u64,
-}
-
-impl Finding {
-    fn new(level: Level, kind: Kind, weight: u64, period: Option<Period>, title: String) -> Self {
-        Self {
-            level,
-            kind,
-            apiservers: Vec::new(),
-            title,
-            evidence: Vec::new(),
-            check: String::new(),
-            period,
-            weight,
+impl Rule {
+    fn apply(self, subject: &Subject<'_>, problems: &[&Problem]) -> Option<Finding> {
+        match self {
+            Self::Function(find) => find(subject),
+            Self::Problem(label) => {
+                let declared = problems.iter().find(|problem| problem.label == label)?;
+                problem::find(subject, declared)
+            }
         }
     }
 
-    fn evidence(mut self, lines: impl IntoIterator<Item = String>) -> Self {
-        self.evidence.extend(lines);
-        self
-    }
-
-    fn check(self, check: impl Into<String>) -> Self {
-        Self {
-            check: check.into(),
-            ..self
-        }
+    fn is_for(self, problem: &Problem) -> bool {
+        matches!(self, Self::Problem(label) if label == problem.label)
     }
 }
 
-/// One apiserver of a report.
-struct Subject<'a> {
-    report: &'a Report,
-    index: usize,
-    server: &'a Apiserver,
-    clock: &'a Clock,
+/// Returns the worst finding first.
+pub fn find(summary: &FinishedSummary, clock: &Clock) -> Vec<Finding> {
+    let problems: Vec<_> = parse::problems().collect();
+    find_with(summary, clock, &problems)
 }
 
-/// The worst first.
-pub fn find(report: &Report) -> Vec<Finding> {
-    let mut all = Vec::new();
-    for (index, server) in report.apiservers.iter().enumerate() {
-        let subject = Subject {
-            report,
-            index,
-            server,
-            clock: &report.clock,
-        };
-        let found = [server::find, slowness::find, traffic::find, webhooks::find]
-            .into_iter()
-            .flat_map(|find| find(&subject));
-        all.extend(found.map(|finding| Finding {
-            apiservers: vec![server.name.clone()],
-            ..finding
-        }));
-    }
-    all.sort_by_key(|finding| (finding.level, finding.kind, Reverse(finding.weight)));
-    let mut findings: Vec<Finding> = Vec::new();
-    for finding in all {
-        let Some(lead) = findings.iter_mut().find(|lead| lead.kind == finding.kind) else {
-            findings.push(finding);
-            continue;
-        };
-        if lead.apiservers.len() < NAMED {
-            lead.evidence.push(format!(
-                "Also on {}: {}.",
-                finding.apiservers[0], finding.title
-            ));
+fn find_with(summary: &FinishedSummary, clock: &Clock, problems: &[&Problem]) -> Vec<Finding> {
+    let mut rules = RULES.to_vec();
+    for problem in problems {
+        if !RULES.iter().any(|rule| rule.is_for(problem)) {
+            rules.push(Rule::Problem(problem.label));
         }
-        lead.apiservers.extend(finding.apiservers);
     }
-    for finding in findings
-        .iter_mut()
-        .filter(|finding| finding.apiservers.len() > NAMED)
-    {
-        finding.evidence.push(format!(
-            "Also on {}.",
-            list(&finding.apiservers[NAMED..], NAMED)
-        ));
+    let mut findings = Vec::new();
+    for rule in rules {
+        let mut of_each_apiserver = Vec::new();
+        for subject in Subject::all(summary, clock) {
+            if let Some(mut finding) = rule.apply(&subject, problems) {
+                finding.apiservers.push(subject.apiserver.name.clone());
+                of_each_apiserver.push(finding);
+            }
+        }
+        findings.extend(combine(of_each_apiserver));
     }
+    // The sort is stable, so the order of the rules holds within a level.
+    findings.sort_by_key(|finding| finding.level);
     findings
 }
 
-/// `kubelet (12), Helm (3) and 2 more`, of the rows that have a count.
-fn leaders<R>(rows: &[Named<R>], count: impl Fn(&R) -> u64) -> String {
-    let mut rows: Vec<_> = rows.iter().filter(|named| count(&named.row) > 0).collect();
-    rows.sort_by_key(|named| Reverse(count(&named.row)));
-    list(
-        rows.iter()
-            .map(|named| format!("{} ({})", named.name, number(count(&named.row)))),
-        NAMED,
-    )
+/// Makes one finding of those of several apiservers. The worst leads, and names the others.
+fn combine(mut findings: Vec<Finding>) -> Option<Finding> {
+    findings.sort_by_key(|finding| (finding.level, Reverse(finding.weight)));
+    let mut findings = findings.into_iter();
+    let mut lead = findings.next()?;
+    for other in findings {
+        if lead.apiservers.len() < NAMED {
+            let name = &other.apiservers[0];
+            lead.evidence
+                .push(format!("Also on {name}: {}.", other.title));
+        }
+        lead.apiservers.extend(other.apiservers);
+    }
+    if lead.apiservers.len() > NAMED {
+        let rest = list(&lead.apiservers[NAMED..], NAMED);
+        lead.evidence.push(format!("Also on {rest}."));
+    }
+    Some(lead)
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::tz::TimeZone;
+
+    use super::*;
+    use crate::model::{Explanation, Fact, Gravity, Server, Sink};
+    use crate::summary::Summary;
+
+    const DISK_FULL: Problem = Problem {
+        label: "disk_full",
+        explanation: Some(Explanation {
+            gravity: Gravity::Critical,
+            title: "The disk was full",
+            meaning: "Nothing can be written.",
+            check: "df.",
+        }),
+    };
+
+    /// The findings of apiservers that have each logged the given problems.
+    fn findings_of(logs: &[&[&str]]) -> Vec<Finding> {
+        let mut summary = Summary::default();
+        for (id, labels) in logs.iter().enumerate() {
+            let server = Server {
+                id,
+                name: format!("cp-{id}").into(),
+                rank: (id, 0),
+                ..Server::default()
+            };
+            for label in *labels {
+                summary.accept(&server, 0, &Fact::Problem(label));
+            }
+        }
+        let mut problems = vec![&DISK_FULL];
+        problems.extend(parse::problems());
+        let clock = Clock::new(TimeZone::UTC, None);
+        find_with(&summary.finish(), &clock, &problems)
+    }
+
+    #[test]
+    fn a_problem_that_the_list_does_not_place_is_last_of_its_level() {
+        let findings = findings_of(&[&["health_check", "disk_full", "panic", "etcd_no_space"]]);
+        let kinds: Vec<_> = findings.iter().map(|finding| finding.kind).collect();
+        assert_eq!(
+            kinds,
+            ["etcd_no_space", "panic", "disk_full", "health_check"]
+        );
+        assert_eq!(
+            findings[2].title,
+            "The disk was full once at Jan 1 00:00:00"
+        );
+    }
+
+    #[test]
+    fn the_apiserver_that_has_it_worst_leads_and_names_the_others() {
+        let once = &["disk_full"][..];
+        let findings = findings_of(&[once, once, &["disk_full"; 2], once, once]);
+        assert_eq!(findings.len(), 1);
+        assert_eq!(
+            findings[0].apiservers,
+            ["cp-2", "cp-0", "cp-1", "cp-3", "cp-4"]
+        );
+        assert!(findings[0].evidence[1].starts_with("Also on cp-0: The disk was full once"));
+        assert_eq!(findings[0].evidence[3], "Also on cp-3 and cp-4.");
+    }
+
+    #[test]
+    fn every_placed_problem_is_declared_with_an_explanation() {
+        for rule in RULES {
+            if let Rule::Problem(label) = rule {
+                let declared = parse::problems().find(|problem| rule.is_for(problem));
+                assert!(
+                    declared.is_some_and(|problem| problem.explanation.is_some()),
+                    "{label}"
+                );
+            }
+        }
+    }
 }

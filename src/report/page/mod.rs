@@ -7,9 +7,8 @@ use ring::digest::{SHA256, digest};
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
-use super::Report;
-use super::document::Timeline;
-use super::units::Time;
+use super::document::{Report, Timeline};
+use crate::summary::Time;
 use crate::time::Nanos;
 
 const BODY: &str = include_str!("body.html");
@@ -29,25 +28,25 @@ const SCRIPT: &str = concat!(
 #[derive(Serialize)]
 struct Data<'a> {
     report: &'a Report,
-    timeline: &'a Timeline,
+    timeline: Timeline<'a>,
     live_at: Option<Time>,
 }
 
-/// `live_at` is when a live page was built.
+/// Writes the page. For a live page, `live_at` is when it was built.
 pub fn write(report: &Report, live_at: Option<Nanos>, out: &mut impl Write) -> io::Result<()> {
-    let [script, style] =
-        [SCRIPT, STYLE].map(|text| BASE64_STANDARD.encode(digest(&SHA256, text.as_bytes())));
+    let script_hash = sha256(SCRIPT);
+    let style_hash = sha256(STYLE);
     write!(
         out,
         "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n\
-         <meta http-equiv=Content-Security-Policy content=\"default-src 'none'; script-src 'sha256-{script}'; \
-         style-src 'sha256-{style}'; img-src data:; base-uri 'none'; form-action 'none'; \
-         require-trusted-types-for 'script'\">\n\
+         <meta http-equiv=Content-Security-Policy content=\"default-src 'none'; \
+         script-src 'sha256-{script_hash}'; style-src 'sha256-{style_hash}'; img-src data:; \
+         base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'\">\n\
          <style>{STYLE}</style>\n{BODY}<script type=application/json id=data>"
     )?;
     let data = Data {
         report,
-        timeline: &report.timeline,
+        timeline: Timeline::from(&report.summary),
         live_at: live_at.map(Time),
     };
     data.serialize(&mut Serializer::with_formatter(&mut *out, WithoutMarkup))?;
@@ -55,6 +54,11 @@ pub fn write(report: &Report, live_at: Option<Nanos>, out: &mut impl Write) -> i
         out,
         "</script>\n<script type=module>{SCRIPT}</script>\n</html>\n"
     )
+}
+
+/// A hash in the form that a content security policy takes.
+fn sha256(text: &str) -> String {
+    BASE64_STANDARD.encode(digest(&SHA256, text.as_bytes()))
 }
 
 /// JSON with no `<`, so that no text can end the element that holds it.
@@ -67,7 +71,9 @@ impl Formatter for WithoutMarkup {
         fragment: &str,
     ) -> io::Result<()> {
         for (index, part) in fragment.split('<').enumerate() {
-            out.write_all(if index == 0 { b"" } else { br"\u003c" })?;
+            if index > 0 {
+                out.write_all(br"\u003c")?;
+            }
             out.write_all(part.as_bytes())?;
         }
         Ok(())

@@ -2,116 +2,130 @@
 
 mod screen;
 mod sections;
+mod text_table;
 
 use anstyle::{AnsiColor, Style};
 
 use self::screen::{BOLD, DIM, PLAIN, Screen};
-use super::Report;
-use super::findings::Level;
+use super::document::Report;
+use super::findings::{Finding, Level};
 use super::words::{counted, list};
 
-/// Once findings have taken this many lines, the rest show only their titles.
+/// Once the text has this many lines, the remaining findings show only their titles.
 const FINDING_LINES: usize = 36;
-const MARGIN: &str = "          ";
+/// The columns that a finding's level takes.
+const MARGIN: usize = 10;
+const NAMED_APISERVERS: usize = 3;
 
 /// The text has colour codes, for the caller to strip where they are not wanted.
 pub fn render(report: &Report, width: usize) -> String {
     let mut screen = Screen::new(width);
     title(&mut screen, report);
+    window(&mut screen, report);
+    screen.blank_line();
     findings(&mut screen, report);
-    if report.period.is_some() {
-        sections::all(&mut screen, report);
+    if report.summary.period.is_some() {
+        sections::draw_all(&mut screen, report);
     }
-    screen.heading("What this log cannot show", "");
-    for spot in &report.cannot_show {
-        let whose = if spot.apiservers.is_empty() {
-            String::new()
-        } else {
-            format!("[{}] ", list(&spot.apiservers, 3))
-        };
-        screen.paragraph((DIM, "  - "), PLAIN, &(whose + &spot.text));
-    }
-    screen.text
+    blind_spots(&mut screen, report);
+    screen.into_text()
 }
 
 fn title(screen: &mut Screen, report: &Report) {
-    let (clock, window) = (&report.clock, report.window);
-    let mut parts = vec![match &report.apiservers[..] {
-        [server] => format!(
-            "{} ({})",
-            server.name,
-            server.version.as_deref().unwrap_or("version not logged")
-        ),
-        servers => counted(servers.len() as u64, "apiserver"),
-    }];
-    parts.extend(report.period.map(|period| {
-        format!(
-            "{} to {} ({})",
-            clock.full(period.first),
-            clock.time(period.last),
-            period.length()
-        )
-    }));
-    screen.paragraph(
-        (PLAIN, ""),
-        BOLD,
-        &format!("{}. Times are in {}.", parts.join(", "), report.timezone),
-    );
-    let bounds = [("since", window.since), ("until", window.until)];
-    let bounds: Vec<_> = bounds
-        .iter()
-        .filter_map(|(word, time)| Some(format!("{word} {}", clock.full((*time)?))))
-        .collect();
+    let clock = &report.clock;
+    let who = match &report.summary.apiservers[..] {
+        [only] => {
+            let version = only.version.as_deref().unwrap_or("version not logged");
+            format!("{} ({version})", only.name)
+        }
+        all => counted(all.len() as u64, "apiserver"),
+    };
+    let when = match report.summary.period {
+        Some(period) => {
+            let first = clock.date_and_time(period.first);
+            let last = clock.time(period.last);
+            format!(", {first} to {last} ({})", period.duration())
+        }
+        None => String::new(),
+    };
+    let title = format!("{who}{when}. Times are in {}.", clock.zone_name());
+    screen.paragraph((PLAIN, ""), BOLD, &title);
+}
+
+fn window(screen: &mut Screen, report: &Report) {
+    let mut bounds = Vec::new();
+    if let Some(since) = report.summary.window.since {
+        bounds.push(format!("since {}", report.clock.date_and_time(since)));
+    }
+    if let Some(until) = report.summary.window.until {
+        bounds.push(format!("until {}", report.clock.date_and_time(until)));
+    }
     if !bounds.is_empty() {
         screen.line(&[(DIM, &format!("Only events {}.", bounds.join(" and ")))]);
     }
 }
 
 fn findings(screen: &mut Screen, report: &Report) {
-    screen.line(&[]);
     if report.findings.is_empty() {
-        let verdict = if report.period.is_some() {
-            "No trouble found"
-        } else {
-            "Nothing was logged in that time"
+        let verdict = match report.summary.period {
+            Some(_) => "No trouble found",
+            None => "Nothing was logged in that time",
         };
         screen.line(&[
             (BOLD, verdict),
             (PLAIN, ". See below for what this log cannot show."),
         ]);
     }
-    let mut is_brief = false;
+    let mut has_room = true;
     for finding in &report.findings {
-        let (label, color) = match finding.level {
-            Level::Critical => ("CRITICAL", AnsiColor::Red),
-            Level::Warning => ("WARNING", AnsiColor::Yellow),
-            Level::Notice => ("NOTICE", AnsiColor::Cyan),
-        };
-        if !is_brief && screen.text.lines().count() > FINDING_LINES {
-            is_brief = true;
+        if has_room && screen.line_count() > FINDING_LINES {
+            has_room = false;
             screen.line(&[(DIM, "The evidence for the rest is in --html and --json.")]);
         }
-        let whose = if report.apiservers.len() > 1 {
-            format!("[{}] ", finding.apiservers[0])
-        } else {
-            String::new()
-        };
-        let lead = format!("{label:width$}", width = MARGIN.len());
-        screen.paragraph(
-            (Style::new().bold().fg_color(Some(color.into())), &lead),
-            BOLD,
-            &(whose + &finding.title),
-        );
-        if !is_brief {
-            finding
-                .evidence
-                .iter()
-                .for_each(|line| screen.paragraph((DIM, "        - "), PLAIN, line));
-            screen.paragraph(
-                (AnsiColor::Green.on_default(), &format!("{MARGIN}Check: ")),
-                PLAIN,
-                &finding.check,
-            );
+        finding_title(screen, report, finding);
+        if has_room {
+            finding_details(screen, finding);
         }
+    }
+}
+
+fn finding_title(screen: &mut Screen, report: &Report, finding: &Finding) {
+    let (label, color) = match finding.level {
+        Level::Critical => ("CRITICAL", AnsiColor::Red),
+        Level::Warning => ("WARNING", AnsiColor::Yellow),
+        Level::Notice => ("NOTICE", AnsiColor::Cyan),
+    };
+    let style = Style::new().bold().fg_color(Some(color.into()));
+    let title = if report.summary.apiservers.len() > 1 {
+        format!("[{}] {}", finding.apiservers[0], finding.title)
+    } else {
+        finding.title.clone()
+    };
+    screen.paragraph((style, &format!("{label:MARGIN$}")), BOLD, &title);
+}
+
+fn finding_details(screen: &mut Screen, finding: &Finding) {
+    let bullet = format!("{:>MARGIN$}", "- ");
+    for sentence in &finding.evidence {
+        screen.paragraph((DIM, &bullet), PLAIN, sentence);
+    }
+    let check = format!("{:MARGIN$}Check: ", "");
+    screen.paragraph(
+        (AnsiColor::Green.on_default(), &check),
+        PLAIN,
+        &finding.check,
+    );
+}
+
+fn blind_spots(screen: &mut Screen, report: &Report) {
+    screen.heading("What this log cannot show", "");
+    for spot in &report.blind_spots {
+        let text = if spot.apiservers.is_empty() {
+            spot.text.clone()
+        } else {
+            let names = list(&spot.apiservers, NAMED_APISERVERS);
+            format!("[{names}] {}", spot.text)
+        };
+        screen.paragraph((DIM, "  - "), PLAIN, &text);
     }
 }

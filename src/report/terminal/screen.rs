@@ -1,24 +1,24 @@
-//! Lays text out for a terminal. All text passes through here, and is made harmless.
-
-use std::fmt::Write;
+//! Lays text out for a terminal. All text passes through here, and loses its control characters.
 
 use anstyle::Style;
-use comfy_table::{CellAlignment, presets};
 use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};
 
+use super::text_table::TextTable;
 use crate::text::printable;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 
-const GLUE: char = '\u{a0}';
+const NO_BREAK_SPACE: char = '\u{a0}';
 const INDENT: &str = "  ";
-const NARROWEST_CUT: usize = 16;
+
+/// A piece of text and how it looks.
+pub type Styled<'a> = (Style, &'a str);
 
 pub struct Screen {
-    pub text: String,
+    text: String,
     pub width: usize,
 }
 
@@ -30,126 +30,80 @@ impl Screen {
         }
     }
 
-    pub fn line(&mut self, parts: &[(Style, &str)]) {
+    pub fn line_count(&self) -> usize {
+        self.text.lines().count()
+    }
+
+    pub fn into_text(self) -> String {
+        self.text
+    }
+
+    pub fn line(&mut self, parts: &[Styled<'_>]) {
         for (style, text) in parts {
-            let _ = write!(self.text, "{style}{}{style:#}", printable(text));
+            self.text += &format!("{style}{}{style:#}", printable(text));
         }
         self.text.push('\n');
     }
 
-    pub fn heading(&mut self, title: &str, note: &str) {
+    pub fn blank_line(&mut self) {
         self.line(&[]);
-        self.line(&[
-            (BOLD, title),
-            (DIM, if note.is_empty() { "" } else { "  " }),
-            (DIM, note),
-        ]);
+    }
+
+    pub fn heading(&mut self, title: &str, note: &str) {
+        let gap = if note.is_empty() { "" } else { "  " };
+        self.blank_line();
+        self.line(&[(BOLD, title), (DIM, gap), (DIM, note)]);
     }
 
     /// Wraps `text` to the right of `lead`. Names and flags are never split.
-    pub fn paragraph(&mut self, lead: (Style, &str), style: Style, text: &str) {
-        let hang = " ".repeat(display_width(lead.1));
-        let options = Options::new(self.width.saturating_sub(hang.len()))
+    pub fn paragraph(&mut self, lead: Styled<'_>, style: Style, text: &str) {
+        let (_, lead_text) = lead;
+        let indent = " ".repeat(display_width(lead_text));
+        let options = Options::new(self.width.saturating_sub(indent.len()))
             .word_splitter(WordSplitter::NoHyphenation)
             .break_words(false);
-        for (index, line) in textwrap::wrap(&with_units_glued(&printable(text)), options)
-            .iter()
-            .enumerate()
-        {
-            self.line(&[
-                if index == 0 { lead } else { (PLAIN, &hang) },
-                (style, &line.replace(GLUE, " ")),
-            ]);
+        let text = keep_units_with_numbers(&printable(text));
+        for (index, line) in textwrap::wrap(&text, options).iter().enumerate() {
+            let margin = if index == 0 { lead } else { (PLAIN, &*indent) };
+            self.line(&[margin, (style, &line.replace(NO_BREAK_SPACE, " "))]);
         }
     }
 
-    /// The first row is the header. A column whose header begins with `>` is aligned right.
-    pub fn table(&mut self, rows: &[Vec<String>]) {
-        let widest = rows
-            .iter()
-            .flatten()
-            .map(|cell| display_width(cell))
-            .max()
-            .unwrap_or(0)
-            .min(self.width);
-        let fits = |lines: &Vec<String>| {
-            lines
-                .iter()
-                .all(|line| INDENT.len() + display_width(line) <= self.width)
-        };
-        let lines = (NARROWEST_CUT..=widest)
-            .rev()
-            .map(|cut| lay_out(rows, cut))
-            .find(fits);
-        for (index, line) in lines
-            .unwrap_or_else(|| lay_out(rows, NARROWEST_CUT))
-            .iter()
-            .enumerate()
-        {
-            self.line(&[
-                (PLAIN, INDENT),
-                (if index == 0 { DIM } else { PLAIN }, line),
-            ]);
+    pub fn table(&mut self, table: &TextTable) {
+        let lines = table.lines(self.width.saturating_sub(INDENT.len()));
+        for (index, line) in lines.iter().enumerate() {
+            let style = if index == 0 { DIM } else { PLAIN };
+            self.line(&[(PLAIN, INDENT), (style, line)]);
         }
     }
 }
 
-/// Keeps a number on one line with the word after it.
-fn with_units_glued(text: &str) -> String {
-    let before = std::iter::once(' ').chain(text.chars());
-    text.chars()
-        .zip(before)
-        .map(|(own, before)| {
-            if own == ' ' && before.is_ascii_digit() {
-                GLUE
-            } else {
-                own
-            }
-        })
-        .collect()
-}
-
-fn lay_out(rows: &[Vec<String>], cut: usize) -> Vec<String> {
-    let mut table = comfy_table::Table::new();
-    table.load_style(presets::NOTHING);
-    for (index, row) in rows.iter().enumerate() {
-        table.add_row(row.iter().map(|cell| {
-            shorten(
-                &printable(if index == 0 {
-                    cell.trim_start_matches('>')
-                } else {
-                    cell
-                }),
-                cut,
-            )
-        }));
-    }
-    for (column, header) in table.column_iter_mut().zip(&rows[0]) {
-        column.set_padding((0, 2));
-        column.set_cell_alignment(if header.starts_with('>') {
-            CellAlignment::Right
+/// Makes the space after each number one at which no line is broken.
+fn keep_units_with_numbers(text: &str) -> String {
+    let mut result = String::with_capacity(text.len());
+    let mut follows_digit = false;
+    for character in text.chars() {
+        if character == ' ' && follows_digit {
+            result.push(NO_BREAK_SPACE);
         } else {
-            CellAlignment::Left
-        });
+            result.push(character);
+        }
+        follows_digit = character.is_ascii_digit();
     }
-    table
-        .lines()
-        .map(|line| line.trim_end().to_owned())
-        .collect()
+    result
 }
 
-/// Cuts the middle out, as names differ at both ends. A trace id is of use only whole.
-fn shorten(text: &str, most: usize) -> String {
-    let characters: Vec<_> = text.chars().collect();
-    if characters.len() <= most
-        || (text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit()))
-    {
-        return text.into();
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_paragraph_is_indented_and_keeps_a_number_with_its_unit() {
+        let mut screen = Screen::new(14);
+        screen.paragraph((PLAIN, "- "), PLAIN, "it took 500 ms --a-very-long-flag");
+        assert_eq!(
+            screen.into_text(),
+            "- it took\n  500 ms\n  --a-very-long-flag\n"
+        );
     }
-    let (head, tail) = (most / 2, (most - 1) / 2);
-    characters[..head]
-        .iter()
-        .chain(&['…'])
-        .chain(&characters[characters.len() - tail..])
-        .collect()
 }

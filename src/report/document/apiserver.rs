@@ -1,0 +1,147 @@
+//! The JSON of one apiserver's totals.
+
+use std::collections::BTreeMap;
+
+use compact_str::CompactString;
+use serde::{Serialize, Serializer};
+
+use super::rows::{Conversions, CrdGroup, Failures, Named, Served, Slow, Stalled, Timed, named};
+use crate::model::{Cause, RequestLog, Severity};
+use crate::parse;
+use crate::summary::{self, Duration, Period, Seen, Time};
+
+#[derive(Serialize)]
+pub struct Apiserver<'a> {
+    name: &'a str,
+    version: Option<&'a str>,
+    traces_enabled: Option<bool>,
+    period: Option<Period>,
+    whole_log: Option<Period>,
+    has_own_log: bool,
+    lines: &'a BTreeMap<Severity, Seen>,
+    slow_requests: Slow,
+    slow_clients: Vec<Named<'a, Slow>>,
+    slow_resources: Vec<Named<'a, Slow>>,
+    other_traces: Seen,
+    stalls: BTreeMap<Cause, Stalled>,
+    webhooks: Webhooks<'a>,
+    #[serde(serialize_with = "in_declared_order")]
+    problems: &'a BTreeMap<CompactString, Seen>,
+    crds: Crds<'a>,
+    starts: Seen,
+    restarts: u64,
+    last_starts: Vec<Start<'a>>,
+    traffic: Option<Traffic<'a>>,
+}
+
+impl<'a> From<&'a summary::Apiserver> for Apiserver<'a> {
+    fn from(apiserver: &'a summary::Apiserver) -> Self {
+        let stalls = apiserver.stalls.iter();
+        Self {
+            name: &apiserver.name,
+            version: apiserver.version.as_deref(),
+            traces_enabled: apiserver.traces_enabled,
+            period: apiserver.period,
+            whole_log: apiserver.whole_log,
+            has_own_log: apiserver.has_own_log,
+            lines: &apiserver.lines,
+            slow_requests: Slow::from(&apiserver.slow_requests),
+            slow_clients: named(&apiserver.slow_clients, Slow::from),
+            slow_resources: named(&apiserver.slow_resources, Slow::from),
+            other_traces: apiserver.other_traces,
+            stalls: stalls.map(|(&cause, row)| (cause, row.into())).collect(),
+            webhooks: Webhooks::from(&apiserver.webhooks),
+            problems: &apiserver.problems,
+            crds: Crds::from(&apiserver.crds),
+            starts: apiserver.starts,
+            restarts: apiserver.restarts,
+            last_starts: apiserver.last_starts.iter().map(Start::from).collect(),
+            traffic: apiserver.traffic.as_ref().map(Traffic::from),
+        }
+    }
+}
+
+fn in_declared_order<S: Serializer>(
+    problems: &BTreeMap<CompactString, Seen>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    let seen = parse::problems().filter_map(|problem| problems.get_key_value(problem.label));
+    serializer.collect_map(seen)
+}
+
+#[derive(Serialize)]
+struct Webhooks<'a> {
+    failed_closed: Vec<Named<'a, Failures<'a>>>,
+    failed_open: Vec<Named<'a, Failures<'a>>>,
+    slow_calls: Vec<Named<'a, Timed>>,
+    failed_conversions: Vec<Named<'a, Conversions>>,
+}
+
+impl<'a> From<&'a summary::Webhooks> for Webhooks<'a> {
+    fn from(webhooks: &'a summary::Webhooks) -> Self {
+        Self {
+            failed_closed: named(&webhooks.failed_closed, Failures::from),
+            failed_open: named(&webhooks.failed_open, Failures::from),
+            slow_calls: named(&webhooks.slow_calls, Timed::from),
+            failed_conversions: named(&webhooks.failed_conversions, Conversions::from),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Crds<'a> {
+    count: Option<u64>,
+    is_complete: bool,
+    groups: Vec<Named<'a, CrdGroup>>,
+}
+
+impl<'a> From<&'a summary::Crds> for Crds<'a> {
+    fn from(crds: &'a summary::Crds) -> Self {
+        Self {
+            count: crds.count,
+            is_complete: crds.is_complete,
+            groups: named(&crds.groups, CrdGroup::from),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Start<'a> {
+    time: Time,
+    version: &'a str,
+    seconds_to_serve: Option<Duration>,
+}
+
+impl<'a> From<&'a summary::Start> for Start<'a> {
+    fn from(start: &'a summary::Start) -> Self {
+        Self {
+            time: start.time,
+            version: &start.version,
+            seconds_to_serve: start.duration_to_serve,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Traffic<'a> {
+    log: RequestLog,
+    #[serde(flatten)]
+    all: Served,
+    httplog_count: Option<u64>,
+    error_codes: Vec<Named<'a, Seen>>,
+    clients: Vec<Named<'a, Served>>,
+    resources: Vec<Named<'a, Served>>,
+}
+
+impl<'a> From<&'a summary::Traffic> for Traffic<'a> {
+    fn from(traffic: &'a summary::Traffic) -> Self {
+        Self {
+            log: traffic.log,
+            all: Served::from(&traffic.all),
+            httplog_count: traffic.httplog_count,
+            error_codes: named(&traffic.error_codes, Seen::clone),
+            clients: named(&traffic.clients, Served::from),
+            resources: named(&traffic.resources, Served::from),
+        }
+    }
+}

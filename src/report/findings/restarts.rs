@@ -1,0 +1,79 @@
+//! The apiserver started again.
+
+use super::finding::{Finding, Level};
+use super::subject::Subject;
+use super::wording::NAMED;
+use crate::report::clock::Clock;
+use crate::report::words::times;
+use crate::summary::{Period, Start};
+
+const CRASH_LOOP_RESTARTS: u64 = 3;
+
+const CHECK: &str = "unless it was planned, the last lines before the start, and the pod's last \
+                     state for OOMKilled or a failed probe.";
+
+pub fn find(subject: &Subject<'_>) -> Option<Finding> {
+    let restarts = subject.apiserver.restarts;
+    let starts = &subject.apiserver.last_starts;
+    let first_restart = starts.len().saturating_sub(restarts as usize);
+    let period = Period {
+        first: starts.get(first_restart)?.time,
+        last: starts.last()?.time,
+    };
+    let first_described = first_restart.max(starts.len().saturating_sub(NAMED));
+    let described = first_described..starts.len();
+
+    let level = Level::critical_or_warning(restarts >= CRASH_LOOP_RESTARTS);
+    let title = format!("The apiserver restarted {}", times(restarts));
+    let finding = Finding::new("restarts", level, title)
+        .evidence(described.map(|index| describe(starts, index, subject.clock)))
+        .check(CHECK)
+        .period(Some(period))
+        .weight(restarts);
+    Some(finding)
+}
+
+fn describe(starts: &[Start], index: usize, clock: &Clock) -> String {
+    let start = &starts[index];
+    let change = match starts[..index].last() {
+        Some(before) if before.version != start.version => format!(" (it was {})", before.version),
+        _ => String::new(),
+    };
+    let outcome = match start.duration_to_serve {
+        Some(duration) => format!("served {duration} later"),
+        None if index + 1 < starts.len() => "ended before it served".into(),
+        None => "the log does not show it serving".into(),
+    };
+    let time = clock.time(start.time);
+    format!(
+        "At {time} it started as {}{change}, and {outcome}.",
+        start.version
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::tz::TimeZone;
+
+    use super::*;
+    use crate::summary::Time;
+
+    #[test]
+    fn a_start_is_told_with_its_change_of_version_and_its_outcome() {
+        let starts = ["v1.30.2", "v1.31.0"].map(|version| Start {
+            time: Time(0),
+            version: version.into(),
+            duration_to_serve: None,
+        });
+        let clock = Clock::new(TimeZone::UTC, Some(Period::new(0, 0)));
+        assert_eq!(
+            describe(&starts, 0, &clock),
+            "At 00:00:00 it started as v1.30.2, and ended before it served."
+        );
+        assert_eq!(
+            describe(&starts, 1, &clock),
+            "At 00:00:00 it started as v1.31.0 (it was v1.30.2), and the log does not show it \
+             serving."
+        );
+    }
+}

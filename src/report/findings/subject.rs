@@ -1,0 +1,36 @@
+//! What a rule looks at.
+
+use crate::report::clock::Clock;
+use crate::summary::{Apiserver, FinishedSummary, KeptStall, Work};
+
+/// One apiserver of a summary.
+pub struct Subject<'a> {
+    pub apiserver: &'a Apiserver,
+    pub clock: &'a Clock,
+    summary: &'a FinishedSummary,
+    index: usize,
+}
+
+impl<'a> Subject<'a> {
+    pub fn all(summary: &'a FinishedSummary, clock: &'a Clock) -> impl Iterator<Item = Self> {
+        let apiservers = summary.apiservers.iter().enumerate();
+        apiservers.map(move |(index, apiserver)| Self {
+            apiserver,
+            clock,
+            summary,
+            index,
+        })
+    }
+
+    /// Its listed requests, the slowest first.
+    pub fn requests(&self) -> impl Iterator<Item = &'a Work> {
+        let requests = self.summary.requests.iter();
+        requests.filter(|work| work.apiserver == self.index)
+    }
+
+    /// Its listed stalls, the longest first.
+    pub fn stalls(&self) -> impl Iterator<Item = &'a KeptStall> {
+        let stalls = self.summary.stalls.iter();
+        stalls.filter(|stall| stall.apiserver == self.index)
+    }
+}

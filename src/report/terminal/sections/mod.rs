@@ -1,0 +1,30 @@
+//! The tables under the findings. Each shows its first rows, and says how many it has.
+
+mod apiservers;
+mod crds;
+mod shown;
+mod slowness;
+mod starts;
+mod traffic;
+mod webhooks;
+
+use super::screen::Screen;
+use crate::report::document::Report;
+
+/// A section that has nothing to show draws nothing.
+const SECTIONS: &[fn(&mut Screen, &Report)] = &[
+    apiservers::draw,
+    slowness::draw_causes,
+    slowness::draw_victims,
+    slowness::draw_slowest,
+    traffic::draw,
+    webhooks::draw,
+    crds::draw,
+    starts::draw,
+];
+
+pub fn draw_all(screen: &mut Screen, report: &Report) {
+    for draw in SECTIONS {
+        draw(screen, report);
+    }
+}

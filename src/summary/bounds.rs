@@ -1,0 +1,30 @@
+//! Every bound on what a log can make a summary hold. `docs/report.md` states them.
+
+use crate::time::{MINUTE, Nanos};
+
+/// Apiservers. The rest are summed up as one.
+pub const APISERVERS: usize = 256;
+/// Rows of one table, for all apiservers together.
+pub const ROWS: usize = 2048;
+/// Cells of each of the timeline's two layers.
+pub const CELLS: usize = 8192;
+/// The slowest traced requests.
+pub const TRACED_REQUESTS: usize = 2000;
+/// The slowest requests of each request log, the slowest other traces, and the longest stalls.
+pub const OTHER_EVENTS: usize = 500;
+/// Bytes that a kept event may take on average. If events are larger, fewer are kept.
+pub const EVENT_BYTES: usize = 2048;
+/// What takes the place of [`EVENT_BYTES`] where memory is short.
+pub const ECONOMICAL_EVENT_BYTES: usize = EVENT_BYTES / 8;
+/// Steps of a kept trace.
+pub const STEPS: usize = 100;
+/// Bytes of a path, a user agent or an error.
+pub const TEXT_BYTES: usize = 400;
+/// The recent requests of one server, among which a stall's victims are looked for.
+pub const RECENT_REQUESTS: usize = 512;
+/// How long a request counts as recent. A stall is known within seconds of its victims.
+pub const RECENT_DURATION: Nanos = 2 * MINUTE;
+/// The last starts of one apiserver.
+pub const STARTS: usize = 50;
+/// CRD groups of one apiserver.
+pub const CRD_GROUPS: usize = 200;

@@ -1,0 +1,253 @@
+//! A summary that takes no more facts: sorted, joined, and arranged by apiserver.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use compact_str::CompactString;
+
+use super::bounds::CRD_GROUPS;
+use super::rows::{Slow, Stalled};
+use super::server::ServerSummary;
+use super::stall::KeptStall;
+use super::starts::Start;
+use super::state::CrdCounts;
+use super::table::{Named, OTHER, total};
+use super::tables::{Tables, Traffic, Webhooks};
+use super::timeline::Layer;
+use super::values::{Period, Seen};
+use super::window::Window;
+use super::work::Work;
+use crate::limits::LABEL_BYTES;
+use crate::model::{Cause, Flaw, Severity};
+use crate::text::clip;
+use crate::time::{Nanos, SECOND};
+
+/// A start that is logged this soon after a log's first line opens the log, and is no restart.
+const PREAMBLE: Nanos = 10 * SECOND;
+
+#[derive(Debug)]
+pub struct FinishedSummary {
+    pub window: Window,
+    /// The period of the records in the window.
+    pub period: Option<Period>,
+    pub apiservers: Vec<Apiserver>,
+    /// The longest first, as are `requests` and `other_traces`.
+    pub stalls: Vec<KeptStall>,
+    pub requests: Vec<Work>,
+    pub other_traces: Vec<Work>,
+    /// The timeline's counts of requests.
+    pub density: Layer,
+    /// The timeline's rare events.
+    pub marks: Layer,
+    pub flaws: Flaws,
+    pub left_out: LeftOut,
+    /// Sentences on how the logs were read.
+    pub remarks: Vec<String>,
+}
+
+/// What could not be read, in the whole logs and whatever the window.
+#[derive(Debug, Default)]
+pub struct Flaws {
+    pub cut_blocks: u64,
+    pub malformed_blocks: u64,
+    pub oversized_records: u64,
+    pub unrecognized_lines: u64,
+    /// Files in which no line was understood. Their lines are not counted.
+    pub skipped_files: u64,
+}
+
+impl Flaws {
+    pub(super) fn add(&mut self, flaw: Flaw) {
+        match flaw {
+            Flaw::CutBlock => self.cut_blocks += 1,
+            Flaw::MalformedBlock => self.malformed_blocks += 1,
+            Flaw::OversizedRecord => self.oversized_records += 1,
+            Flaw::UnrecognizedLine => self.unrecognized_lines += 1,
+        }
+    }
+
+    pub(super) fn merge(&mut self, other: &Self) {
+        self.cut_blocks += other.cut_blocks;
+        self.malformed_blocks += other.malformed_blocks;
+        self.oversized_records += other.oversized_records;
+        self.unrecognized_lines += other.unrecognized_lines;
+        self.skipped_files += other.skipped_files;
+    }
+}
+
+/// What is in the totals, but not listed.
+#[derive(Debug)]
+pub struct LeftOut {
+    pub traced_requests: u64,
+    pub other_traces: u64,
+    pub stalls: u64,
+    pub logged_requests: bool,
+    pub table_rows: bool,
+}
+
+#[derive(Debug)]
+pub struct Apiserver {
+    pub name: CompactString,
+    pub version: Option<CompactString>,
+    pub traces_enabled: Option<bool>,
+    /// The period of its records in the window.
+    pub period: Option<Period>,
+    /// The period of all its records.
+    pub whole_log: Option<Period>,
+    /// False if it is known by an audit log alone.
+    pub has_own_log: bool,
+    pub lines: BTreeMap<Severity, Seen>,
+    pub slow_requests: Slow,
+    pub slow_clients: Vec<Named<Slow>>,
+    pub slow_resources: Vec<Named<Slow>>,
+    pub other_traces: Seen,
+    pub stalls: BTreeMap<Cause, Stalled>,
+    pub webhooks: Webhooks,
+    pub problems: BTreeMap<CompactString, Seen>,
+    pub crds: Crds,
+    pub starts: Seen,
+    /// Starts other than one with which the log begins.
+    pub restarts: u64,
+    /// The oldest first.
+    pub last_starts: Vec<Start>,
+    pub traffic: Option<Traffic>,
+}
+
+impl Apiserver {
+    /// `combined` holds all the servers of the apiserver. Its rows are taken out of `tables`.
+    pub(super) fn new(combined: ServerSummary, tables: &mut Tables, window: &Window) -> Self {
+        let ServerSummary {
+            name,
+            apiserver,
+            totals,
+            state,
+            starts,
+            ..
+        } = combined;
+        let slow_clients = tables.slow_clients.take_rows(apiserver);
+        let slow_requests = total(&slow_clients);
+        let traffic = tables.take_traffic(apiserver);
+
+        let mut records: Seen = totals.lines.into_iter().sum();
+        records += slow_requests.timed.seen;
+        if let Some(traffic) = &traffic {
+            records += traffic.all.seen;
+        }
+        let has_opening_start = match (starts.earliest, totals.all_lines) {
+            (Some(start), Some(log)) => window.contains(start) && start - log.first.0 < PREAMBLE,
+            _ => false,
+        };
+
+        Self {
+            name,
+            traces_enabled: state.traces_enabled().and_then(|enabled| enabled.value),
+            version: state.version.map(|version| version.value),
+            period: records.period,
+            whole_log: Period::union(totals.all_lines, totals.all_requests),
+            has_own_log: totals.all_lines.is_some(),
+            lines: Severity::ALL.iter().copied().zip(totals.lines).collect(),
+            slow_requests,
+            slow_clients,
+            slow_resources: tables.slow_resources.take_rows(apiserver),
+            other_traces: totals.other_traces,
+            stalls: totals.stalls,
+            webhooks: tables.take_webhooks(apiserver),
+            problems: totals.problems,
+            crds: Crds::new(
+                state.crds.unwrap_or_default().value,
+                tables.registrations.take_rows(apiserver),
+            ),
+            starts: totals.starts,
+            restarts: totals.starts.count - u64::from(has_opening_start),
+            last_starts: starts.into_oldest_first(),
+            traffic,
+        }
+    }
+
+    pub fn has_traces(&self) -> bool {
+        self.slow_requests.count() + self.other_traces.count > 0
+    }
+
+    /// The 30 of `v1.30.2`.
+    pub fn minor_version(&self) -> Option<u16> {
+        let parts = self.version.as_ref()?.split(|c: char| !c.is_ascii_digit());
+        parts.filter(|part| !part.is_empty()).nth(1)?.parse().ok()
+    }
+}
+
+#[derive(Debug)]
+pub struct Crds {
+    /// `None` where the log names no CRD.
+    pub count: Option<u64>,
+    pub is_complete: bool,
+    /// The largest first.
+    pub groups: Vec<Named<CrdGroup>>,
+}
+
+#[derive(Debug, Default)]
+pub struct CrdGroup {
+    pub count: Option<u64>,
+    pub registrations: Seen,
+}
+
+impl Crds {
+    fn new(counts: CrdCounts, registrations: Vec<Named<Seen>>) -> Self {
+        let mut largest_first: Vec<_> = counts.by_group.into_iter().collect();
+        largest_first.retain(|(_, count)| *count > 0);
+        largest_first.sort_by_key(|(_, count)| Reverse(*count));
+
+        let mut groups = BTreeMap::<CompactString, CrdGroup>::new();
+        let mut sum = 0;
+        for (place, (name, count)) in largest_first.iter().enumerate() {
+            let name = if place < CRD_GROUPS {
+                clip(name, LABEL_BYTES)
+            } else {
+                OTHER
+            };
+            let group = groups.entry(name.into()).or_default();
+            *group.count.get_or_insert(0) += count;
+            sum += count;
+        }
+        for Named { name, row } in registrations {
+            groups.entry(name).or_default().registrations = row;
+        }
+        let mut groups: Vec<_> = groups
+            .into_iter()
+            .map(|(name, row)| Named { name, row })
+            .collect();
+        groups.sort_by_key(|group| Reverse((group.row.count, group.row.registrations.count)));
+
+        let is_complete = counts.is_complete == Some(true);
+        let count = if is_complete || sum > 0 {
+            Some(sum)
+        } else {
+            None
+        };
+        Self {
+            count,
+            is_complete,
+            groups,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_smallest_crd_groups_are_summed_up_as_other() {
+        let mut counts = CrdCounts::default();
+        for group in 0..CRD_GROUPS {
+            counts.by_group.insert(group.to_string().into(), 5);
+        }
+        for (group, count) in [("removed", 0), ("small", 1), ("smallish", 2)] {
+            counts.by_group.insert(group.into(), count);
+        }
+        let crds = Crds::new(counts, Vec::new());
+        assert_eq!(crds.count, Some(5 * CRD_GROUPS as u64 + 3));
+        assert_eq!(crds.groups.len(), CRD_GROUPS + 1);
+        assert_eq!(crds.groups[CRD_GROUPS].name, OTHER);
+        assert_eq!(crds.groups[CRD_GROUPS].row.count, Some(3));
+    }
+}

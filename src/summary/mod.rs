@@ -1,0 +1,40 @@
+//! The sink that sums facts up for the report, in bounded memory.
+//!
+//! A [`Summary`] takes facts, and can be merged with another. [`Summary::finish`] sorts and joins
+//! what it holds into a [`FinishedSummary`], which the report reads.
+//!
+//! A *server* is one writer of one log. Servers with the same name, such as a log and its audit
+//! log, are one *apiserver*. Ties are broken by a server's rank, then by time and then by id, so
+//! below the bounds the result does not depend on how the facts of servers are interleaved.
+
+mod bounds;
+mod context;
+mod events;
+mod finished;
+mod longest;
+mod roster;
+mod rows;
+mod server;
+mod shared;
+mod sink;
+mod stall;
+mod starts;
+mod state;
+mod table;
+mod tables;
+mod timeline;
+mod values;
+mod window;
+mod work;
+
+pub use finished::{Apiserver, CrdGroup, Crds, FinishedSummary, Flaws, LeftOut};
+pub use rows::{Conversions, Failures, Row, Served, Slow, Stalled};
+pub use sink::Summary;
+pub use stall::KeptStall;
+pub use starts::Start;
+pub use table::{Named, OTHER, total};
+pub use tables::{Traffic, Webhooks};
+pub use timeline::{Cell, Lane, Layer};
+pub use values::{ByCause, Duration, Period, Seen, Time, Timed};
+pub use window::{Moment, Window};
+pub use work::{Field, Step, Work};

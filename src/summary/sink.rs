@@ -1,0 +1,213 @@
+//! The summary itself: it takes facts, merges with other summaries, and is finished.
+
+use std::mem;
+
+use super::context::Rank;
+use super::finished::{Apiserver, FinishedSummary, Flaws, LeftOut};
+use super::roster::Roster;
+use super::server::ServerSummary;
+use super::shared::SharedParts;
+use super::timeline::Lane;
+use super::values::Period;
+use super::window::Window;
+use crate::model::{Fact, Server, Sink};
+use crate::time::Nanos;
+
+/// Sums up the facts of any number of servers. A frequent fact allocates only if it needs a new
+/// row or is among the longest events.
+#[derive(Default)]
+pub struct Summary {
+    window: Window,
+    roster: Roster,
+    servers: Vec<ServerSummary>,
+    /// The position in `servers` of the last server that had each [`Server::id`]. An id is used
+    /// again once its log is removed, but a rank is not.
+    positions: Vec<Option<usize>>,
+    shared: SharedParts,
+    flaws: Flaws,
+    /// Lines of skipped files, which `flaws` counts among the unrecognized ones.
+    skipped_lines: u64,
+    remarks: Vec<String>,
+}
+
+impl Summary {
+    pub fn new(window: Window) -> Self {
+        Self {
+            window,
+            ..Self::default()
+        }
+    }
+
+    /// Keeps fewer single events, to save memory. Totals stay the same.
+    pub fn economize(&mut self) {
+        self.shared.events.economize();
+    }
+
+    /// Notes a file in which no line was understood. Its lines do not count as flaws of the logs.
+    pub fn skip_file(&mut self, unrecognized_lines: u64) {
+        if unrecognized_lines > 0 {
+            self.flaws.skipped_files += 1;
+            self.skipped_lines += unrecognized_lines;
+        }
+    }
+
+    /// Adds a sentence to what the report says that it cannot show.
+    pub fn remark(&mut self, remark: String) {
+        self.remarks.push(remark);
+    }
+
+    /// Adds a summary of the same window, as if its facts had come after this one's.
+    ///
+    /// A server is recognized by its rank and name, so the two summaries need not agree on ids. If
+    /// both have seen a server, `other` must hold the later stretch of its log. Below the bounds
+    /// the result is the same as one summary of all the facts. Above them the totals are.
+    pub fn merge(&mut self, other: Self) {
+        let mut roster = self.roster.clone();
+        roster.merge(&other.roster);
+        self.set_roster(roster);
+
+        let indexes = other.roster.indexes_in(&self.roster);
+        self.shared.merge(other.shared, &indexes, &self.servers);
+        for mut server in other.servers {
+            server.apiserver = indexes[server.apiserver];
+            match self.position_of(server.rank, &server.name) {
+                Some(position) => self.servers[position].append(server),
+                None => self.servers.push(server),
+            }
+        }
+        self.flaws.merge(&other.flaws);
+        self.skipped_lines += other.skipped_lines;
+        self.remarks.extend(other.remarks);
+    }
+
+    fn position_of(&self, rank: Rank, name: &str) -> Option<usize> {
+        let is_same = |server: &ServerSummary| server.rank == rank && server.name == name;
+        self.servers.iter().position(is_same)
+    }
+
+    /// Returns the position of a server that has not yet been seen under its id.
+    fn register(&mut self, server: &Server) -> usize {
+        let known = self.position_of(server.rank, &server.name);
+        let position = known.unwrap_or_else(|| self.add_server(server));
+        if self.positions.len() <= server.id {
+            self.positions.resize(server.id + 1, None);
+        }
+        self.positions[server.id] = Some(position);
+        position
+    }
+
+    fn add_server(&mut self, server: &Server) -> usize {
+        let mut roster = self.roster.clone();
+        roster.add(&server.name, server.rank);
+        self.set_roster(roster);
+        self.servers.push(ServerSummary {
+            name: server.name.as_str().into(),
+            rank: server.rank,
+            apiserver: self.roster.index_of(&server.name),
+            ..ServerSummary::default()
+        });
+        self.servers.len() - 1
+    }
+
+    /// Moves to a roster that has grown, and renumbers the apiservers whose place has changed.
+    fn set_roster(&mut self, roster: Roster) {
+        if roster == self.roster {
+            return;
+        }
+        let indexes = self.roster.indexes_in(&roster);
+        self.roster = roster;
+        if indexes.iter().copied().eq(0..indexes.len()) {
+            return;
+        }
+        for server in &mut self.servers {
+            server.apiserver = indexes[server.apiserver];
+        }
+        let shared = mem::take(&mut self.shared);
+        self.shared.merge(shared, &indexes, &[]);
+    }
+
+    pub fn finish(mut self) -> FinishedSummary {
+        let has_folded = self.shared.tables.has_folded();
+        let apiservers = self.take_apiservers();
+        let request_logs: Vec<_> = apiservers
+            .iter()
+            .map(|apiserver| apiserver.traffic.as_ref().map(|traffic| traffic.log))
+            .collect();
+        let events = self.shared.events.finish(&request_logs);
+
+        let mut density = self.shared.density.finish();
+        density.cells.retain(|cell| match cell.lane {
+            Lane::Served(log) | Lane::Errors(log) | Lane::Throttled(log) => {
+                request_logs[cell.apiserver] == Some(log)
+            }
+            _ => true,
+        });
+        let mut marks = self.shared.marks.finish();
+        // Stalls that are listed are drawn from that list.
+        if events.dropped_stalls == 0 {
+            marks.cells.retain(|cell| cell.lane != Lane::Stall);
+        }
+
+        let mut flaws = self.flaws;
+        flaws.unrecognized_lines = flaws.unrecognized_lines.saturating_sub(self.skipped_lines);
+        let periods = apiservers.iter().map(|apiserver| apiserver.period);
+        FinishedSummary {
+            window: self.window,
+            period: periods.fold(None, Period::union),
+            apiservers,
+            stalls: events.stalls,
+            requests: events.requests,
+            other_traces: events.other_traces,
+            density,
+            marks,
+            flaws,
+            left_out: LeftOut {
+                traced_requests: events.dropped_traced_requests,
+                other_traces: events.dropped_other_traces,
+                stalls: events.dropped_stalls,
+                logged_requests: events.has_dropped_logged_requests,
+                table_rows: has_folded,
+            },
+            remarks: self.remarks,
+        }
+    }
+
+    fn take_apiservers(&mut self) -> Vec<Apiserver> {
+        let mut combined = Vec::new();
+        for (apiserver, name) in self.roster.names().into_iter().enumerate() {
+            combined.push(ServerSummary {
+                name: name.into(),
+                apiserver,
+                ..ServerSummary::default()
+            });
+        }
+        self.servers.sort_by_key(|server| server.rank);
+        for server in self.servers.drain(..) {
+            combined[server.apiserver].combine(server);
+        }
+        combined
+            .into_iter()
+            .map(|servers| Apiserver::new(servers, &mut self.shared.tables, &self.window))
+            .collect()
+    }
+}
+
+impl Sink for Summary {
+    fn accept(&mut self, server: &Server, time: Nanos, fact: &Fact<'_>) {
+        // A flaw has no trustworthy time, and does not show that there is an apiserver.
+        if let Fact::Flaw(flaw) = *fact {
+            self.flaws.add(flaw);
+            return;
+        }
+        let position = match self.positions.get(server.id) {
+            Some(&Some(position)) if self.servers[position].rank == server.rank => position,
+            _ => self.register(server),
+        };
+        let server = &mut self.servers[position];
+        server.follow(&self.window, time, fact);
+        if self.window.contains(time) {
+            server.count(time, fact);
+            self.shared.add(server, time, fact);
+        }
+    }
+}

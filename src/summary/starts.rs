@@ -1,0 +1,108 @@
+//! The last starts of one server, and how long each took to serve.
+
+use std::collections::BTreeMap;
+
+use compact_str::CompactString;
+
+use super::bounds::STARTS;
+use super::values::{Duration, Time};
+use crate::limits::LABEL_BYTES;
+use crate::text::clip;
+use crate::time::Nanos;
+
+#[derive(Debug)]
+pub struct Start {
+    pub time: Time,
+    pub version: CompactString,
+    pub duration_to_serve: Option<Duration>,
+}
+
+#[derive(Default)]
+pub struct StartHistory {
+    /// The last starts in the window, by time.
+    listed: BTreeMap<Nanos, Start>,
+    /// The earliest start, whatever the window.
+    pub earliest: Option<Nanos>,
+    /// The time of a start that has not yet led to serving.
+    pending: Option<Nanos>,
+    /// When the server first served, if no start came before. That start may lie in an earlier
+    /// stretch of the log.
+    serving_without_start: Option<Nanos>,
+}
+
+impl StartHistory {
+    pub fn start(&mut self, time: Nanos, version: &str, is_in_window: bool) {
+        self.pending = Some(time);
+        self.keep_earliest(Some(time));
+        if is_in_window {
+            self.list(Start {
+                time: Time(time),
+                version: clip(version, LABEL_BYTES).into(),
+                duration_to_serve: None,
+            });
+        }
+    }
+
+    pub fn serving(&mut self, time: Nanos) {
+        if self.earliest.is_none() {
+            self.serving_without_start.get_or_insert(time);
+        }
+        if let Some(started) = self.pending.take()
+            && let Some(start) = self.listed.get_mut(&started)
+        {
+            start.duration_to_serve = Some(Duration((time - started).max(0)));
+        }
+    }
+
+    fn keep_earliest(&mut self, time: Option<Nanos>) {
+        self.earliest = self.earliest.into_iter().chain(time).min();
+    }
+
+    fn list(&mut self, start: Start) {
+        self.listed.insert(start.time.0, start);
+        if self.listed.len() > STARTS {
+            self.listed.pop_first();
+        }
+    }
+
+    /// Continues with the next stretch of the same log.
+    pub fn append(&mut self, later: Self) {
+        if let Some(time) = later.serving_without_start {
+            self.serving(time);
+        }
+        if later.earliest.is_some() {
+            self.pending = later.pending;
+        }
+        self.combine(later);
+    }
+
+    /// Adds the starts from another log of the same apiserver.
+    pub fn combine(&mut self, other: Self) {
+        self.keep_earliest(other.earliest);
+        for start in other.listed.into_values() {
+            self.list(start);
+        }
+    }
+
+    pub fn into_oldest_first(self) -> Vec<Start> {
+        self.listed.into_values().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_start_is_served_in_the_next_stretch() {
+        let mut history = StartHistory::default();
+        history.start(10, "v1.30.2", true);
+        let mut later = StartHistory::default();
+        later.serving(14);
+        later.start(20, "v1.31.0", true);
+        history.append(later);
+        let starts = history.into_oldest_first();
+        let durations: Vec<_> = starts.iter().map(|start| start.duration_to_serve).collect();
+        assert_eq!(durations, [Some(Duration(4)), None]);
+    }
+}
