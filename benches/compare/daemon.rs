@@ -13,10 +13,11 @@ use nix::time::clock_getcpuclockid;
 use nix::unistd::Pid;
 use tempfile::TempDir;
 
-use crate::page::Page;
+use crate::page::MetricsPage;
 use crate::usage::Usage;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
+const END_OF_HEAD: &str = "\r\n\r\n";
 
 pub struct Daemon {
     child: Child,
@@ -44,13 +45,13 @@ impl Daemon {
         })
     }
 
-    /// Tries again and again, for as long as the program lives.
+    /// Repeats `attempt` until it succeeds, the program ends or the timeout passes.
     pub fn wait_for<T>(
         &mut self,
         pause: Duration,
         mut attempt: impl FnMut(&Self) -> Result<T>,
     ) -> Result<T> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         loop {
             if let Some(status) = self.child.try_wait()? {
                 bail!(
@@ -68,7 +69,7 @@ impl Daemon {
     /// HTTP/1.0 has no chunks to take apart, and ends with the connection.
     pub fn get(&self, path: &str) -> Result<String> {
         let mut stream = TcpStream::connect(self.address)?;
-        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(TIMEOUT))?;
         stream.write_all(
             format!("GET {path} HTTP/1.0\r\nHost: {}\r\n\r\n", self.address).as_bytes(),
         )?;
@@ -80,17 +81,18 @@ impl Daemon {
             response.lines().next()
         );
         let head = response
-            .find("\r\n\r\n")
+            .find(END_OF_HEAD)
             .context("a response without a body")?;
-        response.drain(..head + 4);
+        response.drain(..head + END_OF_HEAD.len());
         Ok(response)
     }
 
-    pub fn scrape(&self) -> Result<Page> {
-        self.get("/metrics").map(Page)
+    pub fn scrape(&self) -> Result<MetricsPage> {
+        self.get("/metrics").map(MetricsPage)
     }
 
-    /// So far. The process's CPU clock counts in nanoseconds, and includes threads that have ended.
+    /// What the program has used so far. Its CPU clock counts in nanoseconds, and includes threads
+    /// that have ended.
     pub fn usage(&self) -> Result<Usage> {
         let pid = Pid::from_raw(self.child.id().try_into()?);
         let status = fs::read_to_string(format!("/proc/{pid}/status"))?;

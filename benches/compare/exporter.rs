@@ -12,11 +12,12 @@ use serde_json::Value;
 use crate::daemon::Daemon;
 use crate::generate::Truth;
 use crate::inputs::Input;
-use crate::page::{EXPORTER_TOTALS, Page, RECORDS, same};
+use crate::page::{EXPORTER_TOTALS, MetricsPage, RECORDS, ensure_equal};
 use crate::receiver::{Receiver, certain_spans};
 use crate::usage::{Usage, measure};
 
-const POLL: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+const SCRAPE_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy)]
 pub enum Job {
@@ -26,7 +27,7 @@ pub enum Job {
     ReplayWithSpans,
     RunWithSpans,
     Report,
-    /// Into a file.
+    /// `replay --backfill`, into a file.
     Backfill,
 }
 
@@ -49,7 +50,8 @@ pub struct Exporter {
 }
 
 impl Exporter {
-    /// Without the caller's environment, where an `OTEL_*` variable would send spans elsewhere.
+    /// The command does not get the caller's environment, where an `OTEL_*` variable would send
+    /// spans elsewhere.
     fn command(&self, name: &str, path: &Path) -> Command {
         let mut command = Command::new(&self.binary);
         command
@@ -67,7 +69,8 @@ impl Exporter {
             Job::ReplayWithSpans => {
                 let receiver = Receiver::start()?;
                 let (usage, page) = self.replay(input, &[receiver.flag()])?;
-                receiver.check(&input.truth, &page).map(|()| usage)
+                receiver.check(&input.truth, &page)?;
+                Ok(usage)
             }
             Job::RunWithSpans => self.catch_up(input, Some(&Receiver::start()?)),
             Job::Report => self.report(input),
@@ -75,13 +78,13 @@ impl Exporter {
         }
     }
 
-    pub fn replay(&self, input: &Input, flags: &[String]) -> Result<(Usage, Page)> {
+    pub fn replay(&self, input: &Input, flags: &[String]) -> Result<(Usage, MetricsPage)> {
         let (usage, page) = measure(
             self.command("replay", &input.path)
                 .arg("--metrics=-")
                 .args(flags),
         )?;
-        let page = Page(page);
+        let page = MetricsPage(page);
         page.check(EXPORTER_TOTALS, &[&input.truth])?;
         Ok((usage, page))
     }
@@ -101,12 +104,12 @@ impl Exporter {
                 break;
             }
         }
-        same(
+        ensure_equal(
             "lines at the end of the history",
             last_values.values().sum(),
             input.truth.records as f64,
-        )
-        .map(|()| usage)
+        )?;
+        Ok(usage)
     }
 
     fn report(&self, input: &Input) -> Result<Usage> {
@@ -117,13 +120,14 @@ impl Exporter {
         let lines = server["lines"]
             .as_object()
             .context("the report counts no lines")?;
-        same(
+        ensure_equal(
             "lines",
             lines.values().map(count).sum(),
             input.truth.records as f64,
         )?;
         let traces = count(&server["slow_requests"]) + count(&server["other_traces"]);
-        same("traces", traces, input.truth.traces as f64).map(|()| usage)
+        ensure_equal("traces", traces, input.truth.traces as f64)?;
+        Ok(usage)
     }
 
     fn catch_up(&self, input: &Input, receiver: Option<&Receiver>) -> Result<Usage> {
@@ -143,7 +147,7 @@ impl Exporter {
             command.args(receiver.map(Receiver::flag));
             command
         })?;
-        daemon.wait_for(POLL, |daemon| daemon.get("/-/ready"))?;
+        daemon.wait_for(POLL_INTERVAL, |daemon| daemon.get("/-/ready"))?;
         Ok(daemon)
     }
 }
@@ -152,17 +156,20 @@ impl Exporter {
 pub fn await_totals(daemon: &mut Daemon, truth: &Truth, receiver: Option<&Receiver>) -> Result<()> {
     if let Some(receiver) = receiver {
         let certain = certain_spans(truth);
-        daemon.wait_for(POLL, |_| {
-            same(
+        daemon.wait_for(POLL_INTERVAL, |_| {
+            ensure_equal(
                 "spans",
                 receiver.spans().min(certain) as f64,
                 certain as f64,
             )
         })?;
     }
-    daemon.wait_for(10 * POLL, |daemon| {
+    daemon.wait_for(SCRAPE_INTERVAL, |daemon| {
         let page = daemon.scrape()?;
         page.check(EXPORTER_TOTALS, &[truth])?;
-        receiver.map_or(Ok(()), |receiver| receiver.check(truth, &page))
+        if let Some(receiver) = receiver {
+            receiver.check(truth, &page)?;
+        }
+        Ok(())
     })
 }

@@ -10,18 +10,25 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use crate::generate::{Generator, Truth};
-use crate::inputs::Kind;
+use crate::inputs::LogKind;
 
-/// One plain log with 70% trace lines, in a copy for each program, so that none is woken by another's reading.
+/// One plain log with 70% trace lines, in a copy for each program, so that none is woken by
+/// another's reading.
 pub struct GrowingLog {
     generator: Generator,
-    copies: Vec<(TempDir, File)>,
+    copies: Vec<LogCopy>,
+}
+
+struct LogCopy {
+    file: File,
+    /// The folder is removed when this is dropped.
+    _folder: TempDir,
 }
 
 impl GrowingLog {
     pub fn new(seed: u64) -> Self {
         Self {
-            generator: Kind::PLAIN_70.generator(seed),
+            generator: LogKind::PLAIN_70.generator(seed),
             copies: Vec::new(),
         }
     }
@@ -34,7 +41,10 @@ impl GrowingLog {
     ) -> Result<T> {
         let folder = tempfile::tempdir_in(scratch)?;
         let path = folder.path().join("kube-apiserver.log");
-        self.copies.push((folder, File::create(&path)?));
+        self.copies.push(LogCopy {
+            file: File::create(&path)?,
+            _folder: folder,
+        });
         follow(&path)
     }
 
@@ -46,29 +56,29 @@ impl GrowingLog {
     pub fn append(&mut self, bytes: u64) -> Result<()> {
         let end = self.truth().bytes + bytes;
         while self.truth().bytes < end {
-            write(&self.copies, self.generator.next_event())?;
+            write(&mut self.copies, self.generator.next_event())?;
         }
         Ok(())
     }
 
     /// Writes each line by itself, at its own time.
-    pub fn trickle(&mut self, lines_per_second: u32, length: Duration) -> Result<()> {
+    pub fn trickle(&mut self, lines_per_second: u32, duration: Duration) -> Result<()> {
         let start = Instant::now();
         let mut due = start;
-        while due < start + length {
+        while due < start + duration {
             for line in self.generator.next_event().split_inclusive('\n') {
                 due += Duration::from_secs(1) / lines_per_second;
                 sleep(due.saturating_duration_since(Instant::now()));
-                write(&self.copies, line)?;
+                write(&mut self.copies, line)?;
             }
         }
         Ok(())
     }
 }
 
-fn write(copies: &[(TempDir, File)], text: &str) -> std::io::Result<()> {
-    copies
-        .iter()
-        .map(|(_, file)| file)
-        .try_for_each(|mut file| file.write_all(text.as_bytes()))
+fn write(copies: &mut [LogCopy], text: &str) -> std::io::Result<()> {
+    for copy in copies {
+        copy.file.write_all(text.as_bytes())?;
+    }
+    Ok(())
 }

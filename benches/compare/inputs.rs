@@ -11,16 +11,17 @@ use flate2::write::GzEncoder;
 use crate::generate::{Format, Generator, Mix, Truth};
 
 pub const MB: u64 = 1_000_000;
+const WRITE_BUFFER_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
-pub struct Kind {
+pub struct LogKind {
     pub name: &'static str,
     pub mix: Mix,
     format: Format,
     is_gzipped: bool,
 }
 
-impl Kind {
+impl LogKind {
     pub const PLAIN_70: Self = Self::new("plain-70", Mix::Traces(70), Format::Plain);
     pub const PLAIN_1: Self = Self::new("plain-1", Mix::Traces(1), Format::Plain);
     pub const CRI_70: Self = Self::new("cri-70", Mix::Traces(70), Format::Cri);
@@ -59,7 +60,7 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn log(&self, kind: Kind, megabytes: u64) -> Result<Input> {
+    pub fn log(&self, kind: LogKind, megabytes: u64) -> Result<Input> {
         let extension = if kind.is_gzipped { "log.gz" } else { "log" };
         let path = self.folder.join(format!(
             "{}-{megabytes}MB-seed{}.{extension}",
@@ -68,7 +69,8 @@ impl Inputs {
         reuse_or_write(path, kind, self.seed, megabytes * MB)
     }
 
-    /// The logs of apiservers that share `megabytes`, laid out as the kubelet does, and a glob that finds them.
+    /// The logs of apiservers that share `megabytes`, laid out as the kubelet does, and a glob that
+    /// finds them.
     pub fn pods(&self, apiservers: u64, megabytes: u64) -> Result<(PathBuf, Vec<Input>)> {
         let pods = self
             .folder
@@ -81,7 +83,7 @@ impl Inputs {
             let path = pods.join(pod).join("kube-apiserver/0.log");
             reuse_or_write(
                 path,
-                Kind::CRI_70,
+                LogKind::CRI_70,
                 self.seed.wrapping_add(index),
                 megabytes * MB / apiservers,
             )
@@ -94,13 +96,11 @@ impl Inputs {
 }
 
 /// The note is written last, so a file that was cut short is never reused.
-fn reuse_or_write(path: PathBuf, kind: Kind, seed: u64, bytes: u64) -> Result<Input> {
+fn reuse_or_write(path: PathBuf, kind: LogKind, seed: u64, bytes: u64) -> Result<Input> {
     let note = path.with_extension("truth");
     if !(path.exists() && note.exists()) {
-        fs::write(
-            &note,
-            serde_json::to_vec(&write(&path, kind, seed, bytes)?)?,
-        )?;
+        let truth = write(&path, kind, seed, bytes)?;
+        fs::write(&note, serde_json::to_vec(&truth)?)?;
     }
     Ok(Input {
         truth: serde_json::from_slice(&fs::read(note)?)?,
@@ -108,12 +108,14 @@ fn reuse_or_write(path: PathBuf, kind: Kind, seed: u64, bytes: u64) -> Result<In
     })
 }
 
-fn write(path: &Path, kind: Kind, seed: u64, bytes: u64) -> Result<Truth> {
-    path.parent().map(fs::create_dir_all).transpose()?;
+fn write(path: &Path, kind: LogKind, seed: u64, bytes: u64) -> Result<Truth> {
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
     let file = File::create(path)?;
     let mut generator = kind.generator(seed);
     let mut fill = |out: &mut dyn Write| {
-        let mut out = BufWriter::with_capacity(1 << 20, out);
+        let mut out = BufWriter::with_capacity(WRITE_BUFFER_BYTES, out);
         while generator.truth().bytes < bytes {
             out.write_all(generator.next_event().as_bytes())?;
         }

@@ -1,13 +1,15 @@
-//! Measures the exporter beside mtail, and prints a Markdown table of figures and goals. Needs Linux and `mtail`.
+//! Measures the exporter beside mtail, and prints a Markdown table of figures and goals. Needs
+//! Linux and `mtail`.
 //!
 //! ```text
 //! cargo bench
 //! cargo bench --bench compare -- throughput/replay --size 20 --inputs target/inputs
 //! ```
 //!
-//! Inputs are made from a seed. Time is the CPU time of the measured process, user and system, and memory is its peak
-//! resident set. A figure counts only if the program's totals are what the generator wrote: otherwise the row fails,
-//! and so does the benchmark. A missed goal is only reported, as it depends on the machine.
+//! Inputs are made from a seed. Time is the CPU time of the measured process, user and system, and
+//! memory is its peak resident set. A figure counts only if the program's totals are what the
+//! generator wrote: otherwise the row fails, and so does the benchmark. A missed goal is only
+//! reported, as it depends on the machine.
 
 mod daemon;
 mod exporter;
@@ -32,7 +34,7 @@ use self::exporter::Exporter;
 use self::inputs::Inputs;
 use self::mtail::Mtail;
 use self::rows::Bench;
-use self::table::Table;
+use self::table::ResultTable;
 
 /// Measures the exporter beside mtail
 #[derive(Parser)]
@@ -95,7 +97,7 @@ fn compare(options: Options) -> Result<ExitCode> {
         "Seed {}, logs of {} MB, best of {}.\n",
         options.seed, options.size, options.runs
     );
-    let mut table = Table::start(options.filters);
+    let mut table = ResultTable::start(options.filters);
     rows::add_all(&bench, &mut table);
     ensure!(table.measurements > 0, "no measurement has such a name");
     Ok(if table.failures == 0 {

@@ -1,4 +1,5 @@
-//! The baseline: mtail with `apiserver.mtail`, on one thread, where it gets the most from a CPU second.
+//! The baseline: mtail with `apiserver.mtail`, on one thread, where it gets the most from a CPU
+//! second.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,7 +10,7 @@ use anyhow::{Context, Result};
 
 use crate::daemon::Daemon;
 use crate::inputs::Input;
-use crate::page::{MTAIL_TOTALS, Page};
+use crate::page::{MTAIL_TOTALS, MetricsPage};
 use crate::usage::{Usage, measure};
 
 pub struct Mtail {
@@ -49,12 +50,10 @@ impl Mtail {
     }
 
     pub fn read(&self, input: &Input) -> Result<Usage> {
-        let (usage, page) = measure(self.command(&input.path, 0).args([
-            "-one_shot",
-            "-one_shot_format",
-            "prometheus",
-        ]))?;
-        Page(page)
+        let mut command = self.command(&input.path, 0);
+        command.args(["-one_shot", "-one_shot_format", "prometheus"]);
+        let (usage, page) = measure(&command)?;
+        MetricsPage(page)
             .check(MTAIL_TOTALS, &[&input.truth])
             .context("mtail")?;
         Ok(usage)

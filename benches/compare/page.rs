@@ -6,13 +6,16 @@ use anyhow::{Result, ensure};
 
 use crate::generate::Truth;
 
-pub struct Page(pub String);
+pub struct MetricsPage(pub String);
 
 /// A metric, and what its samples must add up to.
 pub type Total = (&'static str, fn(&Truth) -> f64);
 
 pub const RECORDS: &str = "apiserver_log_lines_total";
 const ERROR_LABELS: [&str; 2] = [r#"severity="error""#, r#"severity="E""#];
+
+/// Two totals may differ only by the rounding of a sum of seconds.
+const ROUNDING: f64 = 0.01;
 
 pub const EXPORTER_TOTALS: &[Total] = &[
     (RECORDS, |truth| truth.records as f64),
@@ -59,7 +62,7 @@ pub const MTAIL_TOTALS: &[Total] = &[
     }),
 ];
 
-impl Page {
+impl MetricsPage {
     pub fn series(&self) -> impl Iterator<Item = &str> {
         self.0.lines().filter(|line| !line.starts_with('#'))
     }
@@ -69,21 +72,26 @@ impl Page {
     }
 
     fn sum_where(&self, name: &str, wants_labels: impl Fn(&str) -> bool) -> f64 {
-        let samples = self
-            .series()
-            .filter_map(|line| line.strip_prefix(name)?.rsplit_once(' '));
-        let samples = samples.filter(|(labels, _)| {
-            (labels.is_empty() || labels.starts_with('{')) && wants_labels(labels)
-        });
-        samples
-            .map(|(_, value)| value.parse().unwrap_or(f64::NAN))
-            .fold(0.0, |sum, value: f64| sum + value)
+        let mut sum = 0.0;
+        for line in self.series() {
+            let Some((labels, value)) = line
+                .strip_prefix(name)
+                .and_then(|rest| rest.rsplit_once(' '))
+            else {
+                continue;
+            };
+            let is_whole_name = labels.is_empty() || labels.starts_with('{');
+            if is_whole_name && wants_labels(labels) {
+                sum += value.parse().unwrap_or(f64::NAN);
+            }
+        }
+        sum
     }
 
-    /// The page is of as many logs as there are truths.
+    /// Checks the page of a program that read one log for each of `truths`.
     pub fn check(&self, totals: &[Total], truths: &[&Truth]) -> Result<()> {
         for (name, written) in totals {
-            same(
+            ensure_equal(
                 name,
                 self.sum(name),
                 truths.iter().map(|truth| written(truth)).sum(),
@@ -92,7 +100,7 @@ impl Page {
         let errors = self.sum_where(RECORDS, |labels| {
             ERROR_LABELS.iter().any(|label| labels.contains(label))
         });
-        same(
+        ensure_equal(
             "error lines",
             errors,
             truths.iter().map(|truth| truth.error_records as f64).sum(),
@@ -100,10 +108,9 @@ impl Page {
     }
 }
 
-/// Leaves room only for the rounding of a sum of seconds.
-pub fn same(what: &str, found: f64, written: f64) -> Result<()> {
+pub fn ensure_equal(what: &str, found: f64, written: f64) -> Result<()> {
     ensure!(
-        (found - written).abs() < 0.01,
+        (found - written).abs() < ROUNDING,
         "{what}: found {found}, but {written} were written"
     );
     Ok(())

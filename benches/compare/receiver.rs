@@ -17,9 +17,10 @@ use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 
 use crate::generate::Truth;
-use crate::page::{Page, same};
+use crate::page::{MetricsPage, ensure_equal};
 
-// Only the way down to the spans: decoding their fields would make the receiver the slower end.
+// These types only lead down to the spans. Decoding their fields would make the receiver the slower
+// end.
 #[derive(Message)]
 struct Export {
     #[prost(message, repeated, tag = "1")]
@@ -56,7 +57,8 @@ impl Receiver {
             .enable_io()
             .build()?;
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0"))?;
-        let (address, received) = (listener.local_addr()?, Arc::<Received>::default());
+        let address = listener.local_addr()?;
+        let received = Arc::<Received>::default();
         let (stop, stopped) = oneshot::channel();
         runtime.spawn(serve(listener, received.clone()));
         std::thread::spawn(move || runtime.block_on(stopped));
@@ -79,10 +81,11 @@ impl Receiver {
         self.received.bytes.load(Ordering::Relaxed)
     }
 
-    /// Which of the generator's bursts are stalls is the exporter's judgement, so their number comes from its page.
-    pub fn check(&self, truth: &Truth, page: &Page) -> Result<()> {
+    /// Which of the generator's bursts are stalls is the exporter's judgement, so their number
+    /// comes from its page.
+    pub fn check(&self, truth: &Truth, page: &MetricsPage) -> Result<()> {
         let stalls = page.sum("apiserver_log_stall_duration_seconds_count");
-        same(
+        ensure_equal(
             "spans",
             self.spans() as f64,
             certain_spans(truth) as f64 + stalls,
@@ -90,7 +93,7 @@ impl Receiver {
     }
 }
 
-/// All but the stalls, for a log without a record of every request.
+/// The number of spans other than stalls, in a log that has no record of every request.
 pub fn certain_spans(truth: &Truth) -> u64 {
     truth.traces + truth.nested_traces + truth.steps + truth.webhook_failures
 }

@@ -55,13 +55,13 @@ impl Row {
     }
 }
 
-pub struct Table {
+pub struct ResultTable {
     filters: Vec<String>,
     pub measurements: usize,
     pub failures: usize,
 }
 
-impl Table {
+impl ResultTable {
     pub fn start(filters: Vec<String>) -> Self {
         println!(
             "| Measure | Exporter | Against | Ratio | Goal | Result |\n|---|---|---|--:|---|---|"
@@ -73,7 +73,8 @@ impl Table {
         }
     }
 
-    /// Takes the measurement unless the filters leave it out. One that fails does not stop the others.
+    /// Takes the measurement unless the filters leave it out. One that fails does not stop the
+    /// others.
     pub fn add(&mut self, name: &str, measure: impl FnOnce() -> Result<Vec<Row>>) {
         let matches =
             |filter: &String| name.contains(filter) || filter.starts_with(&format!("{name}/"));
@@ -82,7 +83,11 @@ impl Table {
         }
         self.measurements += 1;
         match measure() {
-            Ok(rows) => rows.into_iter().for_each(|row| print_row(name, row)),
+            Ok(rows) => {
+                for row in rows {
+                    print_row(name, row);
+                }
+            }
             Err(error) => {
                 self.failures += 1;
                 println!("| {name} | | | | | **failed** |");
@@ -92,22 +97,25 @@ impl Table {
     }
 }
 
-fn print_row(
-    name: &str,
-    Row {
+fn print_row(name: &str, row: Row) {
+    let Row {
         part,
         figure,
         against,
         ratio,
         goal,
-    }: Row,
-) {
+    } = row;
     let slash = if part.is_empty() { "" } else { "/" };
-    let ratio = ratio
-        .map(|ratio| format!("{ratio:.*}×", if ratio < 2.0 { 2 } else { 1 }))
-        .unwrap_or_default();
-    let (goal, result) = goal
-        .map(|goal| (goal.text, if goal.is_met { "met" } else { "**missed**" }))
-        .unwrap_or_default();
+    let ratio = match ratio {
+        Some(ratio) if ratio < 2.0 => format!("{ratio:.2}×"),
+        Some(ratio) => format!("{ratio:.1}×"),
+        None => String::new(),
+    };
+    let result = match &goal {
+        Some(goal) if goal.is_met => "met",
+        Some(_) => "**missed**",
+        None => "",
+    };
+    let goal = goal.map(|goal| goal.text).unwrap_or_default();
     println!("| {name}{slash}{part} | {figure} | {against} | {ratio} | {goal} | {result} |");
 }

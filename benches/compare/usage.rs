@@ -1,7 +1,8 @@
 //! The CPU time and memory of a command that ends by itself.
 //!
-//! The kernel gives a parent the largest peak of all its children, and a child inherits its parent's peak. So each
-//! command runs under a fresh, small copy of this program, which reports the `rusage` of that one child.
+//! The kernel gives a parent the largest peak of all its children, and a child inherits its
+//! parent's peak. So each command runs under a fresh, small copy of this program, which reports the
+//! `rusage` of that one child.
 
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
@@ -33,12 +34,13 @@ impl Usage {
 
     /// The least time, as other work on the machine only ever adds to it, and the most memory.
     pub fn best_of(runs: u32, mut run: impl FnMut() -> Result<Self>) -> Result<Self> {
-        (1..runs).try_fold(run()?, |best, _| {
-            run().map(|next| Self {
-                cpu: best.cpu.min(next.cpu),
-                peak_kib: best.peak_kib.max(next.peak_kib),
-            })
-        })
+        let mut best = run()?;
+        for _ in 1..runs {
+            let next = run()?;
+            best.cpu = best.cpu.min(next.cpu);
+            best.peak_kib = best.peak_kib.max(next.peak_kib);
+        }
+        Ok(best)
     }
 }
 
@@ -77,18 +79,12 @@ pub fn launch(report: &OsString, program: &OsString, arguments: &[OsString]) -> 
         .status()
         .with_context(|| format!("cannot start {program:?}"))?;
     let used = getrusage(UsageWho::RUSAGE_CHILDREN)?;
-    let cpu = Duration::from_micros(
-        (used.user_time() + used.system_time())
-            .num_microseconds()
-            .try_into()?,
-    );
-    fs::write(
-        report,
-        serde_json::to_vec(&Usage {
-            cpu,
-            peak_kib: used.max_rss().try_into()?,
-        })?,
-    )?;
+    let micros = (used.user_time() + used.system_time()).num_microseconds();
+    let usage = Usage {
+        cpu: Duration::from_micros(micros.try_into()?),
+        peak_kib: used.max_rss().try_into()?,
+    };
+    fs::write(report, serde_json::to_vec(&usage)?)?;
     Ok(if status.success() {
         ExitCode::SUCCESS
     } else {

@@ -26,10 +26,8 @@ impl Generator {
             .latency(if request.verb == "GET" { 0.7 } else { 2.5 });
         let query = match request.verb {
             "LIST" if self.dice.percent(60) => {
-                let (version, seconds) = (
-                    self.dice.number(1_000_000..90_000_000),
-                    self.dice.number(300..600),
-                );
+                let version = self.dice.number(1_000_000..90_000_000);
+                let seconds = self.dice.number(300..600);
                 request.verb = "WATCH";
                 latency += Duration::from_secs(seconds.into());
                 format!(
@@ -96,7 +94,8 @@ impl Generator {
         self.log.record("I httplog/httplog.go:134", "HTTP", &fields);
     }
 
-    /// At the Metadata level without the RequestReceived stage, as is usual. One write in ten has its body.
+    /// Events are at the Metadata level without the RequestReceived stage, as is usual. One write
+    /// in ten has its body.
     pub(super) fn audit_event(&mut self) {
         let Served {
             request,
@@ -134,21 +133,28 @@ impl Generator {
             .collect::<Vec<_>>()
             .join(",");
         let has_body = matches!(request.verb, "POST" | "PUT" | "PATCH") && self.dice.percent(10);
-        let (level, body) = if has_body {
-            ("Request", self.request_body())
+        let level = if has_body { "Request" } else { "Metadata" };
+        let body = if has_body {
+            self.request_body()
         } else {
-            ("Metadata", String::new())
+            String::new()
         };
-        let (user, agent, uri) = (&client.user, &client.agent, uri.replace('&', r"\u0026"));
-        let (uid, role) = (self.dice.uuid(), user.rsplit(':').next().unwrap_or(user));
+        let user = &client.user;
+        let agent = &client.agent;
+        let uri = uri.replace('&', r"\u0026");
+        let uid = self.dice.uuid();
+        let role = user.rsplit(':').next().unwrap_or(user);
         let reason = Value::from(format!(
             r#"RBAC: allowed by ClusterRoleBinding "{role}" of ClusterRole "{role}""#
         ));
-        let (received, done) = (
-            (self.log.now - latency).strftime(AUDIT_TIME),
-            self.log.now.strftime(AUDIT_TIME),
-        );
-        for stage in &["ResponseStarted", "ResponseComplete"][usize::from(verb != "watch")..] {
+        let received = (self.log.now - latency).strftime(AUDIT_TIME);
+        let done = self.log.now.strftime(AUDIT_TIME);
+        let stages: &[&str] = if verb == "watch" {
+            &["ResponseStarted", "ResponseComplete"]
+        } else {
+            &["ResponseComplete"]
+        };
+        for stage in stages {
             self.log.line(&format!(
                 concat!(
                     r#"{{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"{}","auditID":"{}","stage":"{}","#,
@@ -165,7 +171,8 @@ impl Generator {
 
     fn request_body(&mut self) -> String {
         let entries = (0..self.dice.number(3..40)).map(|_| {
-            let (name, uid) = (self.cluster.object_name(&mut self.dice), self.dice.uuid());
+            let name = self.cluster.object_name(&mut self.dice);
+            let uid = self.dice.uuid();
             format!(r#"{{"name":"{name}","uid":"{uid}","ready":true}}"#)
         });
         format!(

@@ -10,6 +10,8 @@ use super::log::go_duration;
 
 /// A little over the 500 ms from which the apiserver prints a trace.
 const SHORTEST_MILLIS: f64 = 510.0;
+/// The size of one object in the response to a list.
+const ITEM_BYTES: u32 = 3817;
 
 /// The lines between a block's first and last.
 #[derive(Default)]
@@ -54,28 +56,30 @@ fn timing(from: Timestamp, to: Timestamp, shown: Timestamp) -> String {
 
 impl Generator {
     pub(super) fn slow_work(&mut self) {
-        let length = self.dice.latency(SHORTEST_MILLIS);
+        let duration = self.dice.latency(SHORTEST_MILLIS);
         match self.dice.number(0..100) {
-            0..6 => self.stall(length),
-            6..11 => self.background_write(length),
-            _ => self.slow_request(length, false),
+            0..6 => self.stall(duration),
+            6..11 => self.background_write(duration),
+            _ => self.slow_request(duration, false),
         }
     }
 
-    fn stall(&mut self, length: Duration) {
-        self.log.now += length;
+    fn stall(&mut self, duration: Duration) {
+        self.log.now += duration;
         for _ in 0..self.dice.number(3..28) {
             self.log.now += self.dice.millis(0.0..0.8);
             let waited = self
                 .dice
-                .millis(SHORTEST_MILLIS..length.as_secs_f64() * 1e3);
+                .millis(SHORTEST_MILLIS..duration.as_secs_f64() * 1e3);
             self.slow_request(waited, true);
         }
     }
 
-    fn background_write(&mut self, length: Duration) {
-        let (start, end) = (self.log.now - length, self.log.now);
-        let (restored, prepared) = (start + length / 3, start + length / 2);
+    fn background_write(&mut self, duration: Duration) {
+        let start = self.log.now - duration;
+        let end = self.log.now;
+        let restored = start + duration / 3;
+        let prepared = start + duration / 2;
         let mut body = Body::default();
         body.step(r#""initial value restored""#, start, restored);
         body.step(r#""Transaction prepared""#, restored, prepared);
@@ -83,14 +87,14 @@ impl Generator {
         let fields = "audit-id:,key:/masterleases/10.0.0.1,type:*v1.Endpoints,group:,resource:apiServerIPInfo";
         self.block(
             &format!(r#""GuaranteedUpdate etcd3" {fields}"#),
-            length,
+            duration,
             body,
         );
     }
 
-    fn slow_request(&mut self, length: Duration, is_stalled: bool) {
+    fn slow_request(&mut self, duration: Duration, is_stalled: bool) {
         let request = self.cluster.request(&mut self.dice);
-        let start = self.log.now - length + self.dice.millis(0.05..3.0);
+        let start = self.log.now - duration + self.dice.millis(0.05..3.0);
         let end = self.log.now - self.dice.millis(0.05..1.0);
         let mut body = Body::default();
         let may_be_admitted = !is_stalled && request.resource.plural != "leases";
@@ -108,7 +112,8 @@ impl Generator {
                 self.slow_response(&request, start, end, &mut body)
             }
             "List" => {
-                let (id, key) = (&request.id, request.storage_key());
+                let id = &request.id;
+                let key = request.storage_key();
                 let paging = "resourceVersion:,resourceVersionMatch:,limit:500,continue:";
                 body.nest(
                     &format!(r#""List(recursive=true) etcd3" audit-id:{id},key:{key},{paging}"#),
@@ -151,25 +156,25 @@ impl Generator {
             request.path(),
             client.agent,
         );
-        self.block(&title, length, body);
+        self.block(&title, duration, body);
     }
 
     fn slow_write(&mut self, request: &Request, start: Timestamp, end: Timestamp, body: &mut Body) {
-        let (name, key, success) = match request.verb {
-            "POST" => {
-                let key = format!(
-                    "{}/{}",
-                    request.storage_key(),
-                    self.cluster.object_name(&mut self.dice)
-                );
-                ("Create", key, r#""Txn call succeeded""#)
-            }
-            _ => (
-                "GuaranteedUpdate",
-                request.storage_key(),
-                r#""Txn call completed""#,
-            ),
+        let is_create = request.verb == "POST";
+        let name = if is_create {
+            "Create"
+        } else {
+            "GuaranteedUpdate"
         };
+        let success = if is_create {
+            r#""Txn call succeeded""#
+        } else {
+            r#""Txn call completed""#
+        };
+        let mut key = request.storage_key();
+        if is_create {
+            key = format!("{key}/{}", self.cluster.object_name(&mut self.dice));
+        }
         let Resource {
             group,
             plural,
@@ -186,15 +191,12 @@ impl Generator {
                 body.step(r#""About to Encode""#, start, sent);
             }
             let failure = r#""Txn call failed" err:etcdserver: request timed out"#;
-            body.step(
-                if self.dice.percent(1) {
-                    failure
-                } else {
-                    success
-                },
-                sent,
-                end,
-            );
+            let outcome = if self.dice.percent(1) {
+                failure
+            } else {
+                success
+            };
+            body.step(outcome, sent, end);
         });
     }
 
@@ -243,7 +245,7 @@ impl Generator {
         let items = self.dice.number(200..9000);
         let write = format!(
             r#""Write call succeeded" writer:*gzip.Writer,size:{},firstWrite:true"#,
-            items * 3817
+            items * ITEM_BYTES
         );
         body.nest(&title, start, end, |body| body.step(&write, start, end));
         body.step(
@@ -253,10 +255,11 @@ impl Generator {
         );
     }
 
-    fn block(&mut self, title: &str, length: Duration, body: Body) {
+    fn block(&mut self, title: &str, duration: Duration, body: Body) {
         let prefix = format!("Trace[{}]: ", self.dice.number(0..1 << 31));
-        let start = (self.log.now - length).strftime("%d-%b-%Y %H:%M:%S%.3f");
-        let (millis, exact) = (length.as_millis() as u64, go_duration(length));
+        let start = (self.log.now - duration).strftime("%d-%b-%Y %H:%M:%S%.3f");
+        let millis = duration.as_millis() as u64;
+        let exact = go_duration(duration);
         let middle: String = body
             .lines
             .iter()
@@ -269,7 +272,7 @@ impl Generator {
         let truth = &mut self.log.truth;
         truth.trace_lines += body.lines.len() as u64 + 2;
         truth.traces += 1;
-        truth.trace_time += length;
+        truth.trace_time += duration;
         truth.trace_millis += millis;
         truth.steps += body.steps;
         truth.nested_traces += body.nested;

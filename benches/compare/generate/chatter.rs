@@ -1,4 +1,5 @@
-//! The lines around the traces: the start, CRDs, failing webhooks, trouble, and lines that say nothing of use.
+//! The lines around the traces: the start, CRDs, failing webhooks, trouble, and lines that say
+//! nothing of use.
 
 use std::collections::BTreeSet;
 
@@ -7,10 +8,10 @@ use serde_json::json;
 use super::Generator;
 use super::cluster::{Resource, VERSION, Webhook};
 
-type Writer = fn(&mut Generator);
+type WriteLines = fn(&mut Generator);
 
-/// In parts of a hundred. Two in five are lines that the exporter must take apart.
-const CHATTER: [(u32, Writer); 10] = [
+/// The weights are percentages. Two in five are lines that the exporter must take apart.
+const CHATTER: [(u32, WriteLines); 10] = [
     (14, Generator::crd_registration),
     (5, Generator::crd_change),
     (7, Generator::webhook_failure),
@@ -51,7 +52,8 @@ impl Generator {
     }
 
     pub(super) fn chatter(&mut self) {
-        self.dice.weighted(&CHATTER)(self);
+        let write_lines = self.dice.weighted(&CHATTER);
+        write_lines(self);
     }
 
     fn add_group_version(&mut self, group: &str, version: &str) {
@@ -117,10 +119,8 @@ impl Generator {
             &[],
         );
         if *fails_open {
-            let origin = format!(
-                "E {admission}/dispatcher.go:{}",
-                if line == 210 { 214 } else { 213 }
-            );
+            let line = if *admission == "mutating" { 214 } else { 213 };
+            let origin = format!("E {admission}/dispatcher.go:{line}");
             self.unhandled_error(&origin, &error);
         }
     }
@@ -151,7 +151,8 @@ impl Generator {
                 self.log.record("E filters/authentication.go:75", "Unable to authenticate the request", &error);
             }
             4..7 => {
-                let (address, port) = (self.dice.address(), self.dice.number(32768..61000));
+                let address = self.dice.address();
+                let port = self.dice.number(32768..61000);
                 let message = format!("http: TLS handshake error from {address}:{port}: EOF");
                 self.log.record("I log/log.go:245", &message, &[]);
             }
@@ -169,7 +170,8 @@ impl Generator {
 
     fn aggregation(&mut self) {
         if self.dice.percent(40) {
-            return self.add_group_version("metrics.k8s.io", "v1beta1");
+            self.add_group_version("metrics.k8s.io", "v1beta1");
+            return;
         }
         let message = "OpenAPI AggregationController: action for item v1beta1.metrics.k8s.io: Rate Limited Requeue.";
         self.log.record("I openapi/controller.go:109", message, &[]);
@@ -183,9 +185,9 @@ impl Generator {
         } = self.dice.any(&self.cluster.resources);
         if self.dice.percent(50) {
             let fields = [("group", json!(group)), ("resource", json!(plural))];
-            return self
-                .log
+            self.log
                 .record("I cacher/cacher.go:471", "cacher initialized", &fields);
+            return;
         }
         let reflector = format!("storage/cacher.go:/{group}/{plural}");
         let fields = [
@@ -200,9 +202,9 @@ impl Generator {
         if self.dice.percent(50) {
             let Resource { group, plural, .. } = self.dice.any(&self.cluster.crds);
             let message = format!("quota admission added evaluator for: {plural}.{group}");
-            return self
-                .log
+            self.log
                 .record("I resourcequota/controller.go:667", &message, &[]);
+            return;
         }
         let service = format!(
             "{}/{}",
@@ -251,7 +253,8 @@ impl Generator {
         if self.dice.percent(50) {
             let Resource { group, plural, .. } = self.dice.any(&self.cluster.crds);
             let message = format!("Terminating all watchers from cacher {plural}.{group}");
-            return self.log.record("W cacher/cacher.go:182", &message, &[]);
+            self.log.record("W cacher/cacher.go:182", &message, &[]);
+            return;
         }
         let channel = self.dice.number(1..9000);
         let message = format!(

@@ -154,32 +154,34 @@ impl Cluster {
         };
         let is_everywhere =
             CLUSTER_SCOPED.contains(&&*resource.plural) || (verb == "LIST" && dice.percent(50));
+        let id = dice.uuid();
+        let client = if dice.percent(40) {
+            dice.any(&self.clients)
+        } else {
+            dice.popular(&self.clients)
+        };
+        let address = dice.address();
+        let namespace = if is_everywhere {
+            String::new()
+        } else {
+            dice.popular(&self.namespaces).clone()
+        };
+        let is_collection = matches!(verb, "POST" | "LIST");
+        let name = if is_collection {
+            String::new()
+        } else {
+            self.object_name(dice)
+        };
+        let is_status = matches!(verb, "PUT" | "PATCH") && !is_lease && dice.percent(50);
         Request {
-            id: dice.uuid(),
+            id,
             verb,
-            client: if dice.percent(40) {
-                dice.any(&self.clients)
-            } else {
-                dice.popular(&self.clients)
-            }
-            .clone(),
-            address: dice.address(),
+            client: client.clone(),
+            address,
             resource,
-            namespace: if is_everywhere {
-                String::new()
-            } else {
-                dice.popular(&self.namespaces).clone()
-            },
-            name: if matches!(verb, "POST" | "LIST") {
-                String::new()
-            } else {
-                self.object_name(dice)
-            },
-            subresource: if matches!(verb, "PUT" | "PATCH") && !is_lease && dice.percent(50) {
-                "status"
-            } else {
-                ""
-            },
+            namespace,
+            name,
+            subresource: if is_status { "status" } else { "" },
         }
     }
 }

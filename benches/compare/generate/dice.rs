@@ -3,6 +3,10 @@
 use std::ops::Range;
 use std::time::Duration;
 
+/// Latencies follow a Pareto distribution. A greater exponent makes its tail longer.
+const TAIL_EXPONENT: f64 = 0.65;
+const REQUEST_TIMEOUT_SECONDS: f64 = 60.0;
+
 pub struct Dice(fastrand::Rng);
 
 impl Dice {
@@ -22,9 +26,11 @@ impl Dice {
         Duration::from_secs_f64((range.start + self.0.f64() * (range.end - range.start)) / 1e3)
     }
 
-    /// At least `shortest` milliseconds, with the long tail that latencies have, up to a request's timeout.
+    /// At least `shortest` milliseconds, with the long tail that latencies have, up to a request's
+    /// timeout.
     pub fn latency(&mut self, shortest: f64) -> Duration {
-        Duration::from_secs_f64((shortest / (1.0 - self.0.f64()).powf(0.65) / 1e3).min(60.0))
+        let millis = shortest / (1.0 - self.0.f64()).powf(TAIL_EXPONENT);
+        Duration::from_secs_f64((millis / 1e3).min(REQUEST_TIMEOUT_SECONDS))
     }
 
     pub fn any<'a, T>(&mut self, items: &'a [T]) -> &'a T {
@@ -37,13 +43,14 @@ impl Dice {
     }
 
     pub fn weighted<T: Copy>(&mut self, items: &[(u32, T)]) -> T {
-        let roll = self.number(0..items.iter().map(|(weight, _)| weight).sum());
-        let mut reached = 0;
-        let found = items.iter().find(|(weight, _)| {
-            reached += weight;
-            roll < reached
-        });
-        found.expect("the roll is below the sum of the weights").1
+        let mut roll = self.number(0..items.iter().map(|(weight, _)| weight).sum());
+        for &(weight, item) in items {
+            if roll < weight {
+                return item;
+            }
+            roll -= weight;
+        }
+        unreachable!("the roll is below the sum of the weights")
     }
 
     pub fn suffix(&mut self, length: usize) -> String {

@@ -8,6 +8,9 @@ use serde_json::Value;
 use super::Truth;
 
 const START: Timestamp = Timestamp::constant(1_773_043_200, 0);
+/// How far the clock moves for each record, and for each line that the runtime wraps.
+const RECORD_GAP: Duration = Duration::from_nanos(23_417);
+const ENVELOPE_GAP: Duration = Duration::from_nanos(3_571);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
@@ -35,47 +38,66 @@ impl Log {
         }
     }
 
-    /// `origin` is a severity and a caller, as in `W etcd3/watcher.go:573`. Fields make the record a structured one.
+    /// `origin` is a severity and a caller, as in `W etcd3/watcher.go:573`. Fields make the record
+    /// a structured one.
     pub fn record(&mut self, origin: &str, message: &str, fields: &[(&str, Value)]) {
         let (severity, caller) = origin.split_once(' ').expect("a severity and a caller");
-        self.now += Duration::from_nanos(23_417);
+        self.now += RECORD_GAP;
         self.truth.records += 1;
         self.truth.lines += message.lines().count() as u64;
-        self.truth.error_records += u64::from(severity == "E");
-        let record = if self.format == Format::Json {
-            let millis = self.now.as_nanosecond() as f64 / 1e6;
-            let level = if severity == "E" { "" } else { r#","v":0"# };
-            let fields: String = fields
-                .iter()
-                .map(|(key, value)| format!(r#","{key}":{value}"#))
-                .collect();
-            format!(
-                r#"{{"ts":{millis},"caller":"{caller}","msg":{}{level}{fields}}}"#,
-                Value::from(message)
-            )
-        } else {
-            let file = caller.rsplit_once('/').map_or(caller, |(_, file)| file);
-            let header = format!(
-                "{severity}{}       1 {file}]",
-                self.now.strftime("%m%d %H:%M:%S%.6f")
-            );
-            let fields: String = fields
-                .iter()
-                .map(|(key, value)| format!(" {key}={value}"))
-                .collect();
-            if fields.is_empty() {
-                format!("{header} {message}")
-            } else {
-                format!("{header} {message:?}{fields}")
-            }
+        if severity == "E" {
+            self.truth.error_records += 1;
+        }
+        let record = match self.format {
+            Format::Json => self.json_record(severity, caller, message, fields),
+            Format::Plain | Format::Cri => self.text_record(severity, caller, message, fields),
         };
-        record.lines().for_each(|line| self.line(line));
+        for line in record.lines() {
+            self.line(line);
+        }
+    }
+
+    fn json_record(
+        &self,
+        severity: &str,
+        caller: &str,
+        message: &str,
+        fields: &[(&str, Value)],
+    ) -> String {
+        let millis = self.now.as_nanosecond() as f64 / 1e6;
+        let message = Value::from(message);
+        let level = if severity == "E" { "" } else { r#","v":0"# };
+        let fields: String = fields
+            .iter()
+            .map(|(key, value)| format!(r#","{key}":{value}"#))
+            .collect();
+        format!(r#"{{"ts":{millis},"caller":"{caller}","msg":{message}{level}{fields}}}"#)
+    }
+
+    fn text_record(
+        &self,
+        severity: &str,
+        caller: &str,
+        message: &str,
+        fields: &[(&str, Value)],
+    ) -> String {
+        let file = caller.rsplit_once('/').map_or(caller, |(_, file)| file);
+        let time = self.now.strftime("%m%d %H:%M:%S%.6f");
+        let header = format!("{severity}{time}       1 {file}]");
+        if fields.is_empty() {
+            return format!("{header} {message}");
+        }
+        let fields: String = fields
+            .iter()
+            .map(|(key, value)| format!(" {key}={value}"))
+            .collect();
+        format!("{header} {message:?}{fields}")
     }
 
     pub fn line(&mut self, line: &str) {
         let before = self.text.len();
         if self.format == Format::Cri {
-            self.now += Duration::from_nanos(3_571);
+            self.now += ENVELOPE_GAP;
             self.text += &format!("{} stderr F ", self.now);
         }
         self.text += line;

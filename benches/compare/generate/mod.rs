@@ -1,8 +1,10 @@
-//! Writes the logs of a busy kube-apiserver 1.34 at `-v=2`, the same for the same seed, and counts what it wrote.
+//! Writes the logs of a busy kube-apiserver 1.34 at `-v=2`, the same for the same seed, and counts
+//! what it wrote.
 //!
-//! The shapes and proportions follow real logs. Nearly half of the slow requests are on leases, and the rest thin out
-//! over three dozen resources and as many clients. About half are released together by a stall of storage. No two
-//! blocks share ids or times. The server writes about 100 lines, or serves about 500 requests, a second of log time.
+//! The shapes and proportions follow real logs. Nearly half of the slow requests are on leases, and
+//! the rest thin out over three dozen resources and as many clients. About half are released
+//! together by a stall of storage. No two blocks share ids or times. The server writes about 100
+//! lines, or serves about 500 requests, a second of log time.
 
 mod access;
 mod blocks;
@@ -43,7 +45,7 @@ pub struct Truth {
     pub error_records: u64,
     pub traces: u64,
     pub trace_time: Duration,
-    /// The sum of the lengths in the blocks' first lines, which are cut to whole milliseconds.
+    /// The sum of the durations in the blocks' first lines, which are cut to whole milliseconds.
     pub trace_millis: u64,
     pub nested_traces: u64,
     pub steps: u64,

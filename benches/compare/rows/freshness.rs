@@ -1,7 +1,8 @@
 //! How soon a written line shows in `/metrics`, and how long a scrape takes, by the wall clock.
 //!
-//! After a megabyte of log, which makes a usual page, one event is written and the program is scraped until it shows.
-//! A random pause between events keeps them out of step with any polling. A scrape is a new connection, uncompressed.
+//! After a megabyte of log, which makes a usual page, one event is written and the program is
+//! scraped until it shows. A random pause between events keeps them out of step with any polling. A
+//! scrape is a new connection, uncompressed.
 
 use std::path::Path;
 use std::thread::sleep;
@@ -13,10 +14,11 @@ use super::{Bench, millis, percentile};
 use crate::daemon::Daemon;
 use crate::growing::GrowingLog;
 use crate::inputs::MB;
-use crate::page::{EXPORTER_TOTALS, MTAIL_TOTALS, RECORDS, Total, same};
-use crate::table::{Row, Table};
+use crate::page::{EXPORTER_TOTALS, MTAIL_TOTALS, RECORDS, Total, ensure_equal};
+use crate::table::{ResultTable, Row};
 
 const EVENTS: usize = 100;
+const LONGEST_PAUSE_MILLIS: u64 = 50;
 const SCRAPE_GOAL: Duration = Duration::from_millis(10);
 
 #[derive(Default)]
@@ -27,14 +29,15 @@ struct Timings {
     series: usize,
 }
 
-pub fn add(bench: &Bench, table: &mut Table) {
+pub fn add(bench: &Bench, table: &mut ResultTable) {
     table.add("freshness", || {
         let ours = time(bench, EXPORTER_TOTALS, |path| {
             bench.exporter.follow(path, None)
         })?;
         let theirs = time(bench, MTAIL_TOTALS, |path| bench.mtail.follow(path))?;
 
-        let [delay, their_delay] = [&ours, &theirs].map(|timings| percentile(&timings.delays, 99));
+        let delay = percentile(&ours.delays, 99);
+        let their_delay = percentile(&theirs.delays, 99);
         let figure = format!(
             "{} p99; {} of {EVENTS} in the next scrape",
             millis(delay),
@@ -47,8 +50,8 @@ pub fn add(bench: &Bench, table: &mut Table) {
             )
             .goal("all in the next scrape", ours.seen_at_once == EVENTS);
 
-        let [scrape, their_scrape] =
-            [&ours, &theirs].map(|timings| percentile(&timings.scrapes, 50));
+        let scrape = percentile(&ours.scrapes, 50);
+        let their_scrape = percentile(&theirs.scrapes, 50);
         let slow = percentile(&ours.scrapes, 99);
         let figure = format!(
             "{} median, {} p99, {} series",
@@ -79,17 +82,22 @@ fn time(
     let mut timings = Timings::default();
     let mut pauses = fastrand::Rng::with_seed(bench.inputs.seed);
     for _ in 0..EVENTS {
-        sleep(Duration::from_millis(pauses.u64(..50)));
+        sleep(Duration::from_millis(pauses.u64(..LONGEST_PAUSE_MILLIS)));
         log.append(1)?;
-        let (written, earlier_scrapes) = (Instant::now(), timings.scrapes.len());
+        let written = Instant::now();
+        let earlier_scrapes = timings.scrapes.len();
         let shown = daemon.wait_for(Duration::from_millis(2), |daemon| {
             let asked = Instant::now();
-            let (page, answered) = (daemon.scrape()?, Instant::now());
+            let page = daemon.scrape()?;
+            let answered = Instant::now();
             timings.scrapes.push(answered - asked);
-            same(RECORDS, page.sum(RECORDS), log.truth().records as f64).map(|()| answered)
+            ensure_equal(RECORDS, page.sum(RECORDS), log.truth().records as f64)?;
+            Ok(answered)
         })?;
         timings.delays.push(shown - written);
-        timings.seen_at_once += usize::from(timings.scrapes.len() == earlier_scrapes + 1);
+        if timings.scrapes.len() == earlier_scrapes + 1 {
+            timings.seen_at_once += 1;
+        }
     }
     let page = daemon.scrape()?;
     page.check(totals, &[log.truth()])?;

@@ -12,10 +12,10 @@ use std::time::Duration;
 use crate::exporter::Exporter;
 use crate::inputs::Inputs;
 use crate::mtail::Mtail;
-use crate::table::Table;
+use crate::table::ResultTable;
 
 const IDLE_TIME: Duration = Duration::from_secs(30);
-/// Between the last line and the start of an idle spell.
+/// The pause between the last line and the start of an idle spell.
 const SETTLING_TIME: Duration = Duration::from_secs(6);
 /// How far apart two figures may be and still count as the same.
 const TOLERANCE: f64 = 1.2;
@@ -28,7 +28,7 @@ pub struct Bench {
     pub runs: u32,
 }
 
-pub fn add_all(bench: &Bench, table: &mut Table) {
+pub fn add_all(bench: &Bench, table: &mut ResultTable) {
     for add in [
         throughput::add,
         following::add,
@@ -46,10 +46,10 @@ fn millis(time: Duration) -> String {
     format!("{millis:.*} ms", if millis < 10.0 { 2 } else { 0 })
 }
 
-/// By nearest rank.
+/// The percentile by nearest rank.
 fn percentile(times: &[Duration], percent: usize) -> Duration {
-    *times
-        .to_vec()
-        .select_nth_unstable((times.len() * percent).div_ceil(100) - 1)
-        .1
+    let mut sorted = times.to_vec();
+    sorted.sort_unstable();
+    let rank = (times.len() * percent).div_ceil(100);
+    sorted[rank - 1]
 }

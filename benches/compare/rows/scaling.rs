@@ -1,16 +1,17 @@
 //! Each command on the plain log with 70% trace lines, and on one ten times as long.
 //!
-//! Time should grow in step with the input and memory not at all. Both goals leave a fifth for noise.
+//! Time should grow in step with the input and memory not at all. Both goals leave a fifth for
+//! noise.
 
 use super::{Bench, TOLERANCE};
 use crate::exporter::Job;
-use crate::inputs::Kind;
-use crate::table::{Row, Table};
+use crate::inputs::LogKind;
+use crate::table::{ResultTable, Row};
 use crate::usage::Usage;
 
 const GROWTH: u64 = 10;
 
-pub fn add(bench: &Bench, table: &mut Table) {
+pub fn add(bench: &Bench, table: &mut ResultTable) {
     for job in [
         Job::Replay,
         Job::Run,
@@ -21,11 +22,13 @@ pub fn add(bench: &Bench, table: &mut Table) {
     ] {
         table.add(&format!("scaling/{}", job.name()), || {
             let measure = |megabytes| {
-                let input = bench.inputs.log(Kind::PLAIN_70, megabytes)?;
+                let input = bench.inputs.log(LogKind::PLAIN_70, megabytes)?;
                 Usage::best_of(bench.runs, || bench.exporter.perform(job, &input))
             };
-            let (short, long) = (bench.megabytes, bench.megabytes * GROWTH);
-            let (small, large) = (measure(short)?, measure(long)?);
+            let short = bench.megabytes;
+            let long = bench.megabytes * GROWTH;
+            let small = measure(short)?;
+            let large = measure(long)?;
             let seconds = |usage: Usage, megabytes| {
                 format!("{:.2} s for {megabytes} MB", usage.cpu.as_secs_f64())
             };
