@@ -5,19 +5,25 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use glob::Pattern;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
-use super::names::{self, Layout};
+use super::names::{self, Layout, file_name};
 use super::source::Source;
 use crate::text::printable;
 use crate::text::programs::is_foreign;
 
-/// Where kubeadm, kind, RKE2, Talos, OpenShift, hosted control planes, kOps and k3s under OpenRC put the log.
+/// Where kubeadm, kind, RKE2, Talos, OpenShift, hosted control planes, kOps and k3s under OpenRC
+/// put the log.
 pub const USUAL_PATHS: [&str; 3] = [
     "/var/log/pods/*_*/kube-apiserver/*.log",
     "/var/log/kube-apiserver*.log",
     "/var/log/k3s*.log",
 ];
+
+/// A source's name has at most this many parts of its path.
+const NAME_PARTS: usize = 8;
+/// A source's name leaves these out.
+const EXTENSIONS: [&str; 4] = [".log", ".txt", ".json", ".csv"];
 
 #[derive(Debug, Default)]
 pub struct Discovery {
@@ -33,18 +39,19 @@ pub struct Discovery {
 pub fn discover(arguments: &[PathBuf], apiserver: Option<&str>) -> Discovery {
     let mut search = Search::default();
     for argument in arguments {
-        let before = search.hits;
+        search.has_match = false;
         search.argument(argument);
-        if search.hits == before {
+        if !search.has_match {
             search.found.missing.push(argument.clone());
         }
     }
     let mut sources: Vec<_> = search.sources.into_values().collect();
     name_apart(&mut sources);
-    sources
-        .iter_mut()
-        .for_each(|source| source.identity.given = apiserver.map(str::to_owned));
-    // Of two sources that lead to one file, the first reads it. That should be the one with the file's own name.
+    for source in &mut sources {
+        source.identity.given = apiserver.map(str::to_owned);
+    }
+    // Of two sources that lead to one file, the first reads it. That should be the one with the
+    // file's own name.
     sources.sort_by_key(Source::is_link);
     Discovery {
         sources,
@@ -56,99 +63,87 @@ pub fn discover(arguments: &[PathBuf], apiserver: Option<&str>) -> Discovery {
 struct Search {
     found: Discovery,
     sources: BTreeMap<String, Source>,
-    hits: usize,
+    /// The current argument has led to something that exists.
+    has_match: bool,
 }
 
 impl Search {
     fn argument(&mut self, path: &Path) {
-        let pattern = path.to_str().filter(|text| text.contains(['*', '?', '[']));
-        match (fs::metadata(path), pattern) {
-            _ if path == "-" => self.pipe(path),
-            (Ok(metadata), _) if metadata.is_dir() => self.folder(path),
-            (Ok(metadata), _) if metadata.is_file() => self.file(path, true),
-            (Ok(_), _) => self.pipe(path),
-            (Err(_), Some(pattern)) if Pattern::new(pattern).is_ok() => self.glob(pattern),
-            (Err(error), _) if error.kind() == io::ErrorKind::NotFound => self.absent(path, true),
-            (Err(error), _) => self.unreadable(path, error),
+        if path == "-" {
+            self.pipe(path);
+            return;
+        }
+        match fs::metadata(path) {
+            Ok(metadata) if metadata.is_dir() => self.folder(path),
+            Ok(metadata) if metadata.is_file() => self.file(path).is_explicit = true,
+            Ok(_) => self.pipe(path),
+            Err(error) => match path.to_str() {
+                Some(pattern) if is_glob(pattern) => self.glob(pattern),
+                // Its rotations may be there, and it may come back.
+                _ if error.kind() == io::ErrorKind::NotFound => self.add(path).is_explicit = true,
+                _ => self.unreadable(path, error),
+            },
         }
     }
 
-    /// Between a rename and the new file a log has only rotations, so those of a matching name are looked for too.
+    /// Between a rename and the new file a log has only rotations. So the pattern is widened, to
+    /// find the rotations of a matching name too.
     fn glob(&mut self, pattern: &str) {
-        let name = Pattern::new(&file_name(pattern.as_ref())).unwrap_or_default();
-        let widened = if pattern.ends_with(['*', '/']) {
-            pattern.into()
-        } else {
-            format!("{pattern}*")
-        };
+        let wanted = Pattern::new(&file_name(pattern.as_ref())).unwrap_or_default();
+        let mut widened = pattern.to_owned();
+        if !pattern.ends_with(['*', '/']) {
+            widened.push('*');
+        }
+        // The rotations of a log come one after another, and it need be added only once.
         let mut last_log = PathBuf::new();
         for found in glob::glob(&widened).into_iter().flatten() {
-            let found = found.map_err(|error| (error.path().to_owned(), error.into()));
-            let Ok(path) = found.map_err(|(path, error)| self.unreadable(&path, error)) else {
-                continue;
-            };
-            let found = file_name(&path);
-            match name.matches(&found).then(|| fs::metadata(&path)) {
-                Some(Ok(metadata)) if metadata.is_dir() => self.folder(&path),
-                _ if names::is_ignored(&found) => {}
-                Some(Ok(metadata)) if metadata.is_file() => {
-                    self.file(&path, false);
-                    last_log = path;
-                }
-                Some(Ok(_)) => {}
-                _ => {
-                    let log = path.with_file_name(names::split_rotation(&found).0);
-                    if log != last_log && name.matches(&file_name(&log)) && !log.is_symlink() {
-                        self.absent(&log, false);
-                        last_log = log;
-                    }
+            match found {
+                Ok(path) => self.glob_match(path, &wanted, &mut last_log),
+                Err(error) => {
+                    let path = error.path().to_owned();
+                    self.unreadable(&path, error.into());
                 }
             }
         }
     }
 
-    /// A file that is not there. Its rotations may be, and it may come back.
-    fn absent(&mut self, path: &Path, is_explicit: bool) {
-        self.file(path, is_explicit);
-        self.hits -= 1;
-    }
-
-    fn pipe(&mut self, path: &Path) {
-        self.hits += 1;
-        if !self.found.pipes.iter().any(|pipe| pipe == path) {
-            self.found.pipes.push(path.into());
+    fn glob_match(&mut self, path: PathBuf, wanted: &Pattern, last_log: &mut PathBuf) {
+        let name = file_name(&path);
+        let is_ignored = names::is_ignored(&name);
+        if wanted.matches(&name)
+            && let Ok(metadata) = fs::metadata(&path)
+        {
+            if metadata.is_dir() {
+                self.folder(&path);
+            } else if metadata.is_file() && !is_ignored {
+                self.file(&path);
+                *last_log = path;
+            }
+            return;
+        }
+        let (base, _) = names::split_rotation(&name);
+        let log = path.with_file_name(&base);
+        if !is_ignored && log != *last_log && wanted.matches(&base) && !log.is_symlink() {
+            self.add(&log);
+            *last_log = log;
         }
     }
 
-    fn unreadable(&mut self, path: &Path, error: io::Error) {
-        self.hits += 1;
-        self.found.unreadable.push((path.into(), error));
-    }
-
-    /// Leaves out what is plainly another program's, unless the folder is that one container's.
     fn folder(&mut self, root: &Path) {
         let walk = WalkDir::new(root).sort_by_file_name().into_iter();
-        for entry in walk.filter_entry(|entry| {
+        let is_visited = |entry: &DirEntry| {
             entry.depth() == 0 || !names::is_ignored(&entry.file_name().to_string_lossy())
-        }) {
+        };
+        for entry in walk.filter_entry(is_visited) {
             match entry {
-                Ok(entry) if entry.file_type().is_file() || entry.path().is_file() => {
-                    let (folder, base) = split(entry.path());
-                    let is_wanted = match names::pod_of(&folder, &base) {
-                        Some((_, Layout::Kubelet)) if entry.depth() == 1 => true,
-                        Some((pod, _)) => matches!(&*pod.container, "kube-apiserver" | "apiserver"),
-                        None => !is_foreign(&base),
-                    };
-                    if is_wanted {
-                        self.file(entry.path(), false);
-                    }
+                Ok(entry) if is_wanted(&entry) => {
+                    self.file(entry.path());
                 }
                 Ok(_) => {}
                 Err(error) => {
                     let path = error.path().unwrap_or(root).to_owned();
-                    if let Some(error) = error
-                        .into_io_error()
-                        .filter(|error| error.kind() != io::ErrorKind::NotFound)
+                    if let Some(error) = error.into_io_error()
+                        && error.kind() != io::ErrorKind::NotFound
                     {
                         self.unreadable(&path, error);
                     }
@@ -157,90 +152,160 @@ impl Search {
         }
     }
 
-    /// A link keeps its own name as its target changes, unless the target is a pod's log.
-    fn file(&mut self, path: &Path, is_explicit: bool) {
-        self.hits += 1;
-        let (folder, base) = split(path);
-        let own = fs::canonicalize(&folder)
-            .unwrap_or(folder)
-            .join(path.file_name().unwrap_or_default());
-        let target = if own.is_symlink() {
-            fs::canonicalize(&own).unwrap_or_else(|_| own.clone())
-        } else {
-            own.clone()
-        };
-        let ((folder, _), (target_folder, target_base)) = (split(&own), split(&target));
-        let pod =
-            names::pod_of(&target_folder, &target_base).or_else(|| names::pod_of(&folder, &base));
+    fn pipe(&mut self, path: &Path) {
+        self.has_match = true;
+        if !self.found.pipes.iter().any(|pipe| pipe == path) {
+            self.found.pipes.push(path.into());
+        }
+    }
+
+    fn unreadable(&mut self, path: &Path, error: io::Error) {
+        self.has_match = true;
+        self.found.unreadable.push((path.into(), error));
+    }
+
+    fn file(&mut self, path: &Path) -> &mut Source {
+        self.has_match = true;
+        self.add(path)
+    }
+
+    /// Adds a path, which need not exist, to its source. A link keeps its own name as its target
+    /// changes, unless the target is a pod's log.
+    fn add(&mut self, path: &Path) -> &mut Source {
+        let own_path = in_canonical_folder(path);
+        let mut target_path = own_path.clone();
+        if own_path.is_symlink() {
+            target_path = fs::canonicalize(&own_path).unwrap_or(target_path);
+        }
+        let own = LogName::of(&own_path);
+        let target = LogName::of(&target_path);
+        let pod = names::pod_of(&target.folder, &target.base)
+            .or_else(|| names::pod_of(&own.folder, &own.base));
         let key = match &pod {
             Some((pod, _)) => format!("{}/{}/{}", pod.namespace, pod.name, pod.container),
-            None => folder.join(&base).to_string_lossy().into_owned(),
+            None => own.folder.join(&own.base).to_string_lossy().into_owned(),
         };
-        let source = self.sources.entry(key.clone()).or_insert_with(|| Source {
-            key,
-            ..Source::default()
-        });
-        if pod
-            .as_ref()
-            .is_some_and(|(_, layout)| *layout == Layout::Kubelet)
-        {
-            source.stems.insert((target_folder, None));
+        let source = self.sources.entry(key.clone()).or_default();
+        source.key = key;
+        if matches!(pod, Some((_, Layout::Kubelet))) {
+            source.stems.insert((target.folder, None));
         } else {
-            source
-                .stems
-                .extend([(folder, Some(base)), (target_folder, Some(target_base))]);
+            source.stems.insert((own.folder, Some(own.base)));
+            source.stems.insert((target.folder, Some(target.base)));
         }
         source.identity.pod = pod.map(|(pod, _)| pod);
-        source.named.insert(target);
-        source.is_explicit |= is_explicit;
+        source.named.insert(target_path);
+        source
     }
 }
 
-fn file_name(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
+fn is_glob(text: &str) -> bool {
+    text.contains(['*', '?', '[']) && Pattern::new(text).is_ok()
 }
 
-/// The folder, and the file's name before any rotation.
-fn split(path: &Path) -> (PathBuf, String) {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    (
-        path.parent().unwrap_or(&path).into(),
-        names::split_rotation(&file_name(&path)).0,
-    )
+/// Leaves out what is plainly another program's, unless the folder is that one container's.
+fn is_wanted(entry: &DirEntry) -> bool {
+    if !entry.file_type().is_file() && !entry.path().is_file() {
+        return false;
+    }
+    let log = LogName::of(entry.path());
+    match names::pod_of(&log.folder, &log.base) {
+        Some((_, Layout::Kubelet)) if entry.depth() == 1 => true,
+        Some((pod, _)) => matches!(&*pod.container, "kube-apiserver" | "apiserver"),
+        None => !is_foreign(&log.base),
+    }
 }
 
-/// Names each source after its pod or file, and after as much of its namespace or folders as it takes to differ.
+/// Resolves the links among a path's folders, but not the file itself.
+fn in_canonical_folder(path: &Path) -> PathBuf {
+    let folder = LogName::of(path).folder;
+    let folder = fs::canonicalize(&folder).unwrap_or(folder);
+    folder.join(path.file_name().unwrap_or_default())
+}
+
+/// A file's folder, and its name before any rotation.
+struct LogName {
+    folder: PathBuf,
+    base: String,
+}
+
+impl LogName {
+    fn of(path: &Path) -> Self {
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+        let (base, _) = names::split_rotation(&file_name(&path));
+        let folder = path.parent().unwrap_or(&path).into();
+        Self { folder, base }
+    }
+}
+
+/// Names each source after its pod or file, and after as much of its namespace or folders as it
+/// takes to differ.
 fn name_apart(sources: &mut [Source]) {
-    let name = |source: &Source, depth: usize| {
-        let path = match &source.identity.pod {
-            Some(pod) => format!("{}/{}", pod.namespace, pod.name),
-            None => [".log", ".txt", ".json", ".csv"]
-                .iter()
-                .fold(&*source.key, |key, end| {
-                    key.strip_suffix(end).unwrap_or(key)
-                })
-                .into(),
-        };
-        let start = path
-            .rmatch_indices('/')
-            .nth(depth)
-            .map_or(0, |(slash, _)| slash + 1);
-        printable(&path[start..]).into_owned()
-    };
-    let mut unnamed: Vec<_> = sources.iter_mut().collect();
-    for depth in 0..8 {
+    let mut ambiguous: Vec<_> = sources.iter_mut().collect();
+    for parts in 1..=NAME_PARTS {
         let mut uses = BTreeMap::<String, usize>::new();
-        for source in &mut unnamed {
-            source.identity.name = name(source, depth);
+        for source in &mut ambiguous {
+            source.identity.name = name(source, parts);
             *uses.entry(source.identity.name.clone()).or_default() += 1;
         }
-        unnamed.retain(|source| uses[&source.identity.name] > 1);
+        ambiguous.retain(|source| uses[&source.identity.name] > 1);
     }
-    // Two files of one pod, or names that differ only in their ending, are one apiserver.
-    for source in unnamed {
-        source.identity.name = name(source, 0);
+    // Two files of one pod, or names that differ only in their extension, are one apiserver.
+    for source in ambiguous {
+        source.identity.name = name(source, 1);
+    }
+}
+
+/// The last parts of the source's path, or of its `namespace/pod`.
+fn name(source: &Source, parts: usize) -> String {
+    let path = match &source.identity.pod {
+        Some(pod) => &format!("{}/{}", pod.namespace, pod.name),
+        None => without_extensions(&source.key),
+    };
+    let start = match path.rmatch_indices('/').nth(parts - 1) {
+        Some((slash, _)) => slash + 1,
+        None => 0,
+    };
+    printable(&path[start..]).into_owned()
+}
+
+fn without_extensions(mut path: &str) -> &str {
+    for extension in EXTENSIONS {
+        path = path.strip_suffix(extension).unwrap_or(path);
+    }
+    path
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Searches a folder that has these files.
+    fn search(files: &[&str], argument: &str) -> Discovery {
+        let folder = tempfile::tempdir().unwrap();
+        for file in files {
+            let path = folder.path().join(file);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, "").unwrap();
+        }
+        discover(&[folder.path().join(argument)], None)
+    }
+
+    fn names_of(found: &Discovery) -> Vec<&str> {
+        let sources = found.sources.iter();
+        sources.map(|source| &*source.identity.name).collect()
+    }
+
+    #[test]
+    fn logs_of_one_name_are_told_apart_by_their_folders() {
+        let files = ["a/api.log", "a/api.log.1", "b/api.log", "b/audit.log"];
+        assert_eq!(names_of(&search(&files, "")), ["a/api", "b/api", "audit"]);
+    }
+
+    #[test]
+    fn glob_finds_a_log_that_has_only_rotations() {
+        let found = search(&["api.log.1", "api.logic", "b.log.1.tmp"], "*.log");
+        assert_eq!(names_of(&found), ["api"]);
+        assert_eq!(found.missing.len(), 1);
     }
 }

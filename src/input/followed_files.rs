@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 use std::time::SystemTime;
 
-use super::files::Files;
-use super::files::content::FileId;
+use super::files::{FileId, Files};
 use super::interface::{Beginning, FileStatus, Input};
 use super::source::Source;
 use crate::checkpoint::Position;

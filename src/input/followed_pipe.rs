@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::files::CHUNK_BYTES;
-use super::files::content::FileId;
+use super::files::{CHUNK_BYTES, FileId};
 use super::interface::{Beginning, Input};
 use super::pump::Pump;
 use crate::decode::{Line, Lines};

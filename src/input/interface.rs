@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::files::content::FileId;
+use super::files::FileId;
 use super::source::Source;
 use crate::checkpoint::Position;
 use crate::decode::Line;

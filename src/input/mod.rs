@@ -14,8 +14,7 @@ mod source;
 pub mod wake;
 
 pub use discover::{Discovery, USUAL_PATHS, discover};
-pub use files::content::FileId;
-pub use files::{CHUNK_BYTES, cannot_read};
+pub use files::{CHUNK_BYTES, FileId, cannot_read};
 pub use followed_files::FollowedFiles;
 pub use followed_pipe::FollowedPipe;
 pub use interface::{Beginning, FileStatus, Input};

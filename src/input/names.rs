@@ -8,14 +8,23 @@ use regex::bytes::Regex;
 
 use crate::model::Pod;
 
-/// Oldest first.
+/// A suffix of this many digits is a date, as in `messages-20270102`.
+const DATE_DIGITS: usize = 8;
+const CONTAINER_ID_DIGITS: usize = 64;
+/// Half-written, or packed in a way that is not read.
+const IGNORED_ENDINGS: [&str; 7] = [".tmp", ".swp", ".xz", ".zst", ".bz2", ".zip", ".lz4"];
+
+/// A file's place among the rotations of its log. Older sorts first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Age {
     Numbered(Reverse<u32>),
     Dated(String),
+    /// The live file's name with only a compressor's ending, as in `api.log.gz`.
+    Compressed,
     Live,
 }
 
+/// Each form has three groups: the stem, the number or date, and any extension after that.
 static ROTATED: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         // The audit log's own rotation: audit-2027-01-02T03-04-05.678.log
@@ -28,42 +37,38 @@ static ROTATED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?-u)^(?:{})$", forms.join("|"))).expect("the pattern is valid")
 });
 
-/// The name that a file had before it was rotated, and its place among the rotations.
-pub fn split_rotation(name: &str) -> (String, Age) {
-    let unzipped = name.strip_suffix(".gz");
-    let name = unzipped.unwrap_or(name);
-    let found = if name.ends_with(".log") && !name.contains('T') {
-        None
-    } else {
-        ROTATED.captures(name.as_bytes())
-    };
-    let Some((_, parts)) = found.map(|captures| captures.extract::<3>()) else {
-        return (
-            name.into(),
-            if unzipped.is_some() {
-                Age::Dated("~".into())
-            } else {
-                Age::Live
-            },
-        );
-    };
-    let [stem, suffix, extension] = parts.map(String::from_utf8_lossy);
-    let number = suffix.parse().ok().filter(|_| suffix.len() < 8);
-    (
-        format!("{stem}{extension}"),
-        number.map_or_else(
-            || Age::Dated(suffix.into()),
-            |number| Age::Numbered(Reverse(number)),
-        ),
-    )
+/// The last part of a path, as text.
+pub fn file_name(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default();
+    name.to_string_lossy().into_owned()
 }
 
-/// Half-written, hidden, or packed in a way that is not read.
+/// The name that a file had before it was rotated, and its place among the rotations.
+pub fn split_rotation(name: &str) -> (String, Age) {
+    let (name, age) = match name.strip_suffix(".gz") {
+        Some(uncompressed) => (uncompressed, Age::Compressed),
+        None => (name, Age::Live),
+    };
+    split_suffix(name).unwrap_or_else(|| (name.into(), age))
+}
+
+fn split_suffix(name: &str) -> Option<(String, Age)> {
+    // Of the names that end in `.log`, only the audit log's, with a time in them, are rotations.
+    if name.ends_with(".log") && !name.contains('T') {
+        return None;
+    }
+    let (_, parts) = ROTATED.captures(name.as_bytes())?.extract();
+    let [stem, suffix, extension] = parts.map(String::from_utf8_lossy);
+    let age = match suffix.parse() {
+        Ok(number) if suffix.len() < DATE_DIGITS => Age::Numbered(Reverse(number)),
+        _ => Age::Dated(suffix.into()),
+    };
+    Some((format!("{stem}{extension}"), age))
+}
+
+/// Whether a file is passed over unless it is named itself.
 pub fn is_ignored(name: &str) -> bool {
-    name.starts_with('.')
-        || [".tmp", ".xz", ".zst", ".bz2", ".zip", ".lz4", ".swp"]
-            .iter()
-            .any(|end| name.ends_with(end))
+    name.starts_with('.') || IGNORED_ENDINGS.iter().any(|end| name.ends_with(end))
 }
 
 /// The kubelet numbers a container's logs by its restarts.
@@ -71,46 +76,60 @@ pub fn restart_number(base: &str) -> Option<u32> {
     base.strip_suffix(".log")?.parse().ok()
 }
 
+/// The ways in which a path can name a pod.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
     /// `NAMESPACE_POD_UID/CONTAINER/0.log`
     Kubelet,
-    /// `POD_NAMESPACE_CONTAINER-ID.log`: on a node a link to the kubelet's file, in a bundle a copy of it.
+    /// `POD_NAMESPACE_CONTAINER-ID.log`: on a node a link to the kubelet's file, and in a bundle a
+    /// copy of it.
     Containers,
     /// `namespaces/NAMESPACE/pods/POD/CONTAINER/CONTAINER/logs/current.log`
     MustGather,
 }
 
+/// The pod that wrote a file. `base` is the file's name before any rotation.
 pub fn pod_of(folder: &Path, base: &str) -> Option<(Pod, Layout)> {
-    let upwards: Vec<_> = folder
+    let folders: Vec<_> = folder
         .iter()
-        .rev()
-        .take(7)
         .map(|name| name.to_str().unwrap_or_default())
         .collect();
-    let three = |name| <[&str; 3]>::try_from(str::split(name, '_').collect::<Vec<_>>()).ok();
-    let ([namespace, name, container], layout) = match upwards[..] {
-        [container, pod, ..] if restart_number(base).is_some() => three(pod)
-            .map(|[namespace, name, _]| ([namespace, name, container], Layout::Kubelet))?,
-        ["logs", container, _, name, "pods", namespace, "namespaces"] => {
-            ([namespace, name, container], Layout::MustGather)
+    match folders[..] {
+        [.., pod_folder, container] if restart_number(base).is_some() => {
+            let [namespace, name, _uid] = three_parts(pod_folder)?;
+            Some((pod(namespace, name, container), Layout::Kubelet))
         }
+        [
+            ..,
+            "namespaces",
+            namespace,
+            "pods",
+            name,
+            _,
+            container,
+            "logs",
+        ] => Some((pod(namespace, name, container), Layout::MustGather)),
         _ => {
-            let [name, namespace, container] = three(base.strip_suffix(".log")?)?;
-            let (container, _) = container
-                .rsplit_once('-')
-                .filter(|(_, id)| id.len() == 64)?;
-            ([namespace, name, container], Layout::Containers)
+            let [name, namespace, container_and_id] = three_parts(base.strip_suffix(".log")?)?;
+            let (container, id) = container_and_id.rsplit_once('-')?;
+            if id.len() != CONTAINER_ID_DIGITS {
+                return None;
+            }
+            Some((pod(namespace, name, container), Layout::Containers))
         }
-    };
-    Some((
-        Pod {
-            namespace: namespace.into(),
-            name: name.into(),
-            container: container.into(),
-        },
-        layout,
-    ))
+    }
+}
+
+fn three_parts(name: &str) -> Option<[&str; 3]> {
+    name.split('_').collect::<Vec<_>>().try_into().ok()
+}
+
+fn pod(namespace: &str, name: &str, container: &str) -> Pod {
+    Pod {
+        namespace: namespace.into(),
+        name: name.into(),
+        container: container.into(),
+    }
 }
 
 #[cfg(test)]
@@ -155,5 +174,20 @@ mod tests {
         for name in ["apiserver-1.log", "apiserver.1.log", "10.0.0.1", "v1.34"] {
             assert_eq!(split_rotation(name), (name.into(), Age::Live));
         }
+    }
+
+    #[test]
+    fn each_layout_names_its_pod() {
+        let link = format!("api_system_main-{}.log", "0".repeat(CONTAINER_ID_DIGITS));
+        let gathered = "/b/namespaces/system/pods/api/main/main/logs";
+        for (folder, base, layout) in [
+            ("/var/log/pods/system_api_1/main", "3.log", Layout::Kubelet),
+            ("/var/log/containers", &link, Layout::Containers),
+            (gathered, "current.log", Layout::MustGather),
+        ] {
+            let expected = (pod("system", "api", "main"), layout);
+            assert_eq!(pod_of(folder.as_ref(), base), Some(expected));
+        }
+        assert_eq!(pod_of("/var/log".as_ref(), "api_system_main-1.log"), None);
     }
 }

@@ -4,8 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 
-use super::files::content::FileId;
-use super::files::{Files, cannot_read};
+use super::files::{FileId, Files, cannot_read};
 use super::interface::{Beginning, Input};
 use super::source::Candidate;
 use crate::decode::Line;

@@ -2,8 +2,7 @@
 
 use std::io::{self, Cursor, Read};
 
-use super::files::DATING_BYTES;
-use super::files::content::unpack;
+use super::files::{DATING_BYTES, unpack};
 use super::interface::{Beginning, Input};
 use crate::decode::{Line, Lines};
 use crate::time::{FOREVER, Nanos};

@@ -7,17 +7,14 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
-use memchr::memchr;
 
+use super::fingerprint::{FINGERPRINT_BYTES, Fingerprint, Fit, begin_alike};
+use super::state::FileId;
 use crate::time::{LATEST, Nanos, SECOND};
 
-/// Device and inode.
-pub type FileId = (u64, u64);
-
-/// The start of a file, and the bytes before a position in it, tell it from others, as inodes are reused.
-pub const MARK_BYTES: usize = 1024;
 const GZIP: [u8; 2] = [0x1f, 0x8b];
 const UTF_16: [[u8; 2]; 2] = [[0xff, 0xfe], [0xfe, 0xff]];
+const BUFFER_BYTES: usize = 64 << 10;
 
 pub fn id_of(metadata: &Metadata) -> FileId {
     (metadata.dev(), metadata.ino())
@@ -34,20 +31,34 @@ pub fn unpack(mut reader: impl Read + Send + 'static) -> io::Result<Box<dyn Read
     } else {
         Box::new(reader)
     };
-    Ok(Box::new(
-        DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(bytes),
-    ))
+    let text = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(bytes);
+    Ok(Box::new(text))
+}
+
+/// While this stays the same, a file is very likely unchanged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Version {
+    size: u64,
+    modified: Nanos,
+    is_deleted: bool,
+}
+
+/// A packed file can only be read in order.
+struct Unpacking {
+    reader: Box<dyn Read + Send>,
+    offset: u64,
 }
 
 pub struct Content {
     file: File,
-    pub metadata: Metadata,
-    pub is_packed: bool,
-    /// A packed file is read in order: the reader, and the offset that it has reached.
-    stream: Option<(Box<dyn Read + Send>, u64)>,
+    /// As of the last [`Content::refresh`].
+    metadata: Metadata,
+    /// As of the last [`Content::head`].
+    is_packed: bool,
+    unpacking: Option<Unpacking>,
 }
 
 impl Content {
@@ -57,21 +68,8 @@ impl Content {
             metadata: file.metadata()?,
             file,
             is_packed: false,
-            stream: None,
+            unpacking: None,
         })
-    }
-
-    pub fn id(&self) -> FileId {
-        id_of(&self.metadata)
-    }
-
-    /// Its size and the time of its last change.
-    pub fn version(&self) -> (u64, Nanos) {
-        (self.metadata.len(), self.modified())
-    }
-
-    pub fn modified(&self) -> Nanos {
-        self.metadata.mtime().clamp(0, LATEST / SECOND) * SECOND + self.metadata.mtime_nsec()
     }
 
     pub fn refresh(&mut self) {
@@ -80,13 +78,35 @@ impl Content {
         }
     }
 
+    pub fn id(&self) -> FileId {
+        id_of(&self.metadata)
+    }
+
+    /// Bytes on disk.
+    pub fn size(&self) -> u64 {
+        self.metadata.len()
+    }
+
+    pub fn modified(&self) -> Nanos {
+        let seconds = self.metadata.mtime().clamp(0, LATEST / SECOND);
+        seconds * SECOND + self.metadata.mtime_nsec()
+    }
+
     pub fn is_deleted(&self) -> bool {
         self.metadata.nlink() == 0
     }
 
-    /// Frees the decompressor.
-    pub fn rest(&mut self) {
-        self.stream = None;
+    /// Whether the bytes on disk are not the text itself, but compressed or UTF-16.
+    pub fn is_packed(&self) -> bool {
+        self.is_packed
+    }
+
+    pub fn version(&self) -> Version {
+        Version {
+            size: self.size(),
+            modified: self.modified(),
+            is_deleted: self.is_deleted(),
+        }
     }
 
     /// Reads at least one byte, unless the text ends at `offset` or before.
@@ -94,35 +114,54 @@ impl Content {
         if !self.is_packed {
             return self.file.read_at(buffer, offset);
         }
-        let (mut reader, mut reached) =
-            match self.stream.take().filter(|(_, reached)| *reached <= offset) {
-                Some(stream) => stream,
-                None => {
-                    let mut file = self.file.try_clone()?;
-                    file.rewind()?;
-                    (unpack(file)?, 0)
-                }
-            };
-        reached += io::copy(&mut reader.by_ref().take(offset - reached), &mut io::sink())?;
-        let count = if reached == offset {
-            reader.read(buffer)?
-        } else {
-            0
+        let mut unpacking = match self.unpacking.take() {
+            Some(unpacking) if unpacking.offset <= offset => unpacking,
+            _ => self.unpack_from_start()?,
         };
-        self.stream = (count > 0).then_some((reader, reached + count as u64));
+        let mut skipped = unpacking.reader.by_ref().take(offset - unpacking.offset);
+        unpacking.offset += io::copy(&mut skipped, &mut io::sink())?;
+        if unpacking.offset < offset {
+            return Ok(0);
+        }
+        let count = unpacking.reader.read(buffer)?;
+        if count > 0 {
+            unpacking.offset += count as u64;
+            self.unpacking = Some(unpacking);
+        }
         Ok(count)
     }
 
-    /// As many of these bytes as can be read.
-    pub fn bytes_at(&mut self, offset: u64, length: usize) -> Vec<u8> {
-        let (mut bytes, mut filled) = (vec![0; length], 0);
-        while filled < length
-            && let Ok(count @ 1..) = self.read_at(&mut bytes[filled..], offset + filled as u64)
-        {
-            filled += count;
+    fn unpack_from_start(&self) -> io::Result<Unpacking> {
+        let mut file = self.file.try_clone()?;
+        file.rewind()?;
+        Ok(Unpacking {
+            reader: unpack(file)?,
+            offset: 0,
+        })
+    }
+
+    /// As many of these bytes as can be read. It frees the decompressor, as many files are
+    /// compared and only one is read at a time.
+    fn bytes_at(&mut self, offset: u64, length: usize) -> Vec<u8> {
+        let mut bytes = vec![0; length];
+        let mut filled = 0;
+        while filled < length {
+            match self.read_at(&mut bytes[filled..], offset + filled as u64) {
+                Ok(0) | Err(_) => break,
+                Ok(count) => filled += count,
+            }
         }
+        self.unpacking = None;
         bytes.truncate(filled);
         bytes
+    }
+
+    pub fn first_bytes(&mut self, limit: usize) -> Vec<u8> {
+        if self.is_packed {
+            self.bytes_at(0, limit)
+        } else {
+            self.bytes_at(0, self.size().min(limit as u64) as usize)
+        }
     }
 
     /// The start of the text. Looking at it also settles how the file is stored.
@@ -130,44 +169,33 @@ impl Content {
         let mut magic = [0; 2];
         let count = self.file.read_at(&mut magic, 0).unwrap_or(0);
         self.is_packed = begin_alike(&magic[..count], &GZIP) || UTF_16.contains(&magic);
-        let head = self.bytes_at(0, MARK_BYTES);
-        self.rest();
-        head
+        self.bytes_at(0, FINGERPRINT_BYTES)
     }
 
-    /// Whether all of this text stands at the start of the other, judged by its last bytes. Compare heads first.
-    pub fn is_within(&mut self, other: &mut Self) -> bool {
-        let mut end = if self.is_packed {
-            0
-        } else {
-            self.metadata.len().saturating_sub(MARK_BYTES as u64)
-        };
-        let (mut buffer, mut tail) = (vec![0; 64 << 10], Vec::new());
-        while let Ok(count @ 1..) = self.read_at(&mut buffer, end) {
-            end += count as u64;
-            extend_mark(&mut tail, &buffer[..count]);
+    /// Compares this file, which begins with `head`, with a fingerprint.
+    pub fn fit(&mut self, head: &[u8], fingerprint: &Fingerprint) -> Fit {
+        if !begin_alike(head, &fingerprint.head) {
+            return Fit::Unrelated;
         }
-        let is_within = tail == other.bytes_at(end - tail.len() as u64, tail.len());
-        self.rest();
-        other.rest();
-        is_within
+        let tail = self.bytes_at(fingerprint.tail_offset(), fingerprint.tail.len());
+        fingerprint.fit(head, &tail)
     }
-}
 
-/// Keeps the last bytes of a text as it goes on.
-pub fn extend_mark(mark: &mut Vec<u8>, bytes: &[u8]) {
-    mark.extend_from_slice(&bytes[bytes.len().saturating_sub(MARK_BYTES)..]);
-    mark.drain(..mark.len().saturating_sub(MARK_BYTES));
-}
+    /// The end of the text as it is now, with no head. A packed file is unpacked to find it.
+    pub fn end(&mut self) -> Fingerprint {
+        let mut end = Fingerprint::default();
+        if !self.is_packed {
+            end.offset = self.size().saturating_sub(FINGERPRINT_BYTES as u64);
+        }
+        let mut buffer = vec![0; BUFFER_BYTES];
+        while let Ok(count @ 1..) = self.read_at(&mut buffer, end.offset) {
+            end.advance(&buffer[..count]);
+        }
+        end
+    }
 
-/// Whether one of two heads is the start of the other.
-pub fn begin_alike(one: &[u8], other: &[u8]) -> bool {
-    !one.is_empty() && !other.is_empty() && (one.starts_with(other) || other.starts_with(one))
-}
-
-/// The first line, once all of it is there or it fills the head.
-pub fn first_line(head: &[u8]) -> Option<&[u8]> {
-    memchr(b'\n', head)
-        .map(|end| &head[..end])
-        .or((head.len() == MARK_BYTES).then_some(head))
+    /// Whether this file has the fingerprint's tail in its place.
+    pub fn has_tail(&mut self, fingerprint: &Fingerprint) -> bool {
+        self.bytes_at(fingerprint.tail_offset(), fingerprint.tail.len()) == fingerprint.tail
+    }
 }

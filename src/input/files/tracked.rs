@@ -1,214 +1,229 @@
-//! One file's text and how far it has been read. The text may move to another file: a copy, or a gzip of it.
+//! One text and how far it has been read. The text may move to another file, such as a copy.
 
 use std::io;
 use std::path::PathBuf;
 
-use super::content::{Content, FileId, MARK_BYTES, begin_alike, extend_mark};
+use super::content::Content;
+use super::fingerprint::{FINGERPRINT_BYTES, Fingerprint, Fit, begin_alike};
+use super::state::{Extent, FileId, SETTLED, State, Status};
+use crate::checkpoint::FilePosition;
 use crate::decode::{Line, Lines};
-use crate::time::{Nanos, SECOND};
+use crate::time::Nanos;
 
-/// A file that has not changed for this long is no longer being copied, zipped or written after its deletion.
-pub const SETTLED: Nanos = 5 * SECOND;
+/// A file that has just been opened.
+pub struct OpenFile {
+    pub path: PathBuf,
+    /// Its place in the listing, oldest first. A file that was found by its inode has none.
+    pub rank: Option<usize>,
+    pub content: Content,
+    pub head: Vec<u8>,
+}
 
 #[derive(Default)]
 pub struct Tracked {
-    /// Where it was last seen.
+    pub state: State,
+    /// Where the file was last seen.
     pub path: PathBuf,
     pub id: FileId,
-    pub head: Vec<u8>,
-    /// Into the text, after unpacking.
-    pub offset: u64,
-    /// The bytes before `offset`.
-    tail: Vec<u8>,
-    pub lines: Lines,
-    /// The size of the packed file that was read to its end.
-    unpacked_size: Option<u64>,
-    /// The file is a copy that was made before the last bytes that were read from the original.
-    pub is_short_copy: bool,
-    /// It has been read to its end and no more is expected, so losing it would lose nothing.
-    pub is_sealed: bool,
-    /// It grew after it was sealed.
-    pub was_written_late: bool,
-    /// Its file is gone, and that has been accounted for.
-    pub is_mourned: bool,
-    /// `None` while no file is known to hold the text.
-    pub content: Option<Content>,
-    /// When it last changed, was deleted, or went missing.
-    pub changed: Nanos,
-    /// The folder listing that last held it had it at this place.
+    /// The file's place in the last listing.
     pub rank: Option<usize>,
-}
-
-#[derive(PartialEq, Eq)]
-pub enum Fit {
-    Whole,
-    /// It begins alike, but ends before the offset.
-    Short,
-    None,
+    /// When the file last changed, was deleted, or lost the text.
+    pub changed: Nanos,
+    pub fingerprint: Fingerprint,
+    pub lines: Lines,
+    /// The size on disk of a packed file that was read to its end.
+    finished_size: Option<u64>,
+    /// It is there exactly while the state is open. Only `attach` and `detach` change either.
+    content: Option<Content>,
 }
 
 impl Tracked {
-    pub fn attach(&mut self, path: PathBuf, content: Content, head: Vec<u8>, now: Nanos) {
-        self.changed = content.modified().min(now);
-        self.unpacked_size = self
-            .unpacked_size
-            .filter(|&size| content.id() == self.id && size == content.metadata.len());
-        (self.path, self.id, self.head, self.is_mourned) = (path, content.id(), head, false);
-        self.content = Some(content);
+    pub fn save(&self) -> FilePosition {
+        let (device, inode) = self.id;
+        FilePosition {
+            path: self.path.clone(),
+            device,
+            inode,
+            head: self.fingerprint.head.clone(),
+            tail: self.fingerprint.tail.clone(),
+            offset: self.fingerprint.offset,
+            finished_size: self.finished_size,
+            stage: self.state.stage(),
+            is_short_copy: self.state.extent() == Extent::Short,
+            is_gone: self.state.is_given_up(),
+            line: self.lines.save(),
+        }
     }
 
-    /// Whether this text is in the file.
-    pub fn fit(&self, content: &mut Content, head: &[u8]) -> Fit {
-        let is_same_file = content.id() == self.id;
-        if self.head.is_empty() || !begin_alike(&self.head, head) {
-            return if self.head.is_empty() && is_same_file {
-                Fit::Whole
-            } else {
-                Fit::None
-            };
+    pub fn restore(position: FilePosition) -> Self {
+        Self {
+            state: State::restore(&position),
+            path: position.path,
+            id: (position.device, position.inode),
+            fingerprint: Fingerprint {
+                head: position.head,
+                tail: position.tail,
+                offset: position.offset,
+            },
+            lines: Lines::restore(position.line),
+            finished_size: position.finished_size,
+            ..Self::default()
         }
-        if is_same_file && self.unpacked_size == Some(content.metadata.len()) {
+    }
+
+    pub fn status(&self) -> Status {
+        let content = self.content.as_ref();
+        Status {
+            state: self.state,
+            id: self.id,
+            offset: self.fingerprint.offset,
+            unread: self.unread(),
+            changed: self.changed,
+            has_text: !self.fingerprint.head.is_empty(),
+            is_within_line: self.lines.is_within_line(),
+            is_listed: self.rank.is_some(),
+            is_deleted: content.is_some_and(Content::is_deleted),
+            is_packed: content.is_some_and(Content::is_packed),
+        }
+    }
+
+    pub fn content(&mut self) -> Option<&mut Content> {
+        self.content.as_mut()
+    }
+
+    pub fn has_open_text(&self) -> bool {
+        self.state.is_open() && !self.fingerprint.head.is_empty()
+    }
+
+    /// As of the last look. For a packed file it is the whole size on disk.
+    pub fn unread(&self) -> u64 {
+        match &self.content {
+            None => 0,
+            Some(content) if self.has_finished(content) => 0,
+            Some(content) if content.is_packed() => content.size(),
+            Some(content) => content.size().saturating_sub(self.fingerprint.offset),
+        }
+    }
+
+    /// Whether this is the very packed file that was read to its end.
+    fn has_finished(&self, content: &Content) -> bool {
+        content.is_packed() && content.id() == self.id && self.finished_size == Some(content.size())
+    }
+
+    /// Goes on in this file, from the same offset.
+    pub fn attach(&mut self, file: OpenFile, extent: Extent, now: Nanos) {
+        if !self.has_finished(&file.content) {
+            self.finished_size = None;
+        }
+        self.path = file.path;
+        self.id = file.content.id();
+        self.rank = file.rank;
+        self.changed = file.content.modified().min(now);
+        self.fingerprint.head = file.head;
+        self.content = Some(file.content);
+        self.state.attach(extent);
+    }
+
+    /// Closes the file, and keeps the position.
+    pub fn detach(&mut self) {
+        self.content = None;
+        self.state.detach();
+    }
+
+    /// Compares a file, which begins with `head`, with this text.
+    pub fn fit(&self, content: &mut Content, head: &[u8]) -> Fit {
+        let is_own_file = content.id() == self.id;
+        if is_own_file && self.fingerprint.head.is_empty() {
             return Fit::Whole;
         }
-        let found = content.bytes_at(self.offset - self.tail.len() as u64, self.tail.len());
-        if found == self.tail && head.len() >= self.head.len() {
-            Fit::Whole
-        } else if self.tail.starts_with(&found) {
-            if is_same_file && self.is_short_copy {
-                Fit::Whole
-            } else {
-                Fit::Short
-            }
-        } else {
-            Fit::None
+        // This spares unpacking every old rotation at each start.
+        if self.has_finished(content) && begin_alike(&self.fingerprint.head, head) {
+            return Fit::Whole;
+        }
+        match content.fit(head, &self.fingerprint) {
+            Fit::Short if is_own_file && self.state.extent() == Extent::Short => Fit::Whole,
+            fit => fit,
         }
     }
 
-    /// Looks at the file again. Returns `false`, and lets it go, if it no longer holds this text.
-    pub fn verify(&mut self, now: Nanos) -> bool {
+    /// Looks at the open file again, and detaches it if it no longer holds this text.
+    pub fn verify(&mut self, now: Nanos) {
         let Some(mut content) = self.content.take() else {
-            return true;
+            return;
         };
-        let before = (content.version(), content.is_deleted());
+        let before = content.version();
         content.refresh();
+        let has_changed = content.version() != before;
+        if has_changed {
+            self.changed = now;
+        }
         // File times are coarse, so a file that changed lately may have changed again unseen.
-        let has_changed = before != (content.version(), content.is_deleted());
-        if has_changed || (!content.is_packed && now - self.changed < SETTLED) {
-            self.changed = if has_changed { now } else { self.changed };
+        let may_have_changed = !content.is_packed() && now - self.changed < SETTLED;
+        if has_changed || may_have_changed {
             let head = content.head();
             if self.fit(&mut content, &head) != Fit::Whole {
                 self.changed = now;
-                return false;
+                self.detach();
+                return;
             }
-            self.head = head;
+            self.fingerprint.head = head;
         }
         self.content = Some(content);
-        true
     }
 
-    /// As of the last look. For a packed file, its size on disk.
-    pub fn unread(&self) -> u64 {
-        match &self.content {
-            Some(content) if !content.is_packed => {
-                content.metadata.len().saturating_sub(self.offset)
-            }
-            Some(content) if self.unpacked_size != Some(content.metadata.len()) => {
-                content.metadata.len()
-            }
-            _ => 0,
-        }
-    }
-
-    pub fn is_deleted(&self) -> bool {
-        self.content.as_ref().is_some_and(Content::is_deleted)
-    }
-
-    /// Reads on, to at most the size last seen. Returns 0 at the end, or if the text is no longer there.
+    /// Reads one chunk. Returns 0 at the end, or if the text is no longer in the file.
     pub fn read(
         &mut self,
         buffer: &mut [u8],
         now: Nanos,
         out: &mut impl FnMut(Line<'_>),
     ) -> io::Result<usize> {
-        let unread = self.unread();
-        let Some(content) = self.content.as_mut().filter(|_| unread > 0) else {
+        let status = self.status();
+        let Some(content) = &mut self.content else {
             return Ok(0);
         };
-        let bytes = if content.is_packed {
-            match content.read_at(buffer, self.offset) {
-                Ok(count @ 1..) => &buffer[..count],
-                Err(error)
-                    if error.kind() == io::ErrorKind::UnexpectedEof
-                        && now - self.changed < SETTLED =>
-                {
-                    return Ok(0);
-                }
-                end => {
-                    self.unpacked_size = Some(content.metadata.len());
-                    return end;
-                }
+        if status.unread == 0 {
+            return Ok(0);
+        }
+        let bytes = if status.is_packed {
+            let result = content.read_at(buffer, status.offset);
+            if is_cut_short(&result) && !status.is_settled(now) {
+                // The file is still being compressed.
+                return Ok(0);
             }
+            if !matches!(result, Ok(1..)) {
+                self.finished_size = Some(content.size());
+            }
+            &buffer[..result?]
         } else {
-            // Reading the last bytes again, in the same call, shows a file that was truncated and has regrown.
-            let wanted = buffer
-                .len()
-                .min(self.tail.len().saturating_add(unread as usize));
-            let count =
-                content.read_at(&mut buffer[..wanted], self.offset - self.tail.len() as u64)?;
-            // At its start only the head can show that.
-            let is_same_text =
-                self.offset > MARK_BYTES as u64 || begin_alike(&self.head, &buffer[..count]);
-            buffer[..count]
-                .strip_prefix(&*self.tail)
-                .filter(|_| is_same_text)
-                .unwrap_or_default()
+            read_plain(content, &self.fingerprint, buffer)?
         };
         self.lines.feed(bytes, out);
-        self.offset += bytes.len() as u64;
-        extend_mark(&mut self.tail, bytes);
+        self.fingerprint.advance(bytes);
         Ok(bytes.len())
     }
 }
 
-impl Tracked {
-    pub fn save(&self) -> crate::checkpoint::FilePosition {
-        use crate::checkpoint::FileStage::*;
-        let stage = match (self.is_sealed, self.was_written_late) {
-            (false, false) => Active,
-            (true, false) => Finished,
-            (false, true) => WrittenLate,
-            (true, true) => FinishedLate,
-        };
-        crate::checkpoint::FilePosition {
-            path: self.path.clone(),
-            device: self.id.0,
-            inode: self.id.1,
-            head: self.head.clone(),
-            tail: self.tail.clone(),
-            offset: self.offset,
-            finished_size: self.unpacked_size,
-            stage,
-            is_short_copy: self.is_short_copy,
-            is_gone: self.is_mourned,
-            line: self.lines.save(),
-        }
-    }
+fn is_cut_short(result: &io::Result<usize>) -> bool {
+    matches!(result, Err(error) if error.kind() == io::ErrorKind::UnexpectedEof)
+}
 
-    pub fn restore(saved: crate::checkpoint::FilePosition) -> Self {
-        use crate::checkpoint::FileStage::*;
-        Self {
-            path: saved.path,
-            id: (saved.device, saved.inode),
-            head: saved.head,
-            tail: saved.tail,
-            offset: saved.offset,
-            unpacked_size: saved.finished_size,
-            is_sealed: matches!(saved.stage, Finished | FinishedLate),
-            was_written_late: matches!(saved.stage, WrittenLate | FinishedLate),
-            is_short_copy: saved.is_short_copy,
-            is_mourned: saved.is_gone,
-            lines: Lines::restore(saved.line),
-            ..Self::default()
-        }
+/// The bytes after the position, up to the size last seen.
+///
+/// The file may have been truncated and have regrown since the scan. Reading the tail again, in the
+/// same system call, shows that. At the start of a file only the head can show it.
+fn read_plain<'a>(
+    content: &mut Content,
+    position: &Fingerprint,
+    buffer: &'a mut [u8],
+) -> io::Result<&'a [u8]> {
+    let start = position.tail_offset();
+    let wanted = (content.size() - start).min(buffer.len() as u64) as usize;
+    let count = content.read_at(&mut buffer[..wanted], start)?;
+    let bytes = &buffer[..count];
+    let includes_head = position.offset <= FINGERPRINT_BYTES as u64;
+    if includes_head && !begin_alike(&position.head, bytes) {
+        return Ok(&[]);
     }
+    Ok(bytes.strip_prefix(&*position.tail).unwrap_or_default())
 }
