@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::format::{self, Decoded, Newer, Section};
 use super::writer::BackgroundWriter;
-use crate::checkpoint::{Checkpoint, Pending};
+use crate::checkpoint::Checkpoint;
 
 /// How much of a log's key is kept in its files' names, so that a person can tell them apart.
 const READABLE_CHARACTERS: usize = 80;
@@ -125,17 +125,25 @@ impl Slot {
             Ok(_) => format!("A copy is kept as {}", copy.display()),
             Err(error) => format!("No copy could be kept: {error}"),
         };
-        let has_totals = reader == Reader::Metrics;
-        let is_reset =
-            decoded.lacks(Section::Cursor) || (has_totals && decoded.lacks(Section::Totals));
+        let must_read_again = decoded.lacks(Section::Cursor)
+            || (reader == Reader::Metrics && decoded.lacks(Section::Totals));
+        let consequence = if must_read_again {
+            "the log is read again from its beginning"
+        } else if decoded.lacks(Section::Knowledge) {
+            "the totals go on, but CRDs and the version are unknown until the apiserver's next start"
+        } else {
+            "the totals go on, less any record that was half read"
+        };
         warn!(
-            "the state in {} is damaged (section {}: {why}), so {}. {fate}",
+            "the state in {} is damaged (section {}: {why}), so {consequence}. {fate}",
             path.display(),
-            section.name(),
-            consequence(&decoded, has_totals)
+            section.name()
         );
-        self.store.resets.inc_by(is_reset.into());
-        Ok(Some(salvage(decoded)))
+        if must_read_again {
+            self.store.resets.inc();
+            return Ok(Some(knowledge_alone(decoded.checkpoint)));
+        }
+        Ok(Some(decoded.checkpoint))
     }
 
     pub fn save(&self, reader: Reader, checkpoint: &Checkpoint) {
@@ -195,36 +203,15 @@ fn read(path: &Path) -> Result<Option<Decoded>> {
     }
 }
 
-/// Without a cursor the log is read again. Its totals would then count twice, and what was half
-/// read would be joined to the wrong text. The CRDs and the version stay, as the lines that told
-/// them may have been rotated away.
-fn salvage(decoded: Decoded) -> Checkpoint {
-    let lacks_cursor = decoded.lacks(Section::Cursor);
-    let mut checkpoint = decoded.checkpoint;
-    if lacks_cursor {
-        checkpoint.totals.clear();
-        checkpoint.pending = Pending::default();
-        for knowledge in &mut checkpoint.knowledge {
-            knowledge.clock.now = None;
-        }
+/// For a log that is read again. The CRDs and the version stay, as the lines that told them may
+/// have been rotated away.
+fn knowledge_alone(checkpoint: Checkpoint) -> Checkpoint {
+    let mut knowledge = checkpoint.knowledge;
+    for of_server in &mut knowledge {
+        of_server.clock.now = None;
     }
-    checkpoint
-}
-
-fn consequence(decoded: &Decoded, has_totals: bool) -> String {
-    if decoded.lacks(Section::Cursor) {
-        return "the log is read again from its beginning".into();
+    Checkpoint {
+        knowledge,
+        ..Checkpoint::default()
     }
-    let mut effects = Vec::new();
-    if has_totals && decoded.lacks(Section::Totals) {
-        effects.push("its totals start from zero");
-    }
-    if decoded.lacks(Section::Knowledge) {
-        effects.push("its CRDs and version are unknown until the apiserver's next start");
-    }
-    if decoded.lacks(Section::Pending) {
-        effects.push("any record that was half read is lost");
-    }
-    effects.push("reading goes on where it stopped");
-    effects.join(", and ")
 }

@@ -421,11 +421,8 @@ fn quiet_log_is_watched_with_inotify() {
 
 fn follow_without(limit: &str) {
     let (collector, mut records) = (Collector::new(HTTP), Records::default());
-    let Some(node) =
-        Node::sending_to(&collector).in_namespaces(&format!("echo 0 >/proc/sys/user/{limit}"))
-    else {
-        return;
-    };
+    let node =
+        Node::sending_to(&collector).in_namespaces(&format!("echo 0 >/proc/sys/user/{limit}"));
     let live = node.pod_log(1, 0);
     append(&live, records.some(3));
     let exporter = node.run(&format!("{POD_GLOB} --log.level debug"));

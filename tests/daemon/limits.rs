@@ -1,7 +1,7 @@
 //! No log and no client makes the exporter grow past its limits.
 
 use std::io::{Read, Write};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use apiserver_log_exporter::limits::*;
 
@@ -220,12 +220,12 @@ fn scrape_waits_two_seconds_at_most_and_shows_the_lag() {
     let exporter = node.run("*.log");
     disk::endless_backlog(&node.path("backlog.log"));
     let began = Instant::now();
-    eventually("the lag shows", || {
-        let page = Page::parse(exporter.get("/metrics").text());
-        assert_eq!(page.counts(), records.counts);
-        page.sum_of("exporter_behind_bytes", "metrics") > 1 << 39
-    });
-    assert!(began.elapsed() >= Duration::from_secs(2));
+    let page = Page::parse(exporter.get("/metrics").text());
+    let waited = began.elapsed();
+    // Writing the page takes a moment more, and on a loaded machine a long moment.
+    assert!((2.0..3.5).contains(&waited.as_secs_f64()), "{waited:?}");
+    assert_eq!(page.counts(), records.counts);
+    assert!(page.sum_of("exporter_behind_bytes", "metrics") > 1 << 39);
     assert_eq!(exporter.get("/-/ready").status, 200);
     disk::resize(&node.path("backlog.log"), 0);
     exporter.reaches("behind_bytes", 0);

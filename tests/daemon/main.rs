@@ -12,5 +12,6 @@ mod otlp;
 mod outages;
 mod restarts;
 mod soak;
+mod state;
 mod support;
 mod web;

@@ -3,14 +3,13 @@
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::time::{Duration, Instant};
 
 use crate::support::collector::HTTP;
 use crate::support::disk::{self, append, rotate_as_kubelet, set_mode};
 use crate::support::exporter::POD_GLOB;
 use crate::support::page::Page;
-use crate::support::records::after_lines;
-use crate::support::{Answer, Collector, Node, Records, becomes, eventually, setting, sleep};
+use crate::support::{Answer, Collector, Node, Records, becomes, eventually, sleep};
 
 const METRICS_STATE: &str = ".metrics.json";
 
@@ -122,11 +121,23 @@ fn sigterm_flushes_standard_input() {
 fn sigterm_does_not_wait_for_a_collector_that_never_answers() {
     let collector = Collector::new(HTTP);
     collector.always(Answer::Never);
-    let (node, records) =
-        with_saved_state(Node::sending_to(&collector).with("OTEL_EXPORTER_OTLP_TIMEOUT", "0"));
+    let node = Node::sending_to(&collector).with("OTEL_EXPORTER_OTLP_TIMEOUT", "0");
+    let mut records = Records::default();
+    append(&node.path("api.log"), records.some(5));
+    let mut exporter = node.run("api.log");
+    collector.next_requests(1);
+    let began = Instant::now();
+    exporter.terminate();
+    // The guarantee is 9 s. The exporter needs 6, which leaves room for a loaded machine.
+    assert!(
+        began.elapsed() < Duration::from_secs(9),
+        "{:?}",
+        began.elapsed()
+    );
+
     collector.always(Answer::Accept);
-    node.run("api.log").assert_exact(records.counts);
-    let _exporter = node.run("api.log");
+    let exporter = node.run("api.log");
+    exporter.assert_exact(records.counts);
     collector.gets_all(records.counts);
 }
 
@@ -284,9 +295,7 @@ fn state_of_a_newer_format_is_refused_and_left_intact() {
 #[test]
 fn full_disk_does_not_stop_the_metrics() {
     let script = "mkdir state && mount -t tmpfs -o size=256k none state && head -c 256k /dev/zero >state/filler";
-    let Some(node) = Node::new().in_namespaces(script) else {
-        return;
-    };
+    let node = Node::new().in_namespaces(script);
     let (live, mut records) = (node.pod_log(1, 0), Records::default());
     append(&live, records.some(3));
     let exporter = node.run(POD_GLOB);
@@ -338,72 +347,4 @@ fn two_exporters_cannot_share_the_state_of_one_source() {
     assert_eq!(node.run("other.log").scrape().counts().traces, 1);
     drop(first);
     node.run("api.log").assert_exact(records.counts);
-}
-
-/// A pod's state is named after the pod, so it opens in any folder. The log was cut within a line, within a block.
-#[test]
-fn state_of_format_1_still_opens() {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/daemon/format-1");
-    if setting("UPDATE_FIXTURES") == Some(1) {
-        write_fixture(&fixture);
-    }
-    let read = |name| fs::read_to_string(fixture.join(name)).unwrap();
-    let collector = Collector::new(HTTP);
-    let node = Node::sending_to(&collector);
-    for path in disk::list(&fixture.join("state")) {
-        append(
-            &node.path("state").join(path.file_name().unwrap()),
-            fs::read(&path).unwrap(),
-        );
-    }
-    append(&node.pod_log(1, 0), read("read.log") + &read("unread.log"));
-    let mut exporter = node.run(POD_GLOB);
-    let page = exporter.scrape();
-    page.assert_flawless();
-    assert_eq!(
-        page.sum("exporter_read_bytes_total"),
-        read("unread.log").len() as u64
-    );
-    let replayed = Node::new();
-    append(
-        &replayed.pod_log(1, 0),
-        read("read.log") + &read("unread.log"),
-    );
-    assert_eq!(
-        page.of_log(),
-        Page::parse(&replayed.assert_exit("replay pods", 0, &[]).output()).of_log()
-    );
-    exporter.terminate();
-    assert_eq!(
-        collector.taken(),
-        3,
-        "the spans of the cut block, and no others"
-    );
-}
-
-fn write_fixture(fixture: &Path) {
-    let (collector, mut records) = (Collector::new(HTTP), Records::default());
-    let node = Node::sending_to(&collector);
-    let text = [
-        records.trace(),
-        records.start("v1.34.3"),
-        records.crd("a.example.com"),
-        records.some(1),
-    ]
-    .concat();
-    let block = records.trace();
-    let (before, block) = (records.in_cri(&text, 1000), records.in_cri(&block, 200));
-    let (first, unread) = block.split_at(after_lines(&block, 2).0.len() + 60);
-    let read = before + first;
-    append(&node.pod_log(1, 0), &read);
-    node.run(POD_GLOB).terminate();
-    let _ = fs::remove_dir_all(fixture);
-    append(&fixture.join("read.log"), read);
-    append(&fixture.join("unread.log"), unread);
-    for path in [METRICS_STATE, ".spans.json"].map(|ending| node.state_file(ending).unwrap()) {
-        append(
-            &fixture.join("state").join(path.file_name().unwrap()),
-            fs::read(&path).unwrap(),
-        );
-    }
 }

@@ -52,22 +52,12 @@ impl Node {
     }
 
     /// Runs `script` first, in user and mount namespaces that only the exporter lives in.
-    /// `None`, with a note, on a system that allows none.
-    pub fn in_namespaces(mut self, script: &str) -> Option<Self> {
-        if !Command::new("unshare")
-            .args(["-Urm", "true"])
-            .output()
-            .is_ok_and(|output| output.status.success())
-        {
-            let test = std::thread::current();
-            let note = format!(
-                "skipped {}: it needs `unshare -Urm`\n",
-                test.name().unwrap_or_default()
-            );
-            // The test harness would swallow `eprintln!`.
-            std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
-            return None;
-        }
+    pub fn in_namespaces(mut self, script: &str) -> Self {
+        let probe = Command::new("unshare").args(["-Urm", "true"]).output();
+        assert!(
+            probe.is_ok_and(|output| output.status.success()),
+            "this test needs `unshare -Urm`: allow user namespaces, or leave it out with --skip"
+        );
         self.wrapper = [
             "unshare",
             "-Urm",
@@ -78,7 +68,7 @@ impl Node {
         ]
         .map(String::from)
         .into();
-        Some(self)
+        self
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
