@@ -4,6 +4,12 @@ use std::time::Duration;
 
 /// Bytes of one record, after joining its pieces. etcd takes objects of 1.5 MiB, and an audit event can quote two.
 pub const RECORD_BYTES: usize = 4 << 20;
+/// Bytes of a JSON list that are gathered before its entries are read.
+pub const BATCH_BYTES: usize = 2 << 20;
+/// Bytes of JSON that are held of one log: a record, within a few wrappers that each hold a batch.
+pub const JSON_BYTES: usize = 3 * RECORD_BYTES;
+/// Levels of JSON objects and lists.
+pub const JSON_DEPTH: usize = 32;
 /// Records that wait for their next piece, in one log.
 pub const SPLIT_RECORDS: usize = 16;
 /// Envelopes around one record.

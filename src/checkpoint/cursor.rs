@@ -70,6 +70,9 @@ pub enum FileStage {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PartialLine {
+    /// The first bytes of the text, which show a format that cannot be read.
+    #[serde(with = "super::base64")]
+    pub head: Vec<u8>,
     #[serde(with = "super::base64")]
     pub bytes: Vec<u8>,
     /// The line is over the size limit, and its start has been handed on.

@@ -17,8 +17,8 @@ pub use cursor::{Cursor, FilePosition, FileStage, PartialLine, Position};
 pub use knowledge::{Clock, Crds, Knowledge, ListingWait, Tracing};
 pub use pending::{
     BlockItem, Blocks, CallKind, Claim, ClaimKind, Correlation, CsvTable, Decoding, HeldStall,
-    OpenBlock, OrphanLines, Pending, PendingServer, PrettyJson, RecentFailure, SeparateCall,
-    SlowRate, SplitRecord, StallGroup, Stalls, UnpairedEvent,
+    JsonValue, OpenBlock, OrphanLines, Pending, PendingServer, PrettyJson, Quoting, RecentFailure,
+    SeparateCall, SlowRate, SplitRecord, StallGroup, Stalls, UnpairedEvent,
 };
 pub use totals::{Exemplar, Metric, Series, Totals};
 
@@ -51,6 +51,8 @@ pub struct Coverage {
     pub unrecognized: u64,
     pub records_before_unrecognized: u64,
     pub first_line: Option<String>,
+    /// The first format that was not read, and how to convert it.
+    pub unsupported: Option<String>,
     pub damaged: u64,
     pub backward: u64,
     pub forward: u64,

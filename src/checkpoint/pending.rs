@@ -22,7 +22,11 @@ pub struct Pending {
 #[serde(default)]
 pub struct Decoding {
     pub split_records: Vec<SplitRecord>,
+    /// Only ever read. `json` takes its place.
     pub pretty_json: Option<PrettyJson>,
+    pub json: Option<JsonValue>,
+    /// While `json` is read from a line over the size limit, what stood before it in that line.
+    pub long_line_prefix: Option<String>,
     pub csv: Option<CsvTable>,
     /// The last record opened a `key=<` value, whose lines start with a tab.
     pub is_within_value: bool,
@@ -41,6 +45,30 @@ pub struct SplitRecord {
     pub time: String,
     pub text: String,
     pub is_oversized: bool,
+    /// An audit event over the size limit, which is read without its bodies.
+    pub event: Option<JsonValue>,
+}
+
+/// A JSON value whose closing bracket has not come.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct JsonValue {
+    /// What has not been handed on, inside the wrappers that are still open.
+    pub text: String,
+    pub quoting: Quoting,
+    /// While a part of the value is being skipped, how many of that part's brackets are open.
+    pub skipped_depth: Option<usize>,
+}
+
+/// Where JSON text stands with regard to strings.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Quoting {
+    #[default]
+    Outside,
+    Inside,
+    /// Inside, just after a backslash.
+    Escape,
 }
 
 /// A pretty-printed object whose closing brace has not come.

@@ -3,103 +3,17 @@
 
 use std::borrow::Cow;
 
-use smallvec::SmallVec;
-
 use super::envelope::Envelope;
 use super::json::{self, Object};
+use super::latencies::Latencies;
+use super::names::{self, Meaning, NAMES, Part};
 use crate::model::{EnvelopeTime, Severity};
 use crate::text::{clip, split_at_byte};
 use crate::time::{LATEST, MILLI, Nanos, SECOND};
 
 /// How many levels of objects within an entry are searched for its parts.
-const NESTING: u8 = 2;
+const NESTING: u8 = 3;
 const MICRO: Nanos = MILLI / 1000;
-
-/// What a named value tells.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
-    Message,
-    Time,
-    Pod,
-    Host,
-    Program,
-    Severity,
-    File,
-    Stream,
-}
-
-/// What stores call each part, the most trusted name first. Only the letters and digits of a name
-/// count, in any case, and of a dotted path only its end.
-const NAMES: [(Part, &[&str]); 8] = [
-    (
-        Part::Message,
-        &[
-            "log",
-            "message",
-            "textpayload",
-            "logs",
-            "logmessage",
-            "msg",
-            "raw",
-            "body",
-            "line",
-            "properties",
-        ],
-    ),
-    (
-        Part::Time,
-        &[
-            "time",
-            "timestamp",
-            "timegenerated",
-            "realtimetimestamp",
-            "date",
-        ],
-    ),
-    (
-        Part::Pod,
-        &["pod", "podname", "pods", "logstreamname", "logstream"],
-    ),
-    (Part::Host, &["hostname"]),
-    (
-        Part::Program,
-        &[
-            "containername",
-            "container",
-            "componentname",
-            "component",
-            "category",
-            "syslogidentifier",
-        ],
-    ),
-    (Part::Severity, &["severity", "level"]),
-    (Part::File, &["file"]),
-    (Part::Stream, &["stream"]),
-];
-
-/// What a name stands for.
-#[derive(Clone, Copy)]
-pub struct Meaning {
-    pub part: Part,
-    /// The name's place among the part's names. The lowest is trusted most.
-    rank: usize,
-}
-
-pub fn meaning(name: &str) -> Option<Meaning> {
-    // Azure's portal puts the zone after a column's name: `TimeGenerated [UTC]`.
-    let name = name.rsplit('.').next()?.split(" [").next()?;
-    let letters: SmallVec<[u8; 32]> = name
-        .bytes()
-        .filter(u8::is_ascii_alphanumeric)
-        .map(|byte| byte.to_ascii_lowercase())
-        .collect();
-    NAMES.iter().find_map(|&(part, names)| {
-        let rank = names
-            .iter()
-            .position(|known| known.as_bytes() == &*letters)?;
-        Some(Meaning { part, rank })
-    })
-}
 
 struct Value<'a> {
     rank: usize,
@@ -110,38 +24,74 @@ struct Value<'a> {
 #[derive(Default)]
 pub struct Entry<'a> {
     values: [Option<Value<'a>>; NAMES.len()],
+    /// The latency annotations of an audit event that the store has taken apart.
+    pub latencies: Latencies<'a>,
 }
 
 impl<'a> Entry<'a> {
     pub fn from_json(object: &Object<'a>) -> Self {
         let mut entry = Self::default();
-        entry.add_members(object, NESTING);
+        for (name, value) in object.members() {
+            entry.add_json(name, value);
+        }
         entry
     }
 
-    fn add_members(&mut self, object: &Object<'a>, levels: u8) {
+    /// The entry made of the members that pass the test, if there are any. Most records have none,
+    /// and then cost no more than the test.
+    pub fn from_some(object: &Object<'a>, test: impl Fn(&str, &str) -> bool) -> Option<Box<Self>> {
+        let mut entry: Option<Box<Self>> = None;
         for (name, value) in object.members() {
-            if !value.starts_with('{') {
-                self.add(name, || json::string(value));
-            } else if levels > 0
-                && let Some(inner) = Object::parse(value)
-            {
-                self.add_members(&inner, levels - 1);
+            if test(name, value) {
+                entry.get_or_insert_default().add_json(name, value);
             }
+        }
+        entry
+    }
+
+    /// Adds a value that is still JSON, and any members that it has.
+    pub fn add_json(&mut self, name: &str, value: &'a str) {
+        self.add_nested("", name, value, NESTING);
+    }
+
+    fn add_nested(&mut self, parent: &str, name: &str, value: &'a str, levels: u8) {
+        if !value.starts_with('{') {
+            self.add_within(parent, name, || json::only_string(value));
+            return;
+        }
+        if levels == 0 || names::is_about_request(parent, name) {
+            return;
+        }
+        let object = Object::parse(value).unwrap_or_default();
+        // What a record says of pods and hosts is not about the server that wrote it.
+        if is_record(&object) {
+            return;
+        }
+        for (inner_name, inner_value) in object.members() {
+            self.add_nested(name, inner_name, inner_value, levels - 1);
         }
     }
 
     /// Keeps the value, unless it is empty or a more trusted name has given the same part.
     pub fn add(&mut self, name: &str, value: impl FnOnce() -> Cow<'a, str>) {
-        let Some(Meaning { part, rank }) = meaning(name) else {
+        self.add_within("", name, value);
+    }
+
+    fn add_within(&mut self, parent: &str, name: &str, value: impl FnOnce() -> Cow<'a, str>) {
+        let Some(Meaning { part, rank }) = names::meaning(parent, name) else {
+            self.latencies.add(name, value);
             return;
         };
         let slot = &mut self.values[part as usize];
         if slot.as_ref().is_some_and(|known| known.rank <= rank) {
             return;
         }
-        let text = value();
-        if !matches!(text.as_ref(), "" | "null") {
+        let mut text = value();
+        if part == Part::Cluster {
+            text = cluster_name(text);
+        }
+        // Azure's command line prints Python's `None`.
+        if !matches!(text.as_ref(), "" | "null" | "None") {
             *slot = Some(Value { rank, text });
         }
     }
@@ -151,22 +101,52 @@ impl<'a> Entry<'a> {
         Some(&value.text)
     }
 
+    /// Whether the part came under the first of its names.
+    pub fn has_first_name(&self, part: Part) -> bool {
+        self.values[part as usize]
+            .as_ref()
+            .is_some_and(|value| value.rank == 0)
+    }
+
     /// Adds who wrote the message, and when, to what the outer envelopes have said.
     pub fn describe<'b>(&'b self, outer: &Envelope<'b>) -> Envelope<'b> {
         let mut envelope = *outer;
         if let Some(time) = self.get(Part::Time) {
             envelope.time = epoch(time).map_or(EnvelopeTime::Text(time), EnvelopeTime::Unix);
         }
+        if let Some(host) = self.get(Part::Host) {
+            envelope.set_host(host);
+        }
         if let Some(pod) = self.get(Part::Pod) {
             envelope.set_pod(pod);
-        } else if let Some(host) = self.get(Part::Host) {
-            envelope.set_host(host);
         }
         if let Some(program) = self.get(Part::Program) {
             envelope.set_program(program);
         }
         envelope
     }
+}
+
+/// Whether the object is an audit event, or a record of klog's JSON format.
+fn is_record(object: &Object<'_>) -> bool {
+    let has = |name| object.get(name).is_some();
+    has("auditID") || (has("ts") && has("msg"))
+}
+
+/// The cluster that a label, a CloudWatch log group or an Azure resource id names, or nothing.
+fn cluster_name(text: Cow<'_, str>) -> Cow<'_, str> {
+    if !text.contains('/') {
+        return text;
+    }
+    // Azure writes the same id in upper case in one export and in lower case in another.
+    let is_azure = |word: &str| word.eq_ignore_ascii_case("managedClusters");
+    let mut words = text.split('/');
+    let marker = words.find(|word| is_azure(word) || matches!(*word, "eks" | "containerinsights"));
+    let name = words.next().unwrap_or_default();
+    if marker.is_some_and(is_azure) {
+        return name.to_ascii_lowercase().into();
+    }
+    name.to_owned().into()
 }
 
 /// Reads a time since 1970, to the microsecond. The number of digits tells its unit.
@@ -212,6 +192,34 @@ mod tests {
         assert_eq!(entry.get(Part::Message), Some("b"));
         assert_eq!(entry.get(Part::Time), Some("t"));
         assert_eq!(entry.get(Part::Pod), None);
+    }
+
+    #[test]
+    fn each_cloud_names_its_cluster() {
+        for (member, wanted) in [
+            (r#""logGroup":"/aws/eks/Prod/cluster""#, Some("Prod")),
+            (
+                r#""@log":"123456789012:/aws/eks/prod/cluster""#,
+                Some("prod"),
+            ),
+            (
+                r#""resourceId":"/SUBSCRIPTIONS/1/PROVIDERS/A.B/MANAGEDCLUSTERS/PROD""#,
+                Some("prod"),
+            ),
+            (
+                r#""resource":{"labels":{"cluster_name":"prod"}}"#,
+                Some("prod"),
+            ),
+            (
+                r#""orchestrator":{"cluster":{"name":"prod"}}"#,
+                Some("prod"),
+            ),
+            (r#""logGroup":"/var/log/messages""#, None),
+        ] {
+            let json = format!("{{{member}}}");
+            let entry = Entry::from_json(&Object::parse(&json).unwrap());
+            assert_eq!(entry.get(Part::Cluster), wanted, "{member}");
+        }
     }
 
     #[test]

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use smallvec::SmallVec;
 
-use crate::text::unescape;
+use crate::text::{split_quoted, unescape};
 
 /// An audit event has fewer members than this, so reading one needs no allocation for them.
 const INLINE_MEMBERS: usize = 20;
@@ -20,6 +20,13 @@ impl<'a> Object<'a> {
     /// Reads the object that `text` starts with. Anything may follow it.
     pub fn parse(text: &'a str) -> Option<Self> {
         Self::deserialize(&mut serde_json::Deserializer::from_str(text)).ok()
+    }
+
+    /// Reads the object that `text` starts with, and returns it with the text after it.
+    pub fn split(text: &'a str) -> Option<(Self, &'a str)> {
+        let mut values = serde_json::Deserializer::from_str(text).into_iter();
+        let object = values.next()?.ok()?;
+        Some((object, &text[values.byte_offset()..]))
     }
 
     pub fn members(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
@@ -49,6 +56,31 @@ pub fn string(value: &str) -> Cow<'_, str> {
         .strip_prefix('"')
         .and_then(|rest| rest.strip_suffix('"'))
         .map_or(Cow::Borrowed(value), unescape)
+}
+
+/// Like [`string`], but a list of one string stands for that string, as in Elasticsearch's `fields`.
+pub fn only_string(value: &str) -> Cow<'_, str> {
+    if let Some(list) = value.strip_prefix('[')
+        && let Some(after_quote) = list.trim_ascii_start().strip_prefix('"')
+        && let (escaped, rest) = split_quoted(after_quote)
+        && rest.trim_ascii() == "]"
+    {
+        return unescape(escaped);
+    }
+    string(value)
+}
+
+/// The first element of an array of strings that need no escapes. Other text stands for itself.
+pub fn first_string(list: &str) -> &str {
+    match list.strip_prefix('[') {
+        Some(elements) => elements.split('"').nth(1).unwrap_or_default(),
+        None => list,
+    }
+}
+
+/// Whether the text is exactly one JSON value.
+pub fn is_valid(text: &str) -> bool {
+    serde_json::from_str::<IgnoredAny>(text).is_ok()
 }
 
 /// The elements of the array that `text` is.

@@ -4,9 +4,11 @@
 //! record has had a line to itself, a line is therefore also cut before each record's header.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use memchr::{memchr, memchr_iter, memchr2, memchr3, memrchr};
 
+use super::magic::{self, SIGNATURE_BYTES};
 use super::start::{self, LONGEST_HEADER};
 use crate::checkpoint::PartialLine;
 use crate::limits::RECORD_BYTES;
@@ -23,11 +25,17 @@ pub enum Line<'a> {
     Whole(&'a str),
     /// The start of a line over [`RECORD_BYTES`].
     Oversized(&'a str),
+    /// More of that line. A JSON export may be one line of any size.
+    Rest(&'a str),
+    /// The file holds no text that can be read. This names its format and how to convert it.
+    Unsupported(&'static str),
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Lines {
-    /// The line that has not ended yet.
+    /// The first [`SIGNATURE_BYTES`] of the file.
+    head: Vec<u8>,
+    /// What has not been handed on of the line that has not ended yet.
     pending: Vec<u8>,
     /// The pending line is oversized, and its start has been handed on.
     is_skipping: bool,
@@ -40,13 +48,28 @@ pub struct Lines {
     records: u64,
     /// How far `pending` has been searched for records. It is never past the end.
     searched: usize,
-    /// The last of those records is JSON.
+    /// The last of those records is JSON, or lies within JSON.
     is_in_json: bool,
 }
 
 impl Lines {
     /// Hands on the lines that these bytes complete.
     pub fn feed(&mut self, bytes: &[u8], out: &mut impl FnMut(Line<'_>)) {
+        // A binary file may hold scraps of readable text, which would pass for the whole log.
+        if magic::unsupported(&self.head).is_some() {
+            return;
+        }
+        let missing = SIGNATURE_BYTES.saturating_sub(self.head.len());
+        self.head.extend(bytes.iter().take(missing));
+        if let Some(advice) = magic::unsupported(&self.head) {
+            self.pending.clear();
+            out(Line::Unsupported(advice));
+            return;
+        }
+        self.feed_text(bytes, out);
+    }
+
+    fn feed_text(&mut self, bytes: &[u8], out: &mut impl FnMut(Line<'_>)) {
         if self.breaks_at_return.is_none() {
             self.breaks_at_return = memchr2(b'\r', b'\n', bytes).map(|at| bytes[at] == b'\r');
         }
@@ -65,7 +88,7 @@ impl Lines {
             .filter(|&&byte| byte != NUL)
             .map(|&byte| if byte == other_break { b'\n' } else { byte })
             .collect();
-        self.feed(&repaired, out);
+        self.feed_text(&repaired, out);
     }
 
     /// Whether bytes have been fed since the last line break.
@@ -85,8 +108,8 @@ impl Lines {
 
     /// Ends the current line, at its line break or because none will come.
     pub fn end_line(&mut self, out: &mut impl FnMut(Line<'_>)) {
-        if !self.is_skipping && !self.pending.is_empty() {
-            emit(&self.pending, out);
+        if !self.pending.is_empty() {
+            self.emit_pending(0..self.pending.len(), out);
         }
         self.has_line_breaks |= self.records == 1;
         self.pending.clear();
@@ -94,11 +117,13 @@ impl Lines {
         self.is_skipping = false;
         self.records = 0;
         self.searched = 0;
+        self.is_in_json = false;
     }
 
     /// The stored form of the unfinished line.
     pub fn save(&self) -> PartialLine {
         PartialLine {
+            head: self.head.clone(),
             bytes: self.pending.clone(),
             is_skipping: self.is_skipping,
             has_line_breaks: self.has_line_breaks,
@@ -113,6 +138,7 @@ impl Lines {
     pub fn restore(saved: PartialLine) -> Self {
         Self {
             searched: saved.searched.min(saved.bytes.len()),
+            head: saved.head,
             pending: saved.bytes,
             is_skipping: saved.is_skipping,
             has_line_breaks: saved.has_line_breaks,
@@ -149,24 +175,29 @@ impl Lines {
         self.push(tail, out);
     }
 
-    /// Adds to the pending line. Of an oversized line only the end is kept, as the header of the
-    /// next record may be starting there.
+    /// Adds to the pending line. An oversized line is handed on as it comes, but for its end, where
+    /// the header of the next record may be starting.
     fn push(&mut self, bytes: &[u8], out: &mut impl FnMut(Line<'_>)) {
         self.pending.extend_from_slice(bytes);
         if !self.has_line_breaks {
             self.split_records(out);
         }
-        if !self.is_skipping && self.pending.len() > RECORD_BYTES + LONGEST_HEADER {
-            emit(&self.pending, out);
+        let ready = floor_boundary(
+            &self.pending,
+            self.pending.len().saturating_sub(LONGEST_HEADER),
+        );
+        if self.is_skipping || ready > RECORD_BYTES {
+            self.emit_pending(0..ready, out);
             self.is_skipping = true;
-        }
-        if self.is_skipping {
-            self.discard(self.pending.len().saturating_sub(LONGEST_HEADER));
+            self.discard(ready);
         }
     }
 
     /// Hands on every record of the pending line but its last.
     fn split_records(&mut self, out: &mut impl FnMut(Line<'_>)) {
+        if self.records == 0 && !self.is_skipping {
+            self.is_in_json = start::opens_json(&self.pending);
+        }
         let mut start = 0;
         while let Some(header) = start::next_header(&self.pending, self.searched) {
             self.searched = header.end();
@@ -174,14 +205,13 @@ impl Lines {
                 if !self.may_end_record(&self.pending[..header.start()]) {
                     continue;
                 }
-                if !self.is_skipping {
-                    emit(&self.pending[start..header.start()], out);
-                }
+                self.emit_pending(start..header.start(), out);
                 self.is_skipping = false;
+                self.is_in_json = false;
                 start = header.start();
             }
             self.records += 1;
-            self.is_in_json = header.as_bytes().contains(&b'{');
+            self.is_in_json |= header.as_bytes().contains(&b'{');
         }
         let fully_searched = self.pending.len().saturating_sub(LONGEST_HEADER - 1);
         self.searched = self.searched.max(fully_searched);
@@ -194,6 +224,14 @@ impl Lines {
         ends_with_space && (!self.is_in_json || text.trim_ascii_end().ends_with(b"}"))
     }
 
+    fn emit_pending(&self, range: Range<usize>, out: &mut impl FnMut(Line<'_>)) {
+        if self.is_skipping {
+            out(Line::Rest(&to_text(&self.pending[range])));
+        } else {
+            emit(&self.pending[range], out);
+        }
+    }
+
     fn discard(&mut self, bytes: usize) {
         self.pending.drain(..bytes);
         self.searched = self.searched.saturating_sub(bytes);
@@ -202,11 +240,20 @@ impl Lines {
 
 /// Hands on a line that may be too long, or not be clean UTF-8.
 fn emit(line: &[u8], out: &mut impl FnMut(Line<'_>)) {
-    if line.len() > RECORD_BYTES {
-        out(Line::Oversized(&to_text(&line[..RECORD_BYTES])));
-    } else {
+    if line.len() <= RECORD_BYTES {
         out(Line::Whole(&to_text(line)));
+        return;
     }
+    let (start, rest) = line.split_at(floor_boundary(line, RECORD_BYTES));
+    out(Line::Oversized(&to_text(start)));
+    out(Line::Rest(&to_text(rest)));
+}
+
+/// The last offset up to `offset` that does not lie within a character.
+fn floor_boundary(bytes: &[u8], offset: usize) -> usize {
+    let is_boundary = |&at: &usize| !matches!(bytes.get(at), Some(0x80..0xc0));
+    let mut nearest = (0..=offset).rev().take(char::MAX.len_utf8());
+    nearest.find(is_boundary).unwrap_or(offset)
 }
 
 fn to_text(bytes: &[u8]) -> Cow<'_, str> {
@@ -222,13 +269,15 @@ mod tests {
     use super::*;
     use crate::decode::testing::UP;
 
-    /// The lines, with a restart after each chunk. An oversized one shows as its length.
+    /// The lines, with a restart after each chunk. The start of an oversized one shows as its size.
     fn cut(bytes: impl AsRef<[u8]>, chunk_bytes: usize) -> Vec<String> {
         let mut found = Vec::new();
         let mut keep = |line: Line<'_>| match line {
             Line::Whole("") => {}
             Line::Whole(text) => found.push(text.trim_end().to_owned()),
             Line::Oversized(start) => found.push(format!("{} bytes", start.len())),
+            Line::Rest(text) => found.last_mut().unwrap().push_str(text.trim_end()),
+            Line::Unsupported(advice) => found.push(advice.to_owned()),
         };
         let mut lines = Lines::default();
         for chunk in bytes.as_ref().chunks(chunk_bytes) {
@@ -263,11 +312,28 @@ mod tests {
     }
 
     #[test]
-    fn an_oversized_line_costs_only_its_own_end() {
-        let long = UP.to_owned() + &"x".repeat(RECORD_BYTES + 1000);
+    fn an_export_on_one_line_is_not_cut_at_the_headers_in_it() {
+        let export = format!(r#"[{{"message": "k3s: {UP}"}}, {{"message": "k3s: {UP}"}}]"#);
+        assert_eq!(cut(&export, 5), [export]);
+    }
+
+    #[test]
+    fn an_oversized_line_is_handed_on_in_parts() {
+        let start = format!("{UP}{}", "x".repeat(RECORD_BYTES - 1 - UP.len()));
+        let rest = "µ".repeat(1 << 20);
+        let wanted = format!("{} bytes{rest}", start.len());
         for separator in ["\n", " "] {
-            let lines = cut(format!("{long}{separator}{UP}"), 1 << 20);
-            assert_eq!(lines, [&format!("{RECORD_BYTES} bytes"), UP]);
+            let lines = cut(format!("{start}{rest}{separator}{UP}"), (1 << 20) + 1);
+            assert!(lines == [&wanted, UP]);
+        }
+    }
+
+    #[test]
+    fn nothing_is_read_from_a_binary_file() {
+        for chunk_bytes in [1, 1000] {
+            let lines = cut(format!("LPKSHHRH\0\nMESSAGE={UP}\n"), chunk_bytes);
+            assert_eq!(lines.len(), 1);
+            assert!(lines[0].contains("journalctl --file"));
         }
     }
 }

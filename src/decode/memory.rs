@@ -1,14 +1,17 @@
 //! All that the forms keep from one line to the next.
 
 use super::pieces::Pieces;
-use super::pretty::Pretty;
+use super::stream::JsonStream;
 use super::table::{Splitter, Table};
-use crate::checkpoint::Decoding;
+use crate::checkpoint::{Decoding, JsonValue};
 
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
     pub pieces: Pieces,
-    pub pretty: Pretty,
+    /// The JSON value whose end has not come.
+    pub json: JsonStream,
+    /// While the parts of an oversized line go to `json`, what stood before the JSON in that line.
+    pub long_line_prefix: Option<String>,
     /// The CSV table whose header row has been seen.
     pub table: Option<Table>,
     /// The last record opened a `key=<` value, whose lines start with a tab and may quote anything.
@@ -24,13 +27,15 @@ pub struct Memory {
 impl Memory {
     /// Whether the next line goes on with a document, whatever it looks like.
     pub fn is_within_document(&self) -> bool {
-        self.pretty.is_open() || self.table.is_some()
+        self.json.is_open() || self.long_line_prefix.is_some() || self.table.is_some()
     }
 
     pub fn save(&self) -> Decoding {
         Decoding {
             split_records: self.pieces.save(),
-            pretty_json: self.pretty.save(),
+            pretty_json: None,
+            json: self.json.save(),
+            long_line_prefix: self.long_line_prefix.clone(),
             csv: self.table.as_ref().map(Table::save),
             is_within_value: self.is_within_value,
             is_tab_indented: self.is_tab_indented,
@@ -38,9 +43,15 @@ impl Memory {
     }
 
     pub fn restore(saved: Decoding) -> Self {
+        let pretty_json = saved.pretty_json.map(|pretty| JsonValue {
+            text: pretty.text,
+            ..JsonValue::default()
+        });
+        let json = saved.json.or(pretty_json);
         Self {
             pieces: Pieces::restore(saved.split_records),
-            pretty: saved.pretty_json.map(Pretty::restore).unwrap_or_default(),
+            json: json.map(JsonStream::restore).unwrap_or_default(),
+            long_line_prefix: saved.long_line_prefix,
             table: saved.csv.map(Table::restore),
             is_within_value: saved.is_within_value,
             is_tab_indented: saved.is_tab_indented,

@@ -8,11 +8,14 @@ mod entry;
 mod envelope;
 mod forms;
 mod json;
+mod latencies;
 mod lines;
+mod magic;
 mod memory;
+mod names;
 mod pieces;
-mod pretty;
 mod start;
+mod stream;
 mod table;
 #[cfg(test)]
 mod testing;
@@ -22,7 +25,7 @@ pub use lines::{Line, Lines};
 pub use unwrap::Records;
 
 use self::envelope::Envelope;
-use self::forms::{FORMS, cri, csv, klog, trace_line};
+use self::forms::{FORMS, cri, csv, json_stream, klog, trace_line};
 use self::memory::Memory;
 use self::unwrap::Unwrapper;
 use crate::checkpoint::Decoding;
@@ -38,22 +41,43 @@ impl Decoder {
     /// Hands on the records that this line holds or completes.
     #[inline]
     pub fn line(&mut self, line: Line<'_>, out: &mut impl Records) {
-        let text = match line {
-            Line::Whole("") => return,
-            Line::Whole(text) => text.strip_suffix('\r').unwrap_or(text),
+        if let Line::Whole(text) = line
+            && !self.memory.is_within_document()
+            && self.common_line(without_return(text), out)
+        {
+            return;
+        }
+        self.other_line(line, out);
+    }
+
+    fn other_line(&mut self, line: Line<'_>, out: &mut dyn Records) {
+        let unwrapper = &mut Unwrapper::new(FORMS, &mut self.memory, out);
+        let envelope = &Envelope::NONE;
+        if !matches!(line, Line::Rest(_)) {
+            json_stream::end_long_line(envelope, unwrapper);
+        }
+        match line {
+            Line::Whole("") => {}
+            Line::Whole(text) => unwrapper.file_line(without_return(text)),
             Line::Oversized(start) => {
-                out.record(&Origin::UNNAMED, Record::Oversized);
-                start
+                if !json_stream::start_long_line(start, envelope, unwrapper) {
+                    unwrapper.out.record(&Origin::UNNAMED, Record::Oversized);
+                    unwrapper.file_line(start);
+                }
             }
-        };
-        if self.memory.is_within_document() || !self.common_line(text, out) {
-            Unwrapper::new(FORMS, &mut self.memory, out).file_line(text);
+            Line::Rest(text) => json_stream::continue_long_line(text, envelope, unwrapper),
+            Line::Unsupported(advice) => {
+                unwrapper
+                    .out
+                    .record(&Origin::UNNAMED, Record::Unsupported(advice));
+            }
         }
     }
 
     /// Hands on what still waits for its rest.
     pub fn flush(&mut self, out: &mut impl Records) {
         let mut unwrapper = Unwrapper::new(FORMS, &mut self.memory, out);
+        json_stream::flush(&Envelope::NONE, &mut unwrapper);
         unwrapper.flush_pieces();
         csv::flush(&mut unwrapper);
     }
@@ -86,4 +110,8 @@ impl Decoder {
         }
         trace_line::read(text, &envelope, out) || klog::read(text, &envelope, &mut self.memory, out)
     }
+}
+
+fn without_return(line: &str) -> &str {
+    line.strip_suffix('\r').unwrap_or(line)
 }

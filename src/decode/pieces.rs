@@ -2,6 +2,8 @@
 
 use compact_str::CompactString;
 
+use super::start;
+use super::stream::{JsonStream, Output};
 use crate::checkpoint::{ServerKey, SplitRecord};
 use crate::limits::{RECORD_BYTES, SPLIT_RECORDS};
 use crate::model::Origin;
@@ -28,6 +30,8 @@ pub struct Joined {
     pub text: String,
     /// The text has lost its end.
     pub is_oversized: bool,
+    /// An audit event that has outgrown `text`. It goes back there without its bodies when it ends.
+    event: JsonStream,
 }
 
 impl Joined {
@@ -40,6 +44,7 @@ impl Joined {
             time: first.time.into(),
             text: String::new(),
             is_oversized: false,
+            event: JsonStream::default(),
         }
     }
 
@@ -53,12 +58,38 @@ impl Joined {
 
     /// Adds as much of the text as keeps the line within `limit` bytes.
     fn push(&mut self, text: &str, limit: usize) {
-        if self.is_oversized {
-            return;
-        }
         let room = limit.saturating_sub(self.text.len());
-        self.is_oversized = text.len() > room;
-        self.text.push_str(clip(text, room));
+        if self.event.is_open() {
+            self.push_to_event(text, limit);
+        } else if self.is_oversized {
+            // Nothing after a gap is kept.
+        } else if text.len() > room && start::audit_event(&self.text) == Some(0) {
+            self.is_oversized = true;
+            let so_far = std::mem::take(&mut self.text) + text;
+            self.push_to_event(&so_far, limit);
+        } else {
+            self.is_oversized = text.len() > room;
+            self.text.push_str(clip(text, room));
+        }
+    }
+
+    fn push_to_event(&mut self, text: &str, limit: usize) {
+        self.event.feed(text, &mut |output| {
+            if let Output::Text(event) = output
+                && self.text.is_empty()
+                && event.len() <= limit
+            {
+                self.text = event.to_owned();
+                self.is_oversized = false;
+            }
+        });
+        if self.size() > limit {
+            self.event = JsonStream::default();
+        }
+    }
+
+    fn size(&self) -> usize {
+        self.text.len() + self.event.size()
     }
 
     fn save(&self) -> SplitRecord {
@@ -72,6 +103,7 @@ impl Joined {
             time: self.time.clone(),
             text: self.text.clone(),
             is_oversized: self.is_oversized,
+            event: self.event.save(),
         }
     }
 
@@ -84,6 +116,7 @@ impl Joined {
             time: saved.time,
             text: saved.text,
             is_oversized: saved.is_oversized,
+            event: saved.event.map(JsonStream::restore).unwrap_or_default(),
         }
     }
 }
@@ -105,7 +138,7 @@ impl Pieces {
     pub fn add(&mut self, origin: Origin<'_>, piece: Piece<'_>) -> Option<Joined> {
         let earlier = self.take(origin, piece.is_stdout);
         let mut joined = earlier.unwrap_or_else(|| Joined::new(origin, piece));
-        let others: usize = self.waiting.iter().map(|other| other.text.len()).sum();
+        let others: usize = self.waiting.iter().map(Joined::size).sum();
         joined.push(piece.text, RECORD_BYTES.saturating_sub(others));
         if piece.is_last {
             return Some(joined);

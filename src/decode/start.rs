@@ -18,6 +18,8 @@ enum Evidence {
 const CRI: &str = r"\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-][\d:]{4,5}) std(?:err|out) [FP]";
 const KLOG: &str = r"[IWEF]\d{4} \d\d:\d\d:\d\d\.\d{6} {1,9}\d{1,10} [^\s\]]{0,99}:\d{1,7}\]";
 
+const AUDIT_EVENT: &str = r#"{"kind":"Event""#;
+
 const STARTS: &[(Evidence, &str)] = &[
     (Evidence::Header, KLOG),
     (
@@ -38,6 +40,11 @@ static HEADER: LazyLock<Regex> =
 static LINE: LazyLock<Regex> = LazyLock::new(|| compile("", Evidence::Line));
 static LEADING_LINE: LazyLock<Regex> = LazyLock::new(|| compile("^", Evidence::Line));
 static HINT: LazyLock<Regex> = LazyLock::new(|| compile("", Evidence::Hint));
+
+static JSON: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?-u)^(?:\xef\xbb\xbf)?\s*(?:[\[{]\s*)+(?:"|$)"#;
+    Regex::new(pattern).expect("the pattern is valid")
+});
 
 /// Matches `before`, and then any start that proves at least so much.
 fn compile(before: &str, least: Evidence) -> Regex {
@@ -62,6 +69,23 @@ pub fn is_within(text: &[u8]) -> bool {
 /// Whether the text starts as a line of a log does.
 pub fn leads(text: &str) -> bool {
     LEADING_LINE.is_match(text.as_bytes())
+}
+
+/// Whether the text starts as a JSON object or array does, however little of it has come.
+pub fn opens_json(text: &[u8]) -> bool {
+    JSON.is_match(&text[..text.len().min(LONGEST_HEADER)])
+}
+
+/// Whether a string that no name marks as a message is worth trying as one.
+pub fn may_be_message(text: &str) -> bool {
+    text.starts_with("{\"") || is_within(text.as_bytes())
+}
+
+/// Where an audit event starts, if it is the first record in the text.
+pub fn audit_event(text: &str) -> Option<usize> {
+    let header = next_header(text.as_bytes(), 0)?;
+    let before = header.as_bytes().strip_suffix(AUDIT_EVENT.as_bytes())?;
+    Some(header.start() + before.len())
 }
 
 /// Each offset at which a record may start, from the left.

@@ -1,6 +1,7 @@
 //! Decodes text for the unit tests of the forms.
 
 use super::{Decoder, Lines, Records};
+use crate::checkpoint::Decoding;
 use crate::model::{Origin, Record};
 
 /// A line of klog's, which decodes to `info a.go up`.
@@ -17,6 +18,7 @@ impl Records for Descriptions {
             }
             Record::TraceLine(line) => line.to_owned(),
             Record::Audit(event) => format!("audit {} {}", event.id, event.stage),
+            Record::Unsupported(advice) => format!("unsupported {advice}"),
             Record::Crash => "crash".to_owned(),
             Record::Oversized => "oversized".to_owned(),
             Record::Unrecognized(line) => format!("unrecognized {line}"),
@@ -34,8 +36,13 @@ impl Records for Descriptions {
 
 /// Describes each record of the log. All state passes through its stored form after each line.
 pub fn decode(log: impl AsRef<[u8]>) -> Vec<String> {
+    decode_after(Decoding::default(), log)
+}
+
+/// Like [`decode`], but goes on from a checkpoint.
+pub fn decode_after(saved: Decoding, log: impl AsRef<[u8]>) -> Vec<String> {
     let mut records = Descriptions(Vec::new());
-    let mut decoder = Decoder::default();
+    let mut decoder = Decoder::restore(saved);
     let mut lines = Lines::default();
     let mut decode_line = |line: super::Line<'_>| {
         decoder.line(line, &mut records);

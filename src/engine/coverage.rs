@@ -32,10 +32,17 @@ impl Coverage {
         self.unrecognized += 1;
     }
 
+    pub(super) fn add_unsupported(&mut self, advice: &str) {
+        self.unsupported.get_or_insert_with(|| advice.to_owned());
+    }
+
     /// Why the log gave nothing, if it did not.
     pub fn complaint(&self) -> Option<String> {
         if self.records > 0 {
             return None;
+        }
+        if let Some(advice) = &self.unsupported {
+            return Some(format!("holds {advice}"));
         }
         let fix = "give it kube-apiserver's own output or its audit log";
         Some(match &self.first_line {
@@ -48,6 +55,9 @@ impl Coverage {
     /// What a reader of the results should know about the log.
     pub fn remarks(&self) -> Vec<String> {
         let mut remarks = Vec::new();
+        if let Some(advice) = &self.unsupported {
+            remarks.push(format!("a part of it was not read, as it holds {advice}"));
+        }
         if self.unrecognized > 0 {
             // The line is not quoted, as it may be part of a request's or a response's body.
             let total = self.records + self.unrecognized + self.foreign;

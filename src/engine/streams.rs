@@ -150,6 +150,7 @@ impl<D: Downstream> Records for Router<'_, D> {
         };
         match record {
             Record::Unrecognized(line) => streams.coverage.add_unrecognized(line),
+            Record::Unsupported(advice) => streams.coverage.add_unsupported(advice),
             Record::Oversized | Record::Crash => {}
             _ => streams.coverage.records += 1,
         }

@@ -19,6 +19,8 @@ pub enum Record<'a> {
     Oversized,
     /// A line of no known form.
     Unrecognized(&'a str),
+    /// Input of a format that is not read. The text names the format and the way to convert it.
+    Unsupported(&'static str),
 }
 
 impl Record<'_> {

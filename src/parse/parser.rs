@@ -37,7 +37,9 @@ impl Parser {
             Record::Audit(event) => audit::read(event, last_time, out),
             Record::Crash => out.event(last_time, lines::crash()),
             Record::Oversized => out.event(last_time, Event::Flaw(Flaw::OversizedRecord)),
-            Record::Unrecognized(_) => out.event(last_time, Event::Flaw(Flaw::UnrecognizedLine)),
+            Record::Unrecognized(_) | Record::Unsupported(_) => {
+                out.event(last_time, Event::Flaw(Flaw::UnrecognizedLine))
+            }
         }
     }
 

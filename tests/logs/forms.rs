@@ -1,8 +1,9 @@
 //! However a log was saved, it gives the same result.
 
+use apiserver_log_exporter::limits::RECORD_BYTES;
 use apiserver_log_exporter::parse::Dating;
 use jiff::tz::TimeZone;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -287,6 +288,108 @@ fn quoted_or_exported() {
     ] {
         assert_same(form, log, apiserver);
     }
+}
+
+/// A stream of Loki's that holds the lines.
+fn loki_answer(log: &str) -> Value {
+    let pairs: Vec<_> = log
+        .lines()
+        .map(|line| json!(["1798882547000000000", line]))
+        .collect();
+    let stream = json!({"stream": {"pod": "p", "stream": "stderr"}, "values": pairs});
+    json!({"status": "success", "data": {"resultType": "streams", "result": [stream]}})
+}
+
+#[test]
+fn as_a_store_answers_a_query() {
+    let log = clean();
+    let each = |entry: fn(&str) -> Value| log.lines().map(entry).collect::<Vec<_>>();
+    let columns = json!([{"name": "PodName"}, {"name": "Message"}]);
+    let rows = each(|line| json!(["p", line]));
+    let hits = each(
+        |line| json!({"_source": {"message": line, "stream": "stderr", "kubernetes": {"pod": {"name": "p"}}}}),
+    );
+    let batches = each(|line| json!({"logStream": "p", "logEvents": [{"message": line}]}));
+    for (form, answer) in [
+        ("Loki", loki_answer(&log)),
+        (
+            "Azure",
+            json!({"tables": [{"columns": columns, "rows": rows}]}),
+        ),
+        ("Elasticsearch", json!({"took": 3, "hits": {"hits": hits}})),
+    ] {
+        assert_same(form, format!("{answer}"), "p");
+        assert_same(form, format!("{answer:#}"), "p");
+    }
+    assert_same(
+        "Firehose",
+        batches.iter().map(Value::to_string).collect::<String>(),
+        "p",
+    );
+    let labels = r#"2027-01-02T09:35:47Z {container="kube-apiserver", pod="p"}"#;
+    assert_same("logcli", each_line(|line| format!("{labels} {line}")), "p");
+}
+
+#[test]
+fn an_export_over_the_limit_of_a_line_is_read_whole_across_restarts() {
+    let agent = "a".repeat(1500);
+    let requests = RECORD_BYTES as i64 / 1000;
+    let log: String = (0..requests)
+        .map(|index| slow_get("pods", &agent, 2000 * index, 2000 * index + 900))
+        .collect();
+    let answer = loki_answer(&log);
+    let last = line('I', 0, "a.go", "up");
+    for export in [
+        format!("{answer}\n{last}"),
+        format!("{answer} {last}"),
+        format!("{answer:#}\n{last}"),
+    ] {
+        let chunks: Vec<_> = export.as_bytes().chunks(999_983).collect();
+        let dating = Dating {
+            zone: TimeZone::UTC,
+            year: None,
+        };
+        let output = read_chunks(&chunks, &dating, true);
+        let by_server = output.by("slow_requests_total", &["apiserver"]);
+        assert_eq!(by_server, sums([("p", requests as i32)]));
+        assert_eq!(output.total("lines_total"), requests as f64 + 1.0);
+        assert_eq!(output.total("exporter_oversized_records_total"), 0.0);
+        assert_eq!(output.coverage.unrecognized, 0);
+    }
+}
+
+#[test]
+fn the_replicas_of_gke_stay_apart() {
+    let entry = |zone: &str| {
+        json!({
+            "jsonPayload": {"message": "Version: v1.30.1"},
+            "resource": {"labels": {"component_location": zone, "component_name": "apiserver"}},
+            "sourceLocation": {"file": "server.go"},
+            "timestamp": "2026-06-15T12:00:00Z",
+        })
+    };
+    let output = read(json!([entry("us-east1-b"), entry("us-east1-c")]).to_string());
+    assert_eq!(
+        output.by("starts_total", &["apiserver"]),
+        sums([("us-east1-b", 1), ("us-east1-c", 1)])
+    );
+}
+
+#[test]
+fn what_cannot_be_read_is_refused_with_the_way_to_convert_it() {
+    let scrap = start(0, "v1.30.1");
+    for (input, tool) in [
+        (format!("PAR1\x15\x04\n{scrap}"), "duckdb"),
+        (format!("LPKSHHRH\0\nMESSAGE={scrap}"), "journalctl --file"),
+        (r#"[{"time": 1, "data": "STAxMDI="}]"#.to_owned(), "jq -r"),
+    ] {
+        let complaint = read(input).coverage.complaint().unwrap();
+        assert!(complaint.contains(tool), "{complaint}");
+    }
+    let remarks = read(scrap + r#"[{"time": 1, "data": "STAxMDI="}]"#)
+        .coverage
+        .remarks();
+    assert!(remarks[0].contains("jq -r"), "{remarks:?}");
 }
 
 #[test]

@@ -1,60 +1,52 @@
 //! An event of the audit log. Its request and response objects are never read.
 
-use std::borrow::Cow;
-
+use crate::decode::entry::Entry;
 use crate::decode::envelope::Envelope;
 use crate::decode::json::{self, Object};
+use crate::decode::latencies::Latencies;
 use crate::decode::unwrap::Unwrapper;
 use crate::model::{AuditEvent, Record};
-use crate::text::unescape;
 
-const LATENCY_PREFIX: &str = "apiserver.latency.k8s.io/";
-/// The latency annotations that are kept of one event.
-const LATENCIES: usize = 32;
+/// An event has no members of these names, so a shipper has added them.
+const ADDED_MEMBERS: [&str; 6] = [
+    "cluster",
+    "cluster_name",
+    "host",
+    "hostname",
+    "node_name",
+    "pod",
+];
 
 pub fn open(object: &Object<'_>, envelope: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) -> bool {
     let Some(event) = parse(object) else {
         return false;
     };
-    unwrapper
-        .out
-        .record(&envelope.origin, Record::Audit(&event));
+    let added = Entry::from_some(object, |name, _| ADDED_MEMBERS.contains(&name));
+    let origin = match &added {
+        Some(entry) => entry.describe(envelope).origin,
+        None => envelope.origin,
+    };
+    unwrapper.out.record(&origin, Record::Audit(&event));
     true
 }
 
 fn parse<'a>(object: &Object<'a>) -> Option<AuditEvent<'a>> {
+    let id = json::string(object.get("auditID")?);
+    let mut latencies = Latencies::default();
+    latencies.add_annotations(object.get("annotations").unwrap_or_default());
     Some(AuditEvent {
-        id: json::string(object.get("auditID")?),
+        id,
         stage: json::string(object.get("stage")?),
         uri: object.string("requestURI"),
         verb: object.string("verb"),
         user: object.object("user").string("username"),
         user_agent: object.string("userAgent"),
-        source_ip: first_string(object.get("sourceIPs").unwrap_or_default()).into(),
+        source_ip: json::first_string(object.get("sourceIPs").unwrap_or_default()).into(),
         code: object.object("responseStatus").string("code").parse().ok(),
         received: object.string("requestReceivedTimestamp"),
         staged: object.string("stageTimestamp"),
-        latencies: latencies(object.get("annotations").unwrap_or_default()),
+        latencies: latencies.0,
     })
-}
-
-/// The first element of an array of strings that need no escapes.
-fn first_string(list: &str) -> &str {
-    list.split('"').nth(1).unwrap_or_default()
-}
-
-fn latencies(annotations: &str) -> Vec<(Cow<'_, str>, Cow<'_, str>)> {
-    // Only slow requests have them, so most annotations need not be parsed.
-    if !annotations.contains("latency") {
-        return Vec::new();
-    }
-    let annotations = Object::parse(annotations).unwrap_or_default();
-    annotations
-        .members()
-        .map(|(key, value)| (unescape(key), json::string(value)))
-        .filter(|(key, _)| key.starts_with(LATENCY_PREFIX))
-        .take(LATENCIES)
-        .collect()
 }
 
 #[cfg(test)]

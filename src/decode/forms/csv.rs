@@ -2,12 +2,13 @@
 
 use memchr::memchr_iter;
 
-use crate::decode::entry::{self, Entry, Part};
+use crate::decode::entry::Entry;
 use crate::decode::envelope::Envelope;
+use crate::decode::names::{self, Part};
 use crate::decode::table::{COLUMNS, DELIMITERS, Table};
 use crate::decode::unwrap::{Layer, Unwrapper};
 
-/// Starts a table at a row that names at least a message and a time.
+/// Starts a table at a row that names a message and a time, or the parts of an audit event.
 pub fn header(line: &str, _: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) -> bool {
     let occurrences = |&delimiter: &u8| memchr_iter(delimiter, line.as_bytes()).count();
     let Some(delimiter) = DELIMITERS.into_iter().max_by_key(occurrences) else {
@@ -16,10 +17,13 @@ pub fn header(line: &str, _: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) -> bo
     let names_part = |part: Part| {
         line.split(char::from(delimiter))
             .take(COLUMNS)
-            .filter_map(entry::meaning)
+            .filter_map(|name| names::meaning("", name))
             .any(|meaning| meaning.part == part)
     };
-    if !names_part(Part::Message) || !names_part(Part::Time) {
+    let has_messages = names_part(Part::Message) && names_part(Part::Time);
+    let has_events =
+        names_part(Part::AuditId) && (names_part(Part::Stage) || names_part(Part::Method));
+    if !has_messages && !has_events {
         return false;
     }
     let columns = unwrapper.memory.splitter.cells(line, delimiter);

@@ -1,12 +1,16 @@
 //! Docker's json-file driver: `{"log":"text\n","stream":"stderr","time":"…"}`. A line is split into
 //! pieces, of which only the last ends with a line break.
 
-use crate::decode::entry::{Entry, Part};
+use crate::decode::entry::Entry;
 use crate::decode::envelope::Envelope;
+use crate::decode::names::Part;
 use crate::decode::pieces::Piece;
 use crate::decode::start;
 use crate::decode::unwrap::Unwrapper;
 use crate::model::EnvelopeTime;
+
+/// Docker cuts a line at this size.
+const PIECE_BYTES: usize = 16 << 10;
 
 pub fn open(entry: &Entry<'_>, envelope: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) -> bool {
     let Some(stream) = entry.get(Part::Stream) else {
@@ -19,10 +23,12 @@ pub fn open(entry: &Entry<'_>, envelope: &Envelope<'_>, unwrapper: &mut Unwrappe
     let EnvelopeTime::Text(time) = envelope.time else {
         return false;
     };
+    // A store that renames the message may keep the stream, and strip the line break.
+    let may_be_piece = entry.has_first_name(Part::Message) || text.len() >= PIECE_BYTES;
     let piece = Piece {
         time,
         is_stdout: stream == "stdout",
-        is_last: text.ends_with('\n'),
+        is_last: text.ends_with('\n') || !may_be_piece,
         text,
     };
     // Shippers that imitate Docker strip the line break, so the next line must end the one before.

@@ -1,9 +1,10 @@
-//! An entry of a log store's export, or of a log shipper. `decode::entry` lists the names that
+//! An entry of a log store's export, or of a log shipper. `decode::names` lists the names that
 //! stores give to the message and to what describes it.
 
-use crate::decode::entry::{Entry, Part};
+use crate::decode::entry::Entry;
 use crate::decode::envelope::Envelope;
 use crate::decode::json::Object;
+use crate::decode::names::Part;
 use crate::decode::unwrap::{Layer, Unwrapper, is_filler};
 
 pub fn object(object: &Object<'_>, envelope: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) -> bool {

@@ -1,27 +1,32 @@
 //! Every envelope and every kind of record, each in a file of its own.
 
 mod audit;
+mod audit_columns;
 mod crash;
 pub mod cri;
 pub mod csv;
 mod decoration;
 mod docker;
 mod export;
+mod gke_audit;
 mod json;
+pub mod json_stream;
 pub mod klog;
 mod klog_json;
 mod list;
+mod logcli;
 mod prefix;
-mod pretty_json;
+mod row;
 mod split_header;
 pub mod trace_line;
+mod unnamed_message;
 
 use super::unwrap::Form;
 
 /// The forms in the order in which they are tried. One that goes on with earlier lines comes before
 /// any that could mistake its line, and one that searches a line comes after those that know theirs.
 pub const FORMS: &[Form] = &[
-    Form::FileLine(pretty_json::next_line),
+    Form::FileLine(json_stream::next_line),
     Form::FileLine(csv::next_line),
     Form::Text(trace_line::open),
     Form::Text(klog::open),
@@ -32,13 +37,17 @@ pub const FORMS: &[Form] = &[
     Form::Text(list::open),
     Form::Text(cri::open),
     Form::Text(crash::open),
+    Form::FileLine(json_stream::first_line),
+    Form::Line(logcli::open),
     Form::Line(prefix::open),
     Form::FileLine(csv::header),
-    Form::FileLine(pretty_json::first_line),
     Form::Object(audit::open),
     Form::Object(klog_json::open),
     Form::Object(export::object),
     Form::Object(list::wrapper),
+    Form::Object(unnamed_message::open),
+    Form::Entry(audit_columns::open),
+    Form::Entry(gke_audit::open),
     Form::Entry(split_header::open),
     Form::Entry(docker::open),
     Form::Entry(export::message),

@@ -1,8 +1,9 @@
 //! An entry whose store has taken klog's header apart, as Cloud Logging does.
 
-use crate::decode::entry::{self, Entry, Part};
+use crate::decode::entry::{self, Entry};
 use crate::decode::envelope::Envelope;
 use crate::decode::forms::klog;
+use crate::decode::names::Part;
 use crate::decode::unwrap::Unwrapper;
 use crate::model::{Message, Record, Stamp};
 

@@ -268,7 +268,7 @@ mod tests {
         files.scan(list, true, &mut taken, now());
         let mut text = String::new();
         let mut keep = |line: Line<'_>| {
-            let (Line::Whole(line) | Line::Oversized(line)) = line;
+            let Line::Whole(line) = line else { return };
             text.extend([line, "\n"]);
         };
         while files.read(&mut [0; 4096], now(), &mut keep) > 0 {}

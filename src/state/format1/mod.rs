@@ -133,6 +133,7 @@ impl From<Coverage> for checkpoint::Coverage {
             backward: old.backward,
             forward: old.forward,
             last_time: old.last_time,
+            ..Self::default()
         }
     }
 }

@@ -85,6 +85,7 @@ impl From<Decoder> for Decoding {
             csv: old.table,
             is_within_value: old.is_within_value,
             is_tab_indented: old.is_tab_indented,
+            ..Self::default()
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Line splitting, prefixes, CRI, quoting, CSV and pretty-printed exports.
+//! Line splitting, prefixes, CRI, quoting, CSV and exports, through every stage.
 
 #![no_main]
 
