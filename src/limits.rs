@@ -38,7 +38,7 @@ pub const LABEL_BYTES: usize = 253;
 pub const TEXT_BYTES: usize = 2048;
 /// Requests that the span of a stall links to.
 pub const STALL_LINKS: usize = 128;
-/// Encoded spans from standard input that wait for the collector.
+/// The memory of spans from standard input that wait for the collector.
 pub const SPAN_QUEUE_BYTES: usize = 8 << 20;
 /// The end of standard input that is kept for the live page.
 pub const PIPE_HISTORY_BYTES: usize = 4 << 20;

@@ -18,9 +18,9 @@ pub fn provider() -> Arc<CryptoProvider> {
 }
 
 pub fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let read = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let certificates =
-        read.with_context(|| format!("cannot read certificates from {}", path.display()))?;
+    let certificates: Vec<_> = CertificateDer::pem_file_iter(path)
+        .and_then(Iterator::collect)
+        .with_context(|| format!("cannot read certificates from {}", path.display()))?;
     ensure!(
         !certificates.is_empty(),
         "{} holds no PEM certificate",

@@ -1,8 +1,17 @@
 //! Delivery to an OpenTelemetry collector.
+//!
+//! [`Sender`] decides what to send next and when. [`Client`] makes one request at a time, and turns
+//! each answer into a verdict.
 
 mod client;
+mod connection;
+mod endpoint;
+mod envelope;
+mod exporter;
 mod sender;
 pub mod settings;
+mod transport;
+mod variables;
 mod verdict;
 
 pub use client::Client;

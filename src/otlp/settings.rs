@@ -1,17 +1,25 @@
-//! Where and how to send, from the flags and the standard `OTEL_*` variables. Flags win; an empty variable is unset.
+//! Where and how to send, from the flags and the standard `OTEL_*` variables. Flags win.
 
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+use http::header::USER_AGENT;
 use http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use opentelemetry_otlp::{
-    Compression, OTEL_EXPORTER_OTLP_PROTOCOL_GRPC, OTEL_EXPORTER_OTLP_PROTOCOL_HTTP_PROTOBUF,
+    OTEL_EXPORTER_OTLP_PROTOCOL_GRPC, OTEL_EXPORTER_OTLP_PROTOCOL_HTTP_PROTOBUF,
     OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT,
 };
-use percent_encoding::percent_decode_str;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+use super::endpoint;
+use super::variables::{ENVIRONMENT, PAIRS, Variable, Variables, pairs};
+
+const AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
+const DEFAULT_METRIC_INTERVAL: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Protocol {
     #[value(name = OTEL_EXPORTER_OTLP_PROTOCOL_HTTP_PROTOBUF)]
     Http,
@@ -36,192 +44,279 @@ impl Signal {
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    pub signal: Signal,
     pub protocol: Protocol,
     pub uri: Uri,
     pub headers: HeaderMap,
     pub timeout: Duration,
     pub is_gzipped: bool,
-    pub authority_file: Option<PathBuf>,
-    /// A certificate and its key.
-    pub client_files: Option<(PathBuf, PathBuf)>,
-    pub batch_spans: usize,
+    /// The certificates to trust in place of the system's.
+    pub trusted_file: Option<PathBuf>,
+    pub client_files: Option<ClientFiles>,
+    pub spans_per_request: usize,
+}
+
+/// What the exporter shows to a collector that asks for a client certificate.
+#[derive(Clone, Debug)]
+pub struct ClientFiles {
+    pub certificate: PathBuf,
+    pub key: PathBuf,
 }
 
 impl Settings {
-    /// `None` when nothing is to be sent.
+    /// Returns `None` when the signal is not to be sent.
     pub fn new(
         signal: Signal,
         endpoint: Option<&str>,
         protocol: Option<Protocol>,
     ) -> Result<Option<Self>> {
-        let upper = signal.name().to_uppercase();
-        let own = |name: &str| variable(&format!("OTEL_EXPORTER_OTLP_{upper}_{name}"));
-        let general = |name: &str| variable(&format!("OTEL_EXPORTER_OTLP_{name}"));
-        let either = |name: &str| own(name).or_else(|| general(name));
-        let wrong = |name: &str, expected: &str| {
-            format!("OTEL_EXPORTER_OTLP_{name} (or its _{upper}_ form) must be {expected}")
-        };
-
-        let is_off = is(variable("OTEL_SDK_DISABLED"), "true")
-            || is(variable(&format!("OTEL_{upper}_EXPORTER")), "none");
-        let (endpoint, is_base) = match (endpoint, own("ENDPOINT"), general("ENDPOINT")) {
-            (Some(flag), ..) if !is_off => (flag.to_owned(), true),
-            (None, Some(own), _) if !is_off => (own, false),
-            (None, None, Some(general)) if !is_off => (general, true),
-            _ => return Ok(None),
-        };
-        let protocol = match (protocol, either("PROTOCOL")) {
-            (Some(flag), _) => flag,
-            (None, Some(name)) => clap::ValueEnum::from_str(&name, true)
-                .map_err(|_| anyhow!(wrong("PROTOCOL", "http/protobuf or grpc")))?,
-            (None, None) => Protocol::Http,
-        };
-        let compression = either("COMPRESSION")
-            .map(|name| name.to_lowercase())
-            .filter(|name| name != "none");
-        let is_gzipped = compression.map(|name| {
-            name.parse()
-                .is_ok_and(|kind: Compression| kind == Compression::Gzip)
-        });
-        ensure!(
-            is_gzipped != Some(false),
-            wrong("COMPRESSION", "gzip or none")
-        );
-        let timeout = either("TIMEOUT")
-            .map(|millis| millis.parse())
-            .transpose()
-            .context(wrong("TIMEOUT", "milliseconds"))?;
-        let client_files = match (either("CLIENT_CERTIFICATE"), either("CLIENT_KEY")) {
-            (Some(certificate), Some(key)) => Some((certificate.into(), key.into())),
-            (None, None) => None,
-            _ => bail!(wrong(
-                "CLIENT_CERTIFICATE",
-                "given together with OTEL_EXPORTER_OTLP_CLIENT_KEY"
-            )),
-        };
-        Ok(Some(Self {
-            signal,
-            protocol,
-            uri: uri(
-                &endpoint,
-                protocol,
-                is_base.then_some(signal),
-                is(either("INSECURE"), "true"),
-            )?,
-            // Header values are secrets, so the message does not quote them.
-            headers: headers(&either("HEADERS").unwrap_or_default())
-                .context(wrong("HEADERS", "key=value pairs joined by commas"))?,
-            timeout: timeout.map_or(OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT, |millis| {
-                if millis == 0 {
-                    Duration::MAX
-                } else {
-                    Duration::from_millis(millis)
-                }
-            }),
-            is_gzipped: is_gzipped.is_some(),
-            authority_file: either("CERTIFICATE").map(PathBuf::from),
-            client_files,
-            batch_spans: positive("OTEL_BSP_MAX_EXPORT_BATCH_SIZE")?.unwrap_or(usize::MAX),
-        }))
+        let variables = ENVIRONMENT;
+        SignalVariables { variables, signal }.settings(endpoint, protocol)
     }
 }
 
 pub fn wants_metrics() -> bool {
-    is(variable("OTEL_METRICS_EXPORTER"), "otlp")
+    let exporter = ENVIRONMENT.get("OTEL_METRICS_EXPORTER");
+    exporter.is_some_and(|exporter| exporter.is("otlp"))
 }
 
 pub fn metric_interval() -> Result<Duration> {
-    Ok(Duration::from_millis(
-        positive("OTEL_METRIC_EXPORT_INTERVAL")?.unwrap_or(60_000) as u64,
-    ))
+    let Some(interval) = ENVIRONMENT.get("OTEL_METRIC_EXPORT_INTERVAL") else {
+        return Ok(DEFAULT_METRIC_INTERVAL);
+    };
+    let millis: NonZeroU64 = interval.parse("a positive number", |text| text.parse().ok())?;
+    Ok(Duration::from_millis(millis.get()))
 }
 
 /// `OTEL_RESOURCE_ATTRIBUTES`, then `OTEL_SERVICE_NAME`. Of two values for a key, the later holds.
 pub fn resource_attributes() -> Result<Vec<(String, String)>> {
-    let mut attributes = pairs(&variable("OTEL_RESOURCE_ATTRIBUTES").unwrap_or_default())
-        .context("OTEL_RESOURCE_ATTRIBUTES must be key=value pairs joined by commas")?;
-    attributes.extend(variable("OTEL_SERVICE_NAME").map(|name| ("service.name".into(), name)));
+    let mut attributes = match ENVIRONMENT.get("OTEL_RESOURCE_ATTRIBUTES") {
+        Some(list) => list.parse(PAIRS, pairs)?,
+        None => Vec::new(),
+    };
+    if let Some(name) = ENVIRONMENT.get("OTEL_SERVICE_NAME") {
+        attributes.push(("service.name".into(), name.value));
+    }
     Ok(attributes)
 }
 
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name)
-        .ok()
-        .map(|value| value.trim().to_owned())
-        .filter(|value| !value.is_empty())
+/// The variables as one signal sees them.
+struct SignalVariables<'a> {
+    variables: Variables<'a>,
+    signal: Signal,
 }
 
-fn is(value: Option<String>, word: &str) -> bool {
-    value.is_some_and(|value| value.eq_ignore_ascii_case(word))
+impl SignalVariables<'_> {
+    fn settings(
+        &self,
+        endpoint: Option<&str>,
+        protocol: Option<Protocol>,
+    ) -> Result<Option<Settings>> {
+        let variable = self.option("ENDPOINT").map(|variable| variable.value);
+        let Some(given) = endpoint.or(variable.as_deref()) else {
+            return Ok(None);
+        };
+        if self.is_switched_off() {
+            return Ok(None);
+        }
+        let protocol = match protocol {
+            Some(flag) => flag,
+            None => self.protocol()?,
+        };
+        let is_own_endpoint = endpoint.is_none() && self.own_option("ENDPOINT").is_some();
+        let url = match protocol {
+            Protocol::Http if is_own_endpoint => given.to_owned(),
+            Protocol::Http => endpoint::with_signal_path(given, self.signal.name()),
+            Protocol::Grpc => endpoint::with_scheme(given, self.is_insecure()),
+        };
+        Ok(Some(Settings {
+            protocol,
+            uri: endpoint::parse(&url, given)?,
+            headers: self.headers()?,
+            timeout: self.timeout()?,
+            is_gzipped: self.is_gzipped()?,
+            trusted_file: self.option("CERTIFICATE").map(|file| file.value.into()),
+            client_files: self.client_files()?,
+            spans_per_request: self.spans_per_request()?,
+        }))
+    }
+
+    fn own_option(&self, name: &str) -> Option<Variable> {
+        let signal = self.signal.name().to_uppercase();
+        let name = format!("OTEL_EXPORTER_OTLP_{signal}_{name}");
+        self.variables.get(&name)
+    }
+
+    /// The signal's own form of an option wins over the general one.
+    fn option(&self, name: &str) -> Option<Variable> {
+        let general = self.variables.get(&format!("OTEL_EXPORTER_OTLP_{name}"));
+        self.own_option(name).or(general)
+    }
+
+    fn is_switched_off(&self) -> bool {
+        let signal = self.signal.name().to_uppercase();
+        let disabled = self.variables.get("OTEL_SDK_DISABLED");
+        let exporter = self.variables.get(&format!("OTEL_{signal}_EXPORTER"));
+        disabled.is_some_and(|disabled| disabled.is("true"))
+            || exporter.is_some_and(|exporter| exporter.is("none"))
+    }
+
+    fn is_insecure(&self) -> bool {
+        self.option("INSECURE").is_some_and(|flag| flag.is("true"))
+    }
+
+    fn protocol(&self) -> Result<Protocol> {
+        match self.option("PROTOCOL") {
+            Some(name) => name.parse("http/protobuf or grpc", protocol),
+            None => Ok(Protocol::Http),
+        }
+    }
+
+    fn headers(&self) -> Result<HeaderMap> {
+        let mut headers = match self.option("HEADERS") {
+            Some(list) => list.parse(PAIRS, headers)?,
+            None => HeaderMap::new(),
+        };
+        let agent = HeaderValue::from_static(AGENT);
+        headers.entry(USER_AGENT).or_insert(agent);
+        Ok(headers)
+    }
+
+    fn timeout(&self) -> Result<Duration> {
+        match self.option("TIMEOUT") {
+            Some(millis) => millis.parse("milliseconds", timeout),
+            None => Ok(OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT),
+        }
+    }
+
+    fn is_gzipped(&self) -> Result<bool> {
+        match self.option("COMPRESSION") {
+            Some(name) => name.parse("gzip or none", is_gzip),
+            None => Ok(false),
+        }
+    }
+
+    fn client_files(&self) -> Result<Option<ClientFiles>> {
+        match (self.option("CLIENT_CERTIFICATE"), self.option("CLIENT_KEY")) {
+            (Some(certificate), Some(key)) => Ok(Some(ClientFiles {
+                certificate: certificate.value.into(),
+                key: key.value.into(),
+            })),
+            (None, None) => Ok(None),
+            _ => bail!(
+                "OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE must be given together with \
+                 OTEL_EXPORTER_OTLP_CLIENT_KEY"
+            ),
+        }
+    }
+
+    fn spans_per_request(&self) -> Result<usize> {
+        let Some(size) = self.variables.get("OTEL_BSP_MAX_EXPORT_BATCH_SIZE") else {
+            return Ok(usize::MAX);
+        };
+        let size: NonZeroUsize = size.parse("a positive number", |text| text.parse().ok())?;
+        Ok(size.get())
+    }
 }
 
-fn positive(name: &str) -> Result<Option<usize>> {
-    let number = variable(name)
-        .map(|value| value.parse::<std::num::NonZeroUsize>())
-        .transpose();
-    Ok(number
-        .with_context(|| format!("{name} must be a positive number"))?
-        .map(usize::from))
-}
-
-fn pairs(list: &str) -> Option<Vec<(String, String)>> {
-    let pair = |pair: &str| {
-        let (key, value) = pair.split_once('=')?;
-        Some((
-            key.trim().to_owned(),
-            percent_decode_str(value.trim())
-                .decode_utf8()
-                .ok()?
-                .into_owned(),
-        ))
-    };
-    list.split(',')
-        .filter(|pair| !pair.trim().is_empty())
-        .map(pair)
-        .collect()
+fn protocol(name: &str) -> Option<Protocol> {
+    let ignore_case = true;
+    Protocol::from_str(name, ignore_case).ok()
 }
 
 fn headers(list: &str) -> Option<HeaderMap> {
-    let header = |(key, value): (String, String)| {
+    let mut headers = HeaderMap::new();
+    for (name, value) in pairs(list)? {
         let mut value = HeaderValue::try_from(value).ok()?;
         value.set_sensitive(true);
-        Some((HeaderName::try_from(key).ok()?, value))
-    };
-    pairs(list)?.into_iter().map(header).collect()
+        headers.append(HeaderName::try_from(name).ok()?, value);
+    }
+    Some(headers)
 }
 
-/// Over HTTP a base endpoint gets the signal's path, unless it has it already.
-fn uri(
-    endpoint: &str,
-    protocol: Protocol,
-    base_of: Option<Signal>,
-    is_insecure: bool,
-) -> Result<Uri> {
-    ensure!(
-        !endpoint.contains('@'),
-        "the OTLP endpoint must not hold credentials: put them in OTEL_EXPORTER_OTLP_HEADERS"
-    );
-    let full = match (protocol, base_of) {
-        (Protocol::Grpc, _) if !endpoint.contains("://") => {
-            format!("http{}://{endpoint}", if is_insecure { "" } else { "s" })
-        }
-        (Protocol::Http, Some(signal)) => {
-            let (base, query) = endpoint.split_at(endpoint.find('?').unwrap_or(endpoint.len()));
-            format!(
-                "{}/v1/{}{query}",
-                base.trim_end_matches('/').trim_end_matches("/v1/traces"),
-                signal.name()
-            )
-        }
-        _ => endpoint.to_owned(),
-    };
-    let uri = full
-        .parse::<Uri>()
-        .ok()
-        .filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some());
-    let shown = endpoint.split('?').next().unwrap_or_default();
-    uri.with_context(|| {
-        format!("the OTLP endpoint {shown:?} is not a URL such as http://localhost:4318")
-    })
+/// Zero means no limit.
+fn timeout(millis: &str) -> Option<Duration> {
+    match millis.parse().ok()? {
+        0 => Some(Duration::MAX),
+        millis => Some(Duration::from_millis(millis)),
+    }
+}
+
+fn is_gzip(compression: &str) -> Option<bool> {
+    match compression.to_lowercase().as_str() {
+        "gzip" => Some(true),
+        "none" => Some(false),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The names leave out `OTEL_`.
+    fn read(signal: Signal, flag: Option<&str>, set: &[(&str, &str)]) -> Result<Option<Settings>> {
+        let lookup = |name: &str| {
+            let name = name.strip_prefix("OTEL_")?;
+            let (_, value) = set.iter().find(|(key, _)| *key == name)?;
+            Some(value.to_string())
+        };
+        let variables = Variables(&lookup);
+        SignalVariables { variables, signal }.settings(flag, None)
+    }
+
+    fn traces(set: &[(&str, &str)]) -> Settings {
+        read(Signal::Traces, Some("http://c"), set)
+            .unwrap()
+            .unwrap()
+    }
+
+    #[test]
+    fn defaults() {
+        let settings = traces(&[]);
+        assert_eq!(settings.protocol, Protocol::Http);
+        assert_eq!(settings.uri, "http://c/v1/traces");
+        assert_eq!(settings.timeout, Duration::from_secs(10));
+        assert_eq!(settings.headers[USER_AGENT], AGENT);
+        assert!(!settings.is_gzipped);
+    }
+
+    #[test]
+    fn flag_beats_the_own_endpoint_which_beats_the_general_one() {
+        let set = [
+            ("EXPORTER_OTLP_ENDPOINT", "http://general"),
+            ("EXPORTER_OTLP_TRACES_ENDPOINT", "http://own/exact"),
+        ];
+        let uri = |signal, flag| read(signal, flag, &set).unwrap().unwrap().uri;
+        assert_eq!(uri(Signal::Traces, Some("http://f")), "http://f/v1/traces");
+        assert_eq!(uri(Signal::Traces, None), "http://own/exact");
+        assert_eq!(uri(Signal::Metrics, None), "http://general/v1/metrics");
+    }
+
+    #[test]
+    fn each_signal_is_switched_off_alone() {
+        let set = [("TRACES_EXPORTER", "None")];
+        let is_sent = |signal| read(signal, Some("http://c"), &set).unwrap().is_some();
+        assert!(!is_sent(Signal::Traces));
+        assert!(is_sent(Signal::Metrics));
+    }
+
+    #[test]
+    fn options_are_read_in_any_case() {
+        let settings = traces(&[
+            ("EXPORTER_OTLP_PROTOCOL", "GRPC"),
+            ("EXPORTER_OTLP_COMPRESSION", "Gzip"),
+            ("EXPORTER_OTLP_TIMEOUT", "5"),
+            ("EXPORTER_OTLP_TRACES_TIMEOUT", "0"),
+        ]);
+        assert_eq!(settings.protocol, Protocol::Grpc);
+        assert!(settings.is_gzipped);
+        assert_eq!(settings.timeout, Duration::MAX);
+    }
+
+    #[test]
+    fn header_values_are_hidden_from_debug_output() {
+        let settings = traces(&[("EXPORTER_OTLP_HEADERS", "authorization=Bearer%20s3cret")]);
+        assert_eq!(settings.headers["authorization"], "Bearer s3cret");
+        assert!(!format!("{settings:?}").contains("s3cret"));
+    }
 }

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::time::{Duration, SystemTime};
 
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
-use http::response::Parts;
+use http::{HeaderName, Response, StatusCode};
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceResponse;
 use prost::Message;
 use tonic::Code;
@@ -12,67 +12,75 @@ use tonic_types::StatusExt;
 
 use crate::text::{clip, printable};
 
-#[derive(Debug)]
+/// How much of the collector's own words is logged.
+const QUOTE_BYTES: usize = 300;
+/// How gRPC's libraries say that a message is over their limit.
+const SIZE_COMPLAINTS: [&str; 3] = ["larger than", "too large", "exceeds maximum size"];
+
+#[derive(Debug, PartialEq)]
 pub enum Verdict {
-    /// Taken, but for `rejected` items, which must not be sent again.
+    /// The data was taken, but for `rejected` items, which must not be sent again.
     Accepted { rejected: u64, message: String },
-    /// A passing fault.
+    /// The fault will pass.
     Unavailable {
         why: String,
         retry_after: Option<Duration>,
     },
-    /// The address, the credentials or the collector is wrong. The data is not to blame, so it is kept.
+    /// The address, the credentials or the collector is wrong, so the data is kept.
     Misconfigured(String),
     /// The data is too large or not valid.
     Refused(String),
 }
 
 impl Verdict {
-    /// The responses of all signals have the same layout.
-    pub fn of_success(body: &[u8]) -> Self {
-        let partial = ExportTraceServiceResponse::decode(body)
-            .ok()
-            .and_then(|response| response.partial_success)
-            .unwrap_or_default();
+    pub fn accepted(rejected: i64, message: &str) -> Self {
         Self::Accepted {
-            rejected: partial.rejected_spans.max(0) as u64,
-            message: quote(&partial.error_message),
+            rejected: rejected.try_into().unwrap_or(0),
+            message: quote(message),
         }
     }
 
-    pub fn of_error(error: &dyn Error) -> Self {
-        let causes = std::iter::successors(Some(error), |&error| error.source());
+    /// No answer came. The innermost error says why, such as "Connection refused".
+    pub fn of_error(mut error: &dyn Error) -> Self {
+        while let Some(source) = error.source() {
+            error = source;
+        }
         Self::Unavailable {
-            why: quote(&causes.last().unwrap_or(error).to_string()),
+            why: quote(&error.to_string()),
             retry_after: None,
         }
     }
 
-    pub fn of_http(response: &Parts, body: &[u8]) -> Self {
-        let header = |name| {
-            response
-                .headers
-                .get(name)
-                .and_then(|value| value.to_str().ok())
-        };
-        let is_page = header(CONTENT_TYPE).is_some_and(|kind| kind.contains("html"))
-            || body.trim_ascii_start().starts_with(b"<");
-        let detail = tonic_types::Status::decode(body)
-            .map(|status| quote(&status.message))
-            .unwrap_or_default();
-        let why = format!("HTTP {} {detail}", response.status)
-            .trim_end()
-            .to_owned();
-        match response.status.as_u16() {
-            200..300 if is_page && !body.is_empty() => {
-                Self::Misconfigured("the answer is a web page, not an OTLP response".into())
+    pub fn of_http(response: &Response<impl AsRef<[u8]>>, now: SystemTime) -> Self {
+        let status = response.status();
+        let body = response.body().as_ref();
+        if status.is_success() {
+            if is_web_page(response) {
+                return Self::Misconfigured(
+                    "the answer is a web page, not an OTLP response".into(),
+                );
             }
-            200..300 => Self::of_success(body),
-            408 | 429 | 502 | 503 | 504 => Self::Unavailable {
+            // The responses of all signals have the same layout.
+            let decoded = ExportTraceServiceResponse::decode(body).unwrap_or_default();
+            let partial = decoded.partial_success.unwrap_or_default();
+            return Self::accepted(partial.rejected_spans, &partial.error_message);
+        }
+
+        let detail = tonic_types::Status::decode(body).unwrap_or_default();
+        let why = format!("HTTP {status} {}", quote(&detail.message));
+        let why = why.trim_end().to_owned();
+        match status {
+            StatusCode::REQUEST_TIMEOUT
+            | StatusCode::TOO_MANY_REQUESTS
+            | StatusCode::BAD_GATEWAY
+            | StatusCode::SERVICE_UNAVAILABLE
+            | StatusCode::GATEWAY_TIMEOUT => Self::Unavailable {
                 why,
-                retry_after: header(RETRY_AFTER).and_then(retry_after),
+                retry_after: retry_after(header(response, RETRY_AFTER), now),
             },
-            400 | 413 | 422 => Self::Refused(why),
+            StatusCode::BAD_REQUEST
+            | StatusCode::PAYLOAD_TOO_LARGE
+            | StatusCode::UNPROCESSABLE_ENTITY => Self::Refused(why),
             _ => Self::Misconfigured(why),
         }
     }
@@ -81,12 +89,11 @@ impl Verdict {
         if let Some(error) = status.source() {
             return Self::of_error(error);
         }
-        let why = format!("gRPC {:?} {}", status.code(), quote(status.message()));
+        let message = status.message();
+        let why = format!("gRPC {:?} {}", status.code(), quote(message));
         let retry_info = status.get_details_retry_info();
         let retry_after = retry_info.as_ref().and_then(|info| info.retry_delay);
-        let is_about_size = ["larger than", "too large", "exceeds maximum size"]
-            .iter()
-            .any(|words| status.message().contains(words));
+        let is_about_size = SIZE_COMPLAINTS.iter().any(|words| message.contains(words));
         match status.code() {
             Code::ResourceExhausted if retry_info.is_some() => {
                 Self::Unavailable { why, retry_after }
@@ -104,22 +111,97 @@ impl Verdict {
     }
 }
 
-/// Seconds, or an HTTP date.
-fn retry_after(value: &str) -> Option<Duration> {
-    let until = || {
-        httpdate::parse_http_date(value)
-            .ok()?
-            .duration_since(SystemTime::now())
-            .ok()
-    };
-    value
-        .trim()
-        .parse()
-        .ok()
-        .map(Duration::from_secs)
-        .or_else(until)
+/// A login page or a tracing UI answers 200 to anything.
+fn is_web_page(response: &Response<impl AsRef<[u8]>>) -> bool {
+    let body = response.body().as_ref();
+    let is_html = header(response, CONTENT_TYPE).contains("html");
+    (is_html && !body.is_empty()) || body.trim_ascii_start().starts_with(b"<")
+}
+
+/// The header's text, which is empty if there is none.
+fn header<B>(response: &Response<B>, name: HeaderName) -> &str {
+    let value = response.headers().get(name);
+    value.and_then(|value| value.to_str().ok()).unwrap_or("")
+}
+
+/// `Retry-After` is a number of seconds or an HTTP date.
+fn retry_after(value: &str, now: SystemTime) -> Option<Duration> {
+    if let Ok(seconds) = value.trim().parse() {
+        return Some(Duration::from_secs(seconds));
+    }
+    let date = httpdate::parse_http_date(value).ok()?;
+    date.duration_since(now).ok()
 }
 
 fn quote(text: &str) -> String {
-    printable(clip(text, 300)).into_owned()
+    printable(clip(text, QUOTE_BYTES)).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use opentelemetry_proto::tonic::collector::trace::v1::ExportTracePartialSuccess;
+    use tonic::Status;
+    use tonic_types::ErrorDetails;
+
+    use super::*;
+
+    fn of_http(status: u16, body: &[u8]) -> Verdict {
+        let response = Response::builder().status(status).body(body).unwrap();
+        Verdict::of_http(&response, SystemTime::UNIX_EPOCH)
+    }
+
+    #[test]
+    fn partial_success_is_read() {
+        let response = ExportTraceServiceResponse {
+            partial_success: Some(ExportTracePartialSuccess {
+                rejected_spans: 2,
+                error_message: "too\nold".into(),
+            }),
+        };
+        let expected = Verdict::Accepted {
+            rejected: 2,
+            message: "too\u{fffd}old".into(),
+        };
+        assert_eq!(of_http(200, &response.encode_to_vec()), expected);
+    }
+
+    #[test]
+    fn web_page_is_no_success() {
+        let verdict = of_http(200, b"\n<!doctype html>");
+        assert!(matches!(verdict, Verdict::Misconfigured(_)));
+    }
+
+    #[test]
+    fn refusal_quotes_the_status_message() {
+        let status = tonic_types::Status {
+            message: "bad trace id".into(),
+            ..Default::default()
+        };
+        let expected = Verdict::Refused("HTTP 400 Bad Request bad trace id".into());
+        assert_eq!(of_http(400, &status.encode_to_vec()), expected);
+    }
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        let now = SystemTime::UNIX_EPOCH + Duration::from_secs(60);
+        let seconds = |value| retry_after(value, now).map(|delay| delay.as_secs());
+        assert_eq!(seconds(" 7"), Some(7));
+        assert_eq!(seconds("Thu, 01 Jan 1970 00:01:30 GMT"), Some(30));
+        assert_eq!(seconds("Thu, 01 Jan 1970 00:00:30 GMT"), None);
+        assert_eq!(seconds("soon"), None);
+    }
+
+    #[test]
+    fn exhausted_resource_passes_only_with_retry_info() {
+        let delay = Some(Duration::from_secs(3));
+        let details = ErrorDetails::with_retry_info(delay);
+        let busy = Status::with_error_details(Code::ResourceExhausted, "busy", details);
+        let expected = Verdict::Unavailable {
+            why: "gRPC ResourceExhausted busy".into(),
+            retry_after: delay,
+        };
+        assert_eq!(Verdict::of_grpc(&busy), expected);
+        let too_large = Status::resource_exhausted("message larger than max");
+        assert!(matches!(Verdict::of_grpc(&too_large), Verdict::Refused(_)));
+    }
 }

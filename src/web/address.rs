@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 #[derive(Clone, Debug)]
 pub struct ListenAddress {
     text: String,
-    /// The first that can be bound is used.
+    /// The first of these that can be bound is used.
     choices: Vec<SocketAddr>,
 }
 
@@ -18,15 +18,16 @@ impl FromStr for ListenAddress {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let choices = match text.strip_prefix(':').and_then(|port| port.parse().ok()) {
+        let bare_port = text.strip_prefix(':').and_then(|port| port.parse().ok());
+        let choices = match bare_port {
             Some(port) => vec![
                 (Ipv6Addr::UNSPECIFIED, port).into(),
                 (Ipv4Addr::UNSPECIFIED, port).into(),
             ],
-            None => text
-                .to_socket_addrs()
-                .map_err(|_| "expected HOST:PORT, or :PORT for every interface")?
-                .collect(),
+            None => match text.to_socket_addrs() {
+                Ok(addresses) => prefer_ipv4(addresses.collect()),
+                Err(_) => return Err("expected HOST:PORT, or :PORT for every interface"),
+            },
         };
         Ok(Self {
             text: text.into(),
@@ -43,20 +44,41 @@ impl fmt::Display for ListenAddress {
 
 impl ListenAddress {
     pub fn bind(&self, flag: &str) -> Result<TcpListener> {
-        // Of `localhost`'s addresses only one is tried, or a busy port would go unnoticed.
-        let is_wildcard = self
-            .choices
-            .iter()
-            .all(|choice| choice.ip().is_unspecified());
-        let preferred = self
-            .choices
-            .iter()
-            .find(|choice| choice.is_ipv4() && !is_wildcard);
-        let bound = TcpListener::bind(preferred.map_or(&self.choices[..], std::slice::from_ref));
-        let listener = bound.with_context(|| {
+        let listener = TcpListener::bind(&self.choices[..]).with_context(|| {
             format!("cannot listen on {self}; free the port or choose another with {flag}")
         })?;
         listener.set_nonblocking(true)?;
         Ok(listener)
+    }
+}
+
+/// A name such as `localhost` has an address of each family. Only one is tried, or a busy port
+/// would go unnoticed.
+fn prefer_ipv4(addresses: Vec<SocketAddr>) -> Vec<SocketAddr> {
+    match addresses.iter().find(|address| address.is_ipv4()) {
+        Some(&address) => vec![address],
+        None => addresses,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn addresses(texts: &[&str]) -> Vec<SocketAddr> {
+        texts.iter().map(|text| text.parse().unwrap()).collect()
+    }
+
+    #[test]
+    fn bare_port_means_every_interface() {
+        let address: ListenAddress = ":9100".parse().unwrap();
+        assert_eq!(address.choices, addresses(&["[::]:9100", "0.0.0.0:9100"]));
+        assert!("9100".parse::<ListenAddress>().is_err());
+    }
+
+    #[test]
+    fn name_with_both_families_is_bound_over_ipv4() {
+        let both = addresses(&["[::1]:80", "127.0.0.1:80"]);
+        assert_eq!(prefer_ipv4(both), addresses(&["127.0.0.1:80"]));
     }
 }

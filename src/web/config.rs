@@ -1,4 +1,5 @@
-//! `--web.config.file`, in the schema of Prometheus' exporter-toolkit. A key that is not honoured is refused.
+//! `--web.config.file`, in the schema of Prometheus' exporter-toolkit. A key that is not honoured
+//! is refused.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -6,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use rustls::ServerConfig;
 use rustls::server::WebPkiClientVerifier;
+use rustls::server::danger::ClientCertVerifier;
 use rustls::version::{TLS12, TLS13};
 use serde::Deserialize;
 use tokio_rustls::TlsAcceptor;
@@ -46,8 +48,8 @@ enum Version {
     Tls13,
 }
 
-/// For each connection, so that renewed certificates need no restart. A file that is being rewritten is empty for a
-/// moment, which must not turn TLS off.
+/// Reads the file for one connection, so that renewed certificates need no restart. A file that is
+/// being rewritten is empty for a moment, which must not turn TLS off.
 pub fn reload(path: &Path) -> Result<TlsAcceptor> {
     load(path)?.with_context(|| {
         format!(
@@ -57,52 +59,51 @@ pub fn reload(path: &Path) -> Result<TlsAcceptor> {
     })
 }
 
-/// `None` for plain HTTP.
+/// Returns `None` for plain HTTP.
 pub fn load(path: &Path) -> Result<Option<TlsAcceptor>> {
-    let build = || {
-        let text = std::fs::read_to_string(path)?;
-        let options = serde_saphyr::options! { with_snippet: false };
-        let config: Option<Config> = serde_saphyr::from_str_with_options(&text, options)?;
-        config
-            .unwrap_or_default()
-            .tls_server_config
-            .map(|tls| acceptor(&tls, path.parent().unwrap_or(path)))
-            .transpose()
-    };
-    build().with_context(|| format!("cannot use --web.config.file {}", path.display()))
+    read(path).with_context(|| format!("cannot use --web.config.file {}", path.display()))
 }
 
-/// Paths are relative to the file's folder.
+fn read(path: &Path) -> Result<Option<TlsAcceptor>> {
+    let text = std::fs::read_to_string(path)?;
+    // A snippet in an error could quote a password hash.
+    let options = serde_saphyr::options! { with_snippet: false };
+    let config: Option<Config> = serde_saphyr::from_str_with_options(&text, options)?;
+    let Some(tls) = config.unwrap_or_default().tls_server_config else {
+        return Ok(None);
+    };
+    let folder = path.parent().unwrap_or(path);
+    Ok(Some(acceptor(&tls, folder)?))
+}
+
+/// The paths in `config` are relative to `folder`.
 fn acceptor(config: &Tls, folder: &Path) -> Result<TlsAcceptor> {
-    let verifier = |authority: &Path| -> Result<_> {
-        let roots = tls::roots(tls::certificates(&folder.join(authority))?);
-        Ok(WebPkiClientVerifier::builder_with_provider(
-            roots.into(),
-            tls::provider(),
-        ))
-    };
-    let verifier = match (&config.client_auth_type, &config.client_ca_file) {
-        (ClientAuth::NoClientCert, None) => WebPkiClientVerifier::no_client_auth(),
-        (ClientAuth::VerifyClientCertIfGiven, Some(file)) => {
-            verifier(file)?.allow_unauthenticated().build()?
-        }
-        (ClientAuth::RequireAndVerifyClientCert, Some(file)) => verifier(file)?.build()?,
-        _ => bail!("client_ca_file and a client_auth_type that verifies certificates go together"),
-    };
+    let verifier = client_verifier(config, folder)?;
     let versions = match config.min_version {
         Version::Tls12 => &[&TLS13, &TLS12][..],
         Version::Tls13 => &[&TLS13],
     };
-    let (certificates, key) = (
-        tls::certificates(&folder.join(&config.cert_file))?,
-        tls::key(&folder.join(&config.key_file))?,
-    );
-    let builder =
-        ServerConfig::builder_with_provider(tls::provider()).with_protocol_versions(versions)?;
-    Ok(Arc::new(
-        builder
-            .with_client_cert_verifier(verifier)
-            .with_single_cert(certificates, key)?,
-    )
-    .into())
+    let chain = tls::certificates(&folder.join(&config.cert_file))?;
+    let key = tls::key(&folder.join(&config.key_file))?;
+    let server = ServerConfig::builder_with_provider(tls::provider())
+        .with_protocol_versions(versions)?
+        .with_client_cert_verifier(verifier)
+        .with_single_cert(chain, key)?;
+    Ok(Arc::new(server).into())
+}
+
+fn client_verifier(config: &Tls, folder: &Path) -> Result<Arc<dyn ClientCertVerifier>> {
+    let file = match (&config.client_auth_type, &config.client_ca_file) {
+        (ClientAuth::NoClientCert, None) => return Ok(WebPkiClientVerifier::no_client_auth()),
+        (ClientAuth::NoClientCert, Some(_)) | (_, None) => {
+            bail!("client_ca_file and a client_auth_type that verifies certificates go together")
+        }
+        (_, Some(file)) => file,
+    };
+    let roots = tls::roots(tls::certificates(&folder.join(file))?);
+    let mut builder = WebPkiClientVerifier::builder_with_provider(roots.into(), tls::provider());
+    if matches!(config.client_auth_type, ClientAuth::VerifyClientCertIfGiven) {
+        builder = builder.allow_unauthenticated();
+    }
+    Ok(builder.build()?)
 }

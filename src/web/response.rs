@@ -12,6 +12,8 @@ use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, StreamBody};
 use hyper::body::Frame;
 
+const CHUNK_BYTES: usize = 32 << 10;
+
 pub type Response = http::Response<UnsyncBoxBody<Bytes, io::Error>>;
 
 pub fn plain(status: StatusCode, text: &'static str) -> Response {
@@ -21,11 +23,8 @@ pub fn plain(status: StatusCode, text: &'static str) -> Response {
 }
 
 pub fn whole(content_type: &'static str, bytes: Bytes) -> Response {
-    let mut response = Response::new(
-        Full::new(bytes)
-            .map_err(|never| match never {})
-            .boxed_unsync(),
-    );
+    let body = Full::new(bytes).map_err(|never| match never {});
+    let mut response = Response::new(body.boxed_unsync());
     let headers = response.headers_mut();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
@@ -45,57 +44,87 @@ impl Page {
 
     pub fn respond(self, content_type: &'static str, request: &HeaderMap) -> Response {
         let mut response = whole(content_type, self.0.clone());
-        response
-            .headers_mut()
-            .insert(VARY, HeaderValue::from_static("accept, accept-encoding"));
+        let headers = response.headers_mut();
+        headers.insert(VARY, HeaderValue::from_static("accept, accept-encoding"));
         if quality(request, ACCEPT_ENCODING, |coding, _| coding == "gzip") > 0.0 {
-            response
-                .headers_mut()
-                .insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
+            headers.insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
         } else {
-            let mut decoder = GzDecoder::new(self.0.reader());
-            let frames = std::iter::from_fn(move || {
-                let mut chunk = vec![0; 32 << 10];
-                let read = decoder.read(&mut chunk).map(|count| {
-                    (count > 0).then(|| Frame::data(Bytes::from(chunk).slice(..count)))
-                });
-                read.transpose()
-            });
-            *response.body_mut() =
-                StreamBody::new(futures_util::stream::iter(frames)).boxed_unsync();
+            *response.body_mut() = self.unzipped();
         }
         response
     }
+
+    /// A body that is unzipped only as fast as the client reads it.
+    fn unzipped(self) -> UnsyncBoxBody<Bytes, io::Error> {
+        let mut decoder = GzDecoder::new(self.0.reader());
+        let frames = std::iter::from_fn(move || next_frame(&mut decoder).transpose());
+        StreamBody::new(futures_util::stream::iter(frames)).boxed_unsync()
+    }
 }
 
-/// The highest `q` among the header's entries that `is_wanted` takes, given their value and parameters in
-/// lower case.
+fn next_frame(reader: &mut impl Read) -> io::Result<Option<Frame<Bytes>>> {
+    let mut chunk = vec![0; CHUNK_BYTES];
+    let count = reader.read(&mut chunk)?;
+    if count == 0 {
+        return Ok(None);
+    }
+    chunk.truncate(count);
+    Ok(Some(Frame::data(chunk.into())))
+}
+
+/// The highest `q` among the header's entries that `is_wanted` takes, or 0. `is_wanted` gets an
+/// entry's value and its parameters, in lower case.
 pub fn quality(
     headers: &HeaderMap,
     name: HeaderName,
     is_wanted: impl Fn(&str, &str) -> bool,
 ) -> f32 {
-    let lists = headers
-        .get_all(name)
-        .into_iter()
-        .filter_map(|value| value.to_str().ok());
-    let entries = lists
-        .flat_map(|list| list.split(','))
-        .map(str::to_ascii_lowercase);
-    let qualities = entries.filter_map(|entry| {
-        let (value, parameters) = entry.split_once(';').unwrap_or((&entry, ""));
-        is_wanted(value.trim(), parameters).then(|| {
-            parameter(parameters, "q")
-                .and_then(|q| q.parse().ok())
-                .unwrap_or(1.0)
-        })
-    });
-    qualities.fold(0.0, f32::max)
+    let mut highest: f32 = 0.0;
+    for list in headers.get_all(name) {
+        let Ok(list) = list.to_str() else { continue };
+        for entry in list.to_ascii_lowercase().split(',') {
+            let (value, parameters) = entry.split_once(';').unwrap_or((entry, ""));
+            if is_wanted(value.trim(), parameters) {
+                let quality = parameter(parameters, "q").and_then(|text| text.parse().ok());
+                highest = highest.max(quality.unwrap_or(1.0));
+            }
+        }
+    }
+    highest
 }
 
+/// Finds a value in `name=value;name="value"`.
 pub fn parameter<'a>(parameters: &'a str, name: &str) -> Option<&'a str> {
-    let value = parameters
+    let mut pairs = parameters
         .split(';')
-        .find_map(|parameter| parameter.trim().strip_prefix(name)?.strip_prefix('='))?;
+        .filter_map(|pair| pair.trim().split_once('='));
+    let (_, value) = pairs.find(|(key, _)| *key == name)?;
     Some(value.trim_matches('"'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn quality_of_gzip(lists: &[&'static str]) -> f32 {
+        let mut headers = HeaderMap::new();
+        for list in lists {
+            headers.append(ACCEPT_ENCODING, HeaderValue::from_static(list));
+        }
+        quality(&headers, ACCEPT_ENCODING, |coding, _| coding == "gzip")
+    }
+
+    #[test]
+    fn highest_quality_of_all_lines_counts() {
+        assert_eq!(quality_of_gzip(&["br"]), 0.0);
+        assert_eq!(quality_of_gzip(&["br, GZIP"]), 1.0);
+        assert_eq!(quality_of_gzip(&["gzip;q=0.2", "br, gzip; q=0.5"]), 0.5);
+    }
+
+    #[test]
+    fn parameter_is_found_by_its_whole_name() {
+        let parameters = r#"qs=1; version="1.0.0""#;
+        assert_eq!(parameter(parameters, "version"), Some("1.0.0"));
+        assert_eq!(parameter(parameters, "q"), None);
+    }
 }

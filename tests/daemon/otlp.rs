@@ -56,10 +56,9 @@ fn both_protocols_send_headers_and_gzip_when_asked() {
             );
             assert!(!replay(&node, &flags, 0, &[]).contains("s3cret"));
             let request = &collector.take_requests()[0];
-            assert_eq!(
-                (&*request.path, request.spans.len(), request.was_gzipped),
-                (path, 20, compression == "gzip")
-            );
+            assert_eq!(request.path, path);
+            assert_eq!(request.spans.len(), 20);
+            assert_eq!(request.was_gzipped, compression == "gzip");
             let agent = concat!("apiserver-log-exporter/", env!("CARGO_PKG_VERSION"));
             let sent = ["content-type", "authorization", "x-tenant", "user-agent"]
                 .map(|name| &request.headers[name]);
@@ -97,7 +96,8 @@ fn tls_with_a_client_certificate() {
 #[test]
 fn untrusted_collector_gets_nothing_until_the_certificates_are_renewed() {
     for protocol in [HTTP, GRPC] {
-        let (authority, mut records) = (Authority::new(), Records::default());
+        let authority = Authority::new();
+        let mut records = Records::default();
         let (collector, node) = with_tls(protocol, &authority);
         let node = with_client_certificate(node);
         Authority::new().install(&node);
@@ -130,7 +130,8 @@ fn grpc_endpoint_without_a_scheme_is_tls_unless_marked_insecure() {
 #[test]
 fn flag_beats_the_traces_variable_which_beats_the_general_one() {
     let collector = Collector::new(HTTP);
-    let (url, path) = (&collector.url, || collector.take_requests().remove(0).path);
+    let url = &collector.url;
+    let path = || collector.take_requests().remove(0).path;
     let node = Node::new()
         .with("OTEL_EXPORTER_OTLP_ENDPOINT", &format!("{url}/general/"))
         .with("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "");
@@ -184,39 +185,26 @@ fn variables_set_the_resource() {
     replay(&node, "", 0, &[]);
     let (resource, _) = &collector.take_requests()[0].spans[0];
     let attributes: BTreeMap<_, _> = texts(&resource.attributes).collect();
-    assert_eq!(
-        (attributes["k8s.cluster.name"], attributes["service.name"]),
-        ("eu,1", "wins")
-    );
+    assert_eq!(attributes["k8s.cluster.name"], "eu,1");
+    assert_eq!(attributes["service.name"], "wins");
 }
 
 #[test]
 fn batches_are_cut_by_size_and_by_the_variable() {
-    let (collector, mut records) = (Collector::new(GRPC), Records::default());
+    let collector = Collector::new(GRPC);
+    let mut records = Records::default();
     let node = Node::sending_to(&collector);
     append(&node.path("long.log"), records.some(5000));
     node.assert_exit("replay long.log", 0, &[]);
     collector.gets_each_once(records.counts);
-    assert!(
-        collector
-            .take_requests()
-            .iter()
-            .all(|request| request.body.len() < 1 << 20)
-    );
-    replay(
-        &node.with("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", "8"),
-        "",
-        0,
-        &[],
-    );
-    assert_eq!(
-        collector
-            .take_requests()
-            .iter()
-            .map(|request| request.spans.len())
-            .collect::<Vec<_>>(),
-        [8, 8, 4]
-    );
+    for request in collector.take_requests() {
+        assert!(request.body.len() < 1 << 20);
+    }
+    let node = node.with("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", "8");
+    replay(&node, "", 0, &[]);
+    let requests = collector.take_requests();
+    let sizes: Vec<_> = requests.iter().map(|request| request.spans.len()).collect();
+    assert_eq!(sizes, [8, 8, 4]);
 }
 
 #[test]
@@ -251,15 +239,9 @@ fn wrong_variable_is_named_with_what_it_takes() {
             "must be a positive number",
         ),
     ] {
-        assert!(
-            !replay(
-                &Node::sending_to(&collector).with(variable, value),
-                "",
-                1,
-                &[variable, words]
-            )
-            .contains("s3cret")
-        );
+        let node = Node::sending_to(&collector).with(variable, value);
+        let messages = replay(&node, "", 1, &[variable, words]);
+        assert!(!messages.contains("s3cret"));
     }
 }
 
@@ -274,15 +256,9 @@ fn wrong_endpoint_is_refused_without_quoting_its_secrets() {
             "put them in OTEL_EXPORTER_OTLP_HEADERS",
         ),
     ] {
-        assert!(
-            !replay(
-                &Node::new(),
-                &format!("--otlp.endpoint {endpoint}"),
-                1,
-                &[words]
-            )
-            .contains("s3cret")
-        );
+        let flags = format!("--otlp.endpoint {endpoint}");
+        let messages = replay(&Node::new(), &flags, 1, &[words]);
+        assert!(!messages.contains("s3cret"));
     }
 }
 

@@ -31,11 +31,9 @@ fn for_each_answer(
             } else {
                 HTTP
             };
-            let (thread, test) = (
-                std::thread::Builder::new().name(format!("{answer:?}")),
-                &test,
-            );
-            thread
+            let test = &test;
+            std::thread::Builder::new()
+                .name(format!("{answer:?}"))
                 .spawn_scoped(scope, move || test(&Collector::new(protocol), answer))
                 .unwrap();
         }
@@ -44,7 +42,8 @@ fn for_each_answer(
 
 #[test]
 fn metrics_never_wait_for_spans() {
-    let (collector, mut records) = (Collector::new(HTTP), Records::default());
+    let collector = Collector::new(HTTP);
+    let mut records = Records::default();
     collector.always(Answer::Never);
     let node = Node::sending_to(&collector).with("OTEL_EXPORTER_OTLP_TIMEOUT", "0");
     let exporter = node.run("api.log");
@@ -71,7 +70,8 @@ fn spans_arrive_once_the_port_opens() {
 
 #[test]
 fn spans_resume_after_the_last_acknowledgement_across_rotation_and_kill() {
-    let (collector, mut records) = (Collector::new(HTTP), Records::default());
+    let collector = Collector::new(HTTP);
+    let mut records = Records::default();
     let node = Node::sending_to(&collector);
     let live = node.pod_log(1, 0);
     append(&live, records.some_in_cri(5));
@@ -97,7 +97,8 @@ fn spans_resume_after_the_last_acknowledgement_across_rotation_and_kill() {
 
 #[test]
 fn backlog_of_an_outage_takes_no_memory() {
-    let (collector, mut records) = (Collector::new(HTTP), Records::default());
+    let collector = Collector::new(HTTP);
+    let mut records = Records::default();
     collector.always(Answer::Status(503));
     let node = Node::sending_to(&collector);
     append(&node.path("api.log"), records.some(1000));
@@ -118,16 +119,17 @@ fn backlog_of_an_outage_takes_no_memory() {
 
 #[test]
 fn file_deleted_during_an_outage_is_let_go_and_its_spans_are_counted() {
-    let (collector, mut records) = (Collector::new(HTTP), Records::default());
+    let collector = Collector::new(HTTP);
+    let mut records = Records::default();
     collector.always(Answer::Status(503));
     let node = Node::sending_to(&collector);
     append(&node.path("api.log"), records.some(1));
     let exporter = node.run("api.log");
     collector.next_requests(1);
-    let mut doomed = Records::of_server(1);
-    append(&node.path("api.log"), doomed.some(10));
+    let mut deleted = Records::of_server(1);
+    append(&node.path("api.log"), deleted.some(10));
     disk::remove(&node.path("api.log"));
-    exporter.reaches("spans_lost_total", doomed.counts.spans());
+    exporter.reaches("spans_lost_total", deleted.counts.spans());
     exporter.says("was deleted before the collector took its 40 spans");
     becomes(0, "deleted files held open", || {
         exporter.count_open("(deleted)")
@@ -135,7 +137,7 @@ fn file_deleted_during_an_outage_is_let_go_and_its_spans_are_counted() {
     append(&node.path("api.log"), records.some(1));
     collector.always(Answer::Accept);
     collector.gets_each_once(records.counts);
-    assert_eq!(exporter.scrape().counts(), records.counts + doomed.counts);
+    assert_eq!(exporter.scrape().counts(), records.counts + deleted.counts);
 }
 
 #[test]
@@ -169,7 +171,8 @@ fn passing_faults_are_retried_with_growing_pauses() {
 #[test]
 fn request_that_times_out_is_sent_again() {
     for protocol in [HTTP, GRPC] {
-        let (collector, mut records) = (Collector::new(protocol), Records::default());
+        let collector = Collector::new(protocol);
+        let mut records = Records::default();
         collector.first([Answer::Never]);
         let node = Node::sending_to(&collector).with("OTEL_EXPORTER_OTLP_TIMEOUT", "500");
         append(&node.path("api.log"), records.some(1));
@@ -255,13 +258,11 @@ fn span_that_is_still_refused_alone_is_dropped_and_counted() {
         [Answer::Status(400), Answer::Grpc(Code::InvalidArgument, "")],
         |collector, answer| {
             collector.decide(move |request| {
-                match request
-                    .spans
-                    .iter()
-                    .any(|(_, span)| span.name == "Update leases")
-                {
-                    true => answer.clone(),
-                    false => Answer::Accept,
+                let mut names = request.spans.iter().map(|(_, span)| &span.name);
+                if names.any(|name| name == "Update leases") {
+                    answer.clone()
+                } else {
+                    Answer::Accept
                 }
             });
             let (exporter, _node, counts) = start(collector);
@@ -289,7 +290,8 @@ fn partial_success_is_counted_and_not_retried() {
 
 #[test]
 fn queue_of_standard_input_is_bounded_and_drops_are_counted() {
-    let (collector, mut records) = (Collector::new(HTTP), Records::default());
+    let collector = Collector::new(HTTP);
+    let mut records = Records::default();
     collector.always(Answer::Status(503));
     let node = Node::sending_to(&collector);
     let mut exporter = node.run("-");
@@ -301,8 +303,8 @@ fn queue_of_standard_input_is_bounded_and_drops_are_counted() {
     exporter.says("standard input has ended");
     let page = exporter.scrape();
     assert_eq!(page.counts(), records.counts);
-    let [lost, waiting] =
-        ["exporter_spans_lost_total", "exporter_spans_waiting"].map(|name| page.sum(name) as usize);
+    let lost = page.sum("exporter_spans_lost_total") as usize;
+    let waiting = page.sum("exporter_spans_waiting") as usize;
     assert!(
         lost > waiting && waiting > 0,
         "{lost} lost, {waiting} waiting"

@@ -36,10 +36,9 @@ fn pages_and_methods() {
         assert_eq!(exporter.request(request, &[]).status, status, "{request}");
     }
     let head = exporter.request("HEAD /metrics", &[]);
-    assert_eq!(
-        (head.status, head.header("content-type"), head.body.len()),
-        (200, Some(TEXT), 0)
-    );
+    assert_eq!(head.status, 200);
+    assert_eq!(head.header("content-type"), Some(TEXT));
+    assert!(head.body.is_empty());
 }
 
 #[test]
@@ -69,11 +68,10 @@ fn format_is_negotiated_and_only_open_metrics_has_exemplars() {
         let has_exemplar = response
             .text()
             .contains("# {trace_id=\"00000000000040008000000000000002\"");
-        assert_eq!(
-            [has_exemplar, response.text().ends_with("# EOF\n")],
-            [content_type == OPEN_METRICS; 2],
-            "{accept}"
-        );
+        let is_open_metrics = content_type == OPEN_METRICS;
+        assert_eq!(has_exemplar, is_open_metrics, "{accept}");
+        let has_end_mark = response.text().ends_with("# EOF\n");
+        assert_eq!(has_end_mark, is_open_metrics, "{accept}");
     }
 }
 
@@ -92,9 +90,10 @@ fn gzip_is_used_when_allowed() {
             is_zipped.then_some("gzip"),
             "{codings}"
         );
-        let text = match is_zipped {
-            true => io::read_to_string(flate2::read::GzDecoder::new(&*response.body)).unwrap(),
-            false => response.text().into(),
+        let text = if is_zipped {
+            io::read_to_string(flate2::read::GzDecoder::new(&*response.body)).unwrap()
+        } else {
+            response.text().into()
         };
         assert_eq!(Page::parse(&text).of_log(), exporter.scrape().of_log());
     }
@@ -115,7 +114,8 @@ fn is_served(exporter: &Exporter, client: Arc<ClientConfig>) -> bool {
 
 #[test]
 fn tls_replaces_plain_http_and_renewed_certificates_need_no_restart() {
-    let (authority, renewed) = (Authority::new(), Authority::new());
+    let authority = Authority::new();
+    let renewed = Authority::new();
     let (exporter, node) = start_with_tls(&authority, "");
     exporter.says("metrics are at https://");
     assert!(is_served(&exporter, authority.client(None, &TLS12)));
@@ -130,12 +130,13 @@ fn client_certificates_are_verified() {
         ("RequireAndVerifyClientCert", false),
         ("VerifyClientCertIfGiven", true),
     ] {
-        let (authority, stranger) = (Authority::new(), Authority::new());
+        let authority = Authority::new();
+        let other = Authority::new();
         let (exporter, _node) = start_with_tls(
             &authority,
             &format!("  client_ca_file: ca.pem\n  client_auth_type: {kind}\n"),
         );
-        let served = [Some(&authority), Some(&stranger), None]
+        let served = [Some(&authority), Some(&other), None]
             .map(|issuer| is_served(&exporter, authority.client(issuer, &TLS13)));
         assert_eq!(served, [true, false, takes_anonymous], "{kind}");
     }
@@ -145,10 +146,8 @@ fn client_certificates_are_verified() {
 fn min_version_is_obeyed() {
     let authority = Authority::new();
     let (exporter, _node) = start_with_tls(&authority, "  min_version: TLS13\n");
-    assert_eq!(
-        [&TLS12, &TLS13].map(|version| is_served(&exporter, authority.client(None, version))),
-        [false, true]
-    );
+    assert!(!is_served(&exporter, authority.client(None, &TLS12)));
+    assert!(is_served(&exporter, authority.client(None, &TLS13)));
 }
 
 #[test]

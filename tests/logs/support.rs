@@ -11,10 +11,8 @@ use apiserver_log_exporter::spans::Spans;
 use apiserver_log_exporter::time::{MILLI, Nanos, parse_rfc3339, to_timestamp};
 use apiserver_log_exporter::{checkpoint, state};
 use jiff::tz::TimeZone;
-use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use opentelemetry_proto::tonic::common::v1::any_value::Value;
 use opentelemetry_proto::tonic::trace::v1 as otlp;
-use prost::Message;
 
 #[path = "chunks.rs"]
 mod chunks;
@@ -195,17 +193,16 @@ pub fn read_chunks(chunks: &[&[u8]], dating: &Dating, restarts: bool) -> Output 
         .read_to_end(noon(), &mut sinks, |_, _| Ok::<_, ()>(()))
         .unwrap();
 
-    let (totals, Spans { batch, .. }) = sinks;
+    let (totals, Spans { mut batch, .. }) = sinks;
     let snapshot = Snapshot {
         servers: totals.servers(),
         health: Vec::new(),
     };
     let mut page = Vec::new();
     exposition::write(&snapshot, Format::Text, &mut page).unwrap();
-    let request = ExportTraceServiceRequest::decode(&*batch.request(0..batch.len())).unwrap();
-    let spans = request
-        .resource_spans
-        .into_iter()
+    let spans = batch
+        .take_groups(usize::MAX)
+        .flat_map(|group| group.into_request().resource_spans)
         .flat_map(|spans| spans.scope_spans)
         .flat_map(|spans| spans.spans);
     Output {

@@ -129,10 +129,10 @@ impl<'a> Progress<'a> {
         } else {
             PATIENCE
         };
-        if pause.is_misconfigured || self.since.elapsed() + pause.length > patience {
+        if pause.is_misconfigured || self.since.elapsed() + pause.duration > patience {
             return false;
         }
-        std::thread::sleep(pause.length);
+        std::thread::sleep(pause.duration);
         true
     }
 }

@@ -127,7 +127,6 @@ impl Logs {
         if !sender.deliver(batch, |pause| self.wait(pause)) {
             return Err(Undelivered);
         }
-        batch.clear();
         Ok(())
     }
 
@@ -175,7 +174,7 @@ impl Logs {
         if self.shared.is_stopping() {
             return false;
         }
-        let until = Instant::now() + pause.length;
+        let until = Instant::now() + pause.duration;
         let mut next_poll = Instant::now();
         loop {
             if Instant::now() >= next_poll {

@@ -22,6 +22,7 @@ use prost::Message;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpSocket;
 use tokio::sync::mpsc;
+use tokio_rustls::TlsAcceptor;
 use tonic_types::{ErrorDetails, StatusExt};
 
 use super::{Counts, becomes};
@@ -53,14 +54,16 @@ pub struct Request {
     pub spans: Vec<(Resource, Span)>,
 }
 
+type Policy = Box<dyn FnMut(&Request) -> Answer + Send>;
+
 #[derive(Default)]
 struct Inbox {
     requests: Vec<Request>,
-    /// The ids of the spans that were taken, and how many were taken, repeats included.
+    /// The ids of the spans that were taken.
     ids: HashSet<[u8; 8]>,
+    /// How many spans were taken, repeats included.
     taken: usize,
-    #[allow(clippy::type_complexity)]
-    policy: Option<Box<dyn FnMut(&Request) -> Answer + Send>>,
+    policy: Option<Policy>,
 }
 
 pub struct Collector {
@@ -82,38 +85,23 @@ impl Collector {
     pub fn closed(protocol: &'static str, tls: Option<rustls::ServerConfig>) -> Self {
         let socket = TcpSocket::new_v4().unwrap();
         socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
-        let url = format!(
-            "http{}://{}",
-            if tls.is_some() { "s" } else { "" },
-            socket.local_addr().unwrap()
-        );
-        let tls = tls.map(|config| tokio_rustls::TlsAcceptor::from(Arc::new(config)));
-        let (inbox, (control, mut orders)) =
-            (Arc::<Mutex<Inbox>>::default(), mpsc::unbounded_channel());
-        let own = inbox.clone();
-        let accept = async move {
-            let listener = socket.listen(128).unwrap();
-            while let Ok((stream, _)) = listener.accept().await {
-                stream.set_nodelay(true).unwrap();
-                let (inbox, tls) = (own.clone(), tls.clone());
-                tokio::spawn(async move {
-                    match tls {
-                        Some(tls) => serve(tls.accept(stream).await.ok()?, protocol, inbox).await,
-                        None => serve(stream, protocol, inbox).await,
-                    }
-                });
-            }
-        };
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let url = format!("{scheme}://{}", socket.local_addr().unwrap());
+        let tls = tls.map(|config| TlsAcceptor::from(Arc::new(config)));
+        let inbox = Arc::<Mutex<Inbox>>::default();
+        let server = listen(socket, tls, protocol, inbox.clone());
+        let (control, mut orders) = mpsc::unbounded_channel();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap();
         std::thread::spawn(move || {
-            tokio::runtime::Builder::new_current_thread()
-                .enable_all()
-                .build()
-                .unwrap()
-                .block_on(async {
-                    orders.recv().await?;
-                    tokio::spawn(accept);
-                    orders.recv().await
-                })
+            runtime.block_on(async {
+                if orders.recv().await.is_some() {
+                    tokio::spawn(server);
+                    orders.recv().await;
+                }
+            });
         });
         Self {
             url,
@@ -190,11 +178,33 @@ pub fn spans_of(request: ExportTraceServiceRequest) -> impl Iterator<Item = (Res
     })
 }
 
+async fn listen(
+    socket: TcpSocket,
+    tls: Option<TlsAcceptor>,
+    protocol: &'static str,
+    inbox: Arc<Mutex<Inbox>>,
+) {
+    let listener = socket.listen(128).unwrap();
+    while let Ok((stream, _)) = listener.accept().await {
+        stream.set_nodelay(true).unwrap();
+        let inbox = inbox.clone();
+        let Some(tls) = tls.clone() else {
+            tokio::spawn(serve(stream, protocol, inbox));
+            continue;
+        };
+        tokio::spawn(async move {
+            if let Ok(stream) = tls.accept(stream).await {
+                serve(stream, protocol, inbox).await;
+            }
+        });
+    }
+}
+
 async fn serve(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     protocol: &'static str,
     inbox: Arc<Mutex<Inbox>>,
-) -> Option<()> {
+) {
     let service = hyper::service::service_fn(|request| {
         let inbox = inbox.clone();
         async move {
@@ -206,16 +216,16 @@ async fn serve(
             }
         }
     });
-    match protocol {
-        GRPC => http2::Builder::new(TokioExecutor::new())
-            .serve_connection(TokioIo::new(stream), service)
+    let stream = TokioIo::new(stream);
+    // Tests break connections on purpose.
+    let _ = if protocol == GRPC {
+        let builder = http2::Builder::new(TokioExecutor::new());
+        builder.serve_connection(stream, service).await
+    } else {
+        http1::Builder::new()
+            .serve_connection(stream, service)
             .await
-            .ok(),
-        _ => http1::Builder::new()
-            .serve_connection(TokioIo::new(stream), service)
-            .await
-            .ok(),
-    }
+    };
 }
 
 async fn receive(request: http::Request<Incoming>, protocol: &str) -> io::Result<Request> {
@@ -232,13 +242,14 @@ async fn receive(request: http::Request<Incoming>, protocol: &str) -> io::Result
         _ => is_gzip("content-encoding"),
     };
     if was_gzipped {
-        flate2::read::GzDecoder::new(&*std::mem::take(&mut body)).read_to_end(&mut body)?;
+        let zipped = std::mem::take(&mut body);
+        flate2::read::GzDecoder::new(&*zipped).read_to_end(&mut body)?;
     }
     let path = head.uri.path_and_query().unwrap().to_string();
-    let spans = match path.contains("metrics") {
-        true => Vec::new(),
-        false => spans_of(ExportTraceServiceRequest::decode(&*body)?).collect(),
-    };
+    let mut spans = Vec::new();
+    if !path.contains("metrics") {
+        spans.extend(spans_of(ExportTraceServiceRequest::decode(&*body)?));
+    }
     Ok(Request {
         at: Instant::now(),
         path,
@@ -257,12 +268,9 @@ fn file_and_decide(request: Request, inbox: &Mutex<Inbox>) -> Answer {
         .map_or(Answer::Accept, |policy| policy(&request));
     if matches!(answer, Answer::Accept | Answer::Partial(_)) {
         inbox.taken += request.spans.len();
-        inbox.ids.extend(
-            request
-                .spans
-                .iter()
-                .map(|(_, span)| <[u8; 8]>::try_from(&*span.span_id).unwrap()),
-        );
+        for (_, span) in &request.spans {
+            inbox.ids.insert(span.span_id[..].try_into().unwrap());
+        }
     }
     inbox.requests.push(request);
     answer
@@ -272,8 +280,11 @@ fn respond(
     answer: Answer,
     protocol: &str,
 ) -> http::Response<impl hyper::body::Body<Data = Bytes, Error = Infallible> + use<>> {
-    let (mut status, mut headers, mut body) = (200, HeaderMap::new(), Vec::new());
-    let (mut content_type, mut outcome) = ("application/x-protobuf", tonic::Status::ok(""));
+    let mut status = 200;
+    let mut headers = HeaderMap::new();
+    let mut body = Vec::new();
+    let mut content_type = "application/x-protobuf";
+    let mut outcome = tonic::Status::ok("");
     match answer {
         Answer::Partial(rejected_spans) => {
             let partial = ExportTracePartialSuccess {
@@ -290,7 +301,10 @@ fn respond(
             status = code;
             headers.insert("retry-after", when.parse().unwrap());
         }
-        Answer::WebPage => (content_type, body) = ("text/html", b"<html>Sign in</html>".into()),
+        Answer::WebPage => {
+            content_type = "text/html";
+            body = b"<html>Sign in</html>".into();
+        }
         Answer::Grpc(code, message) => outcome = tonic::Status::new(code, message),
         Answer::RetryInfo(code, delay) => {
             outcome = tonic::Status::with_error_details(
@@ -305,11 +319,10 @@ fn respond(
     if protocol == GRPC {
         content_type = "application/grpc";
         if outcome.code() == tonic::Code::Ok {
-            frames.push(Frame::data(
-                [&[0][..], &(body.len() as u32).to_be_bytes(), &body]
-                    .concat()
-                    .into(),
-            ));
+            let mut message = vec![0];
+            message.extend((body.len() as u32).to_be_bytes());
+            message.extend(body);
+            frames.push(Frame::data(message.into()));
         }
         let mut trailers = HeaderMap::new();
         outcome.add_header(&mut trailers).unwrap();
@@ -318,9 +331,9 @@ fn respond(
         frames.push(Frame::data(body.into()));
     }
     headers.insert("content-type", HeaderValue::from_static(content_type));
-    let mut response = http::Response::new(StreamBody::new(futures_util::stream::iter(
-        frames.into_iter().map(Ok),
-    )));
-    (*response.status_mut(), *response.headers_mut()) = (status.try_into().unwrap(), headers);
+    let frames = futures_util::stream::iter(frames.into_iter().map(Ok));
+    let mut response = http::Response::new(StreamBody::new(frames));
+    *response.status_mut() = status.try_into().unwrap();
+    *response.headers_mut() = headers;
     response
 }

@@ -1,11 +1,13 @@
 //! A certificate authority, and both ends of a TLS connection.
 
+use std::fs;
 use std::sync::Arc;
 
 use apiserver_log_exporter::tls::provider;
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, CertifiedKey, IsCa, KeyPair};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
+use rustls::server::danger::ClientCertVerifier;
 use rustls::{ClientConfig, RootCertStore, ServerConfig, SupportedProtocolVersion};
 
 use super::Node;
@@ -19,23 +21,11 @@ impl Authority {
         Self(CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap())
     }
 
-    fn issue(&self) -> (rcgen::Certificate, KeyPair) {
-        let key = KeyPair::generate().unwrap();
-        (
-            CertificateParams::new(["127.0.0.1".into()])
-                .unwrap()
-                .signed_by(&key, &self.0)
-                .unwrap(),
-            key,
-        )
-    }
-
-    fn identity(&self) -> (Vec<CertificateDer<'static>>, PrivateKeyDer<'static>) {
-        let (certificate, key) = self.issue();
-        (
-            vec![certificate.der().clone()],
-            key.serialize_der().try_into().unwrap(),
-        )
+    fn issue(&self) -> CertifiedKey<KeyPair> {
+        let signing_key = KeyPair::generate().unwrap();
+        let params = CertificateParams::new(["127.0.0.1".into()]).unwrap();
+        let cert = params.signed_by(&signing_key, &self.0).unwrap();
+        CertifiedKey { cert, signing_key }
     }
 
     fn roots(&self) -> RootCertStore {
@@ -46,34 +36,19 @@ impl Authority {
 
     /// Writes `ca.pem`, `cert.pem` and `key.pem`.
     pub fn install(&self, node: &Node) {
-        let (certificate, key) = self.issue();
-        for (name, text) in [
-            ("ca.pem", self.0.pem()),
-            ("cert.pem", certificate.pem()),
-            ("key.pem", key.serialize_pem()),
-        ] {
-            std::fs::write(node.path(name), text).unwrap();
-        }
+        let issued = self.issue();
+        fs::write(node.path("ca.pem"), self.0.pem()).unwrap();
+        fs::write(node.path("cert.pem"), issued.cert.pem()).unwrap();
+        fs::write(node.path("key.pem"), issued.signing_key.serialize_pem()).unwrap();
     }
 
-    /// It demands a client certificate.
+    /// A server that demands a client certificate.
     pub fn server(&self) -> ServerConfig {
-        let (chain, key) = self.identity();
-        let verifier = WebPkiClientVerifier::builder_with_provider(self.roots().into(), provider())
-            .build()
-            .unwrap();
-        let builder = ServerConfig::builder_with_provider(provider())
-            .with_safe_default_protocol_versions()
-            .unwrap();
-        let mut config = builder
-            .with_client_cert_verifier(verifier)
-            .with_single_cert(chain, key)
-            .unwrap();
-        config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
-        config
+        let verifier = WebPkiClientVerifier::builder_with_provider(self.roots().into(), provider());
+        server(&self.issue(), verifier.build().unwrap())
     }
 
-    /// It trusts this authority, and shows a certificate from `issuer`.
+    /// A client that trusts this authority, and shows a certificate from `issuer`.
     pub fn client(
         &self,
         issuer: Option<&Self>,
@@ -81,11 +56,32 @@ impl Authority {
     ) -> Arc<ClientConfig> {
         let builder = ClientConfig::builder_with_provider(provider())
             .with_protocol_versions(&[version])
-            .unwrap();
-        let builder = builder.with_root_certificates(self.roots());
-        Arc::new(match issuer.map(Self::identity) {
-            Some((chain, key)) => builder.with_client_auth_cert(chain, key).unwrap(),
-            None => builder.with_no_client_auth(),
-        })
+            .unwrap()
+            .with_root_certificates(self.roots());
+        let Some(issuer) = issuer else {
+            return Arc::new(builder.with_no_client_auth());
+        };
+        let issued = issuer.issue();
+        let config = builder.with_client_auth_cert(chain(&issued), key(&issued));
+        Arc::new(config.unwrap())
     }
+}
+
+fn server(issued: &CertifiedKey<KeyPair>, verifier: Arc<dyn ClientCertVerifier>) -> ServerConfig {
+    let mut config = ServerConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_client_cert_verifier(verifier)
+        .with_single_cert(chain(issued), key(issued))
+        .unwrap();
+    config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+    config
+}
+
+fn chain(issued: &CertifiedKey<KeyPair>) -> Vec<CertificateDer<'static>> {
+    vec![issued.cert.der().clone()]
+}
+
+fn key(issued: &CertifiedKey<KeyPair>) -> PrivateKeyDer<'static> {
+    issued.signing_key.serialize_der().try_into().unwrap()
 }
