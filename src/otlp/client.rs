@@ -10,6 +10,7 @@ use tokio::runtime::Runtime;
 
 use super::connection;
 use super::exporter::{Attempt, Exporter};
+use super::quote::Quoter;
 use super::settings::Settings;
 use super::transport::Transport;
 use super::verdict::Verdict;
@@ -23,6 +24,7 @@ pub struct Client {
     /// The last configuration whose files could be read.
     tls: ClientConfig,
     exporter: Exporter,
+    quoter: Quoter,
 }
 
 impl Client {
@@ -34,6 +36,7 @@ impl Client {
             .enable_all()
             .build()?;
         Ok(Self {
+            quoter: Quoter::new(&settings.uri, &settings.headers),
             settings,
             runtime,
             tls,
@@ -50,14 +53,12 @@ impl Client {
     pub fn send_once(&mut self, requests: Vec<ExportMetricsServiceRequest>) -> Result<()> {
         for request in requests {
             let sending = self.exporter.transport().send_metrics(request);
-            let why = match block_on(&self.runtime, sending) {
+            let why = match block_on(&self.runtime, sending).quoted(&self.quoter) {
                 Verdict::Accepted { rejected: 0, .. } => continue,
                 Verdict::Accepted { rejected, message } => {
                     format!("it rejected {rejected} points: {message}")
                 }
-                Verdict::Unavailable { why, .. }
-                | Verdict::Misconfigured(why)
-                | Verdict::Refused(why) => why,
+                Verdict::Unavailable { why, .. } | Verdict::Refused(why) => why,
             };
             self.reconnect();
             bail!("cannot push metrics to {}: {why}", self.address());
@@ -70,11 +71,14 @@ impl Client {
     }
 
     pub(super) fn export(&mut self, group: Group) -> Attempt {
-        block_on(&self.runtime, self.exporter.export(group))
+        let mut attempt = block_on(&self.runtime, self.exporter.export(group));
+        attempt.verdict = attempt.verdict.quoted(&self.quoter);
+        attempt
     }
 
     pub(super) fn resend(&mut self, request: ExportTraceServiceRequest) -> Verdict {
-        block_on(&self.runtime, self.exporter.transport().send_spans(request))
+        let sending = self.exporter.transport().send_spans(request);
+        block_on(&self.runtime, sending).quoted(&self.quoter)
     }
 
     /// Drops the connection, which may be dead, and reads the certificates, which may be renewed.

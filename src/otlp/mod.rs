@@ -8,9 +8,12 @@ mod connection;
 mod endpoint;
 mod envelope;
 mod exporter;
+mod outage;
+mod quote;
 mod sender;
 pub mod settings;
 mod transport;
+mod triage;
 mod variables;
 mod verdict;
 

@@ -1,26 +1,29 @@
 //! Gets a batch of spans to the collector. It backs off, holds or splits, and counts what became of
 //! every span.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
+use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
+use opentelemetry_proto::tonic::trace::v1::Span;
 use tracing::{info, warn};
 
 use super::client::Client;
 use super::envelope::Envelope;
+use super::outage::{Outage, Throttle};
+use super::triage::{Blame, Step, Triage};
 use super::verdict::Verdict;
 use crate::metrics::Health;
 use crate::spans::{Batch, Group};
+use crate::time;
 
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
-/// The same kind of warning is logged once in this time.
-const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 const ADVICE: &str = "check --otlp.endpoint, --otlp.protocol and OTEL_EXPORTER_OTLP_HEADERS";
 
 /// Why, and for how long, to wait before the next attempt.
 #[derive(Clone, Copy, Debug)]
 pub struct Pause {
     pub duration: Duration,
+    /// The collector refuses everything.
     pub is_misconfigured: bool,
     /// The collector named the duration itself.
     pub is_requested: bool,
@@ -32,6 +35,10 @@ pub struct Sender {
     unavailable: Outage,
     misconfigured: Outage,
     rejections: Throttle,
+    /// A request with one span that the collector has accepted. Sending it again adds nothing new
+    /// to the backend, which makes it the best probe. An empty request would not do, because a
+    /// collector can accept one without asking its backend.
+    last_accepted: Option<ExportTraceServiceRequest>,
 }
 
 impl Sender {
@@ -42,6 +49,7 @@ impl Sender {
             unavailable: Outage::new(Duration::from_millis(250), Duration::from_secs(5)),
             misconfigured: Outage::new(Duration::from_millis(2500), Duration::from_secs(15)),
             rejections: Throttle::default(),
+            last_accepted: None,
         }
     }
 
@@ -62,48 +70,79 @@ impl Sender {
 
     fn deliver_group(&mut self, group: Group, wait: &mut impl FnMut(Pause) -> bool) -> bool {
         let count = group.spans.len();
+        let sample = group.sample();
         let attempt = self.client.export(group);
-        let mut verdict = attempt.verdict;
-        if let Verdict::Accepted { rejected, message } = verdict {
-            self.settle(count, rejected, &message);
+        if let Verdict::Accepted { rejected, message } = &attempt.verdict {
+            self.settle(count, *rejected, message);
+            self.last_accepted = Some(sample.into_request());
             return true;
         }
 
         let (envelope, spans) = Envelope::open(attempt.request.decode());
-        let mut part = &spans[..];
-        let mut later_parts = Vec::new();
+        let mut triage = Triage::new(spans);
+        let mut verdict = attempt.verdict;
         loop {
-            if !matches!(verdict, Verdict::Accepted { .. }) {
-                self.health.span_export_failures.inc();
-            }
-            let mut pause = None;
-            match verdict {
-                Verdict::Accepted { rejected, message } => {
-                    self.settle(part.len(), rejected, &message);
-                }
-                Verdict::Refused(why) if part.len() == 1 => self.settle(1, 1, &why),
-                Verdict::Refused(_) => {
-                    let (first, second) = part.split_at(part.len() / 2);
-                    later_parts.extend([second, first]);
-                }
-                Verdict::Unavailable { why, retry_after } => {
-                    pause = Some(self.back_off(&why, retry_after));
-                }
-                Verdict::Misconfigured(why) => pause = Some(self.hold(&why)),
-            }
-            if let Some(pause) = pause {
+            if let Some(pause) = self.judge(verdict, &mut triage) {
                 if !wait(pause) {
                     return false;
                 }
                 self.client.reconnect();
-                later_parts.push(part);
             }
-            match later_parts.pop() {
-                Some(next) => part = next,
-                None => return true,
-            }
-            verdict = self.client.resend(envelope.around(part));
+            verdict = match triage.step() {
+                Step::Send(spans) => self.send_part(&envelope, spans),
+                Step::Probe => self.probe(&sample),
+                Step::Done => return true,
+            };
         }
+    }
+
+    /// Tells the triage what came of its step. Returns the pause to make before the next one.
+    fn judge(&mut self, verdict: Verdict, triage: &mut Triage<Span>) -> Option<Pause> {
+        match verdict {
+            Verdict::Accepted { .. } => {
+                triage.accepted();
+                None
+            }
+            Verdict::Unavailable { why, retry_after } => {
+                self.health.span_export_failures.inc();
+                triage.interrupted();
+                Some(self.back_off(&why, retry_after))
+            }
+            Verdict::Refused(why) => {
+                self.health.span_export_failures.inc();
+                match triage.refused() {
+                    Blame::Undecided => None,
+                    Blame::Span => {
+                        self.settle(1, 1, &why);
+                        None
+                    }
+                    Blame::SetUp => Some(self.hold(&why)),
+                }
+            }
+        }
+    }
+
+    fn send_part(&mut self, envelope: &Envelope, spans: &[Span]) -> Verdict {
+        let verdict = self.client.resend(envelope.around(spans));
+        if let Verdict::Accepted { rejected, message } = &verdict {
+            self.settle(spans.len(), *rejected, message);
+            self.last_accepted = Some(envelope.around(&spans[..1]));
+        }
+        verdict
+    }
+
+    /// An accepted span that fails as a probe may have grown too old, so it is not used again. A
+    /// new probe has the resource of the waiting spans, by which a collector may route it.
+    fn probe(&mut self, waiting: &Group) -> Verdict {
+        let request = match self.last_accepted.take() {
+            Some(request) => request,
+            None => Group::probe(waiting.resource.clone(), time::now()).into_request(),
+        };
+        let verdict = self.client.resend(request.clone());
+        if matches!(verdict, Verdict::Accepted { .. }) {
+            self.last_accepted = Some(request);
+        }
+        verdict
     }
 
     fn back_off(&mut self, why: &str, retry_after: Option<Duration>) -> Pause {
@@ -122,7 +161,7 @@ impl Sender {
     fn hold(&mut self, why: &str) -> Pause {
         if self.misconfigured.warnings.allows() {
             let address = self.address();
-            warn!("the collector at {address} answers {why}; {ADVICE}");
+            warn!("the collector at {address} refuses all spans, so they wait: {why}; {ADVICE}");
         }
         Pause {
             duration: self.misconfigured.next_delay(),
@@ -148,61 +187,5 @@ impl Sender {
             let address = self.address();
             warn!("the collector at {address} rejected {rejected} of {count} spans: {message}");
         }
-    }
-}
-
-/// The growing delays, and the warnings, of one kind of outage.
-struct Outage {
-    schedule: ExponentialBuilder,
-    /// It is `None` between outages.
-    delays: Option<ExponentialBackoff>,
-    warnings: Throttle,
-}
-
-impl Outage {
-    /// Jitter adds up to as much again to each delay.
-    fn new(first_delay: Duration, longest_delay: Duration) -> Self {
-        let schedule = ExponentialBuilder::new()
-            .with_min_delay(first_delay)
-            .with_max_delay(longest_delay)
-            .with_jitter()
-            .without_max_times();
-        Self {
-            schedule,
-            delays: None,
-            warnings: Throttle::default(),
-        }
-    }
-
-    fn next_delay(&mut self) -> Duration {
-        let delays = self.delays.get_or_insert_with(|| self.schedule.build());
-        delays.next().unwrap_or_default()
-    }
-
-    fn is_ongoing(&self) -> bool {
-        self.delays.is_some()
-    }
-
-    fn end(&mut self) {
-        self.delays = None;
-        self.warnings = Throttle::default();
-    }
-}
-
-/// Keeps a warning from filling the log.
-#[derive(Default)]
-struct Throttle {
-    last: Option<Instant>,
-}
-
-impl Throttle {
-    fn allows(&mut self) -> bool {
-        let is_due = self
-            .last
-            .is_none_or(|last| last.elapsed() > WARNING_INTERVAL);
-        if is_due {
-            self.last = Some(Instant::now());
-        }
-        is_due
     }
 }

@@ -10,10 +10,8 @@ use prost::Message;
 use tonic::Code;
 use tonic_types::StatusExt;
 
-use crate::text::{clip, printable};
+use super::quote::Quoter;
 
-/// How much of the collector's own words is logged.
-const QUOTE_BYTES: usize = 300;
 /// How gRPC's libraries say that a message is over their limit.
 const SIZE_COMPLAINTS: [&str; 3] = ["larger than", "too large", "exceeds maximum size"];
 
@@ -26,9 +24,7 @@ pub enum Verdict {
         why: String,
         retry_after: Option<Duration>,
     },
-    /// The address, the credentials or the collector is wrong, so the data is kept.
-    Misconfigured(String),
-    /// The data is too large or not valid.
+    /// The data or the set-up is wrong. The answer alone does not tell which.
     Refused(String),
 }
 
@@ -36,8 +32,17 @@ impl Verdict {
     pub fn accepted(rejected: i64, message: &str) -> Self {
         Self::Accepted {
             rejected: rejected.try_into().unwrap_or(0),
-            message: quote(message),
+            message: message.to_owned(),
         }
+    }
+
+    /// Makes the text, which comes from the collector, fit for the log.
+    pub fn quoted(mut self, quoter: &Quoter) -> Self {
+        let (Self::Accepted { message: text, .. }
+        | Self::Unavailable { why: text, .. }
+        | Self::Refused(text)) = &mut self;
+        *text = quoter.quote(text);
+        self
     }
 
     /// No answer came. The innermost error says why, such as "Connection refused".
@@ -46,7 +51,7 @@ impl Verdict {
             error = source;
         }
         Self::Unavailable {
-            why: quote(&error.to_string()),
+            why: error.to_string(),
             retry_after: None,
         }
     }
@@ -56,9 +61,7 @@ impl Verdict {
         let body = response.body().as_ref();
         if status.is_success() {
             if is_web_page(response) {
-                return Self::Misconfigured(
-                    "the answer is a web page, not an OTLP response".into(),
-                );
+                return Self::Refused("the answer is a web page, not an OTLP response".into());
             }
             // The responses of all signals have the same layout.
             let decoded = ExportTraceServiceResponse::decode(body).unwrap_or_default();
@@ -66,9 +69,7 @@ impl Verdict {
             return Self::accepted(partial.rejected_spans, &partial.error_message);
         }
 
-        let detail = tonic_types::Status::decode(body).unwrap_or_default();
-        let why = format!("HTTP {status} {}", quote(&detail.message));
-        let why = why.trim_end().to_owned();
+        let why = format!("HTTP {status} {}", explanation(response));
         match status {
             StatusCode::REQUEST_TIMEOUT
             | StatusCode::TOO_MANY_REQUESTS
@@ -78,10 +79,7 @@ impl Verdict {
                 why,
                 retry_after: retry_after(header(response, RETRY_AFTER), now),
             },
-            StatusCode::BAD_REQUEST
-            | StatusCode::PAYLOAD_TOO_LARGE
-            | StatusCode::UNPROCESSABLE_ENTITY => Self::Refused(why),
-            _ => Self::Misconfigured(why),
+            _ => Self::Refused(why),
         }
     }
 
@@ -90,7 +88,7 @@ impl Verdict {
             return Self::of_error(error);
         }
         let message = status.message();
-        let why = format!("gRPC {:?} {}", status.code(), quote(message));
+        let why = format!("gRPC {:?} {message}", status.code());
         let retry_info = status.get_details_retry_info();
         let retry_after = retry_info.as_ref().and_then(|info| info.retry_delay);
         let is_about_size = SIZE_COMPLAINTS.iter().any(|words| message.contains(words));
@@ -98,15 +96,14 @@ impl Verdict {
             Code::ResourceExhausted if retry_info.is_some() => {
                 Self::Unavailable { why, retry_after }
             }
-            Code::ResourceExhausted | Code::OutOfRange if is_about_size => Self::Refused(why),
+            Code::OutOfRange if is_about_size => Self::Refused(why),
             Code::Cancelled
             | Code::DeadlineExceeded
             | Code::Aborted
             | Code::OutOfRange
             | Code::Unavailable
             | Code::DataLoss => Self::Unavailable { why, retry_after },
-            Code::InvalidArgument => Self::Refused(why),
-            _ => Self::Misconfigured(why),
+            _ => Self::Refused(why),
         }
     }
 }
@@ -133,8 +130,15 @@ fn retry_after(value: &str, now: SystemTime) -> Option<Duration> {
     date.duration_since(now).ok()
 }
 
-fn quote(text: &str) -> String {
-    printable(clip(text, QUOTE_BYTES)).into_owned()
+/// OTLP's errors are `Status` messages, but proxies and web servers write text.
+fn explanation(response: &Response<impl AsRef<[u8]>>) -> String {
+    let body = response.body().as_ref();
+    let is_protobuf = header(response, CONTENT_TYPE).contains("protobuf");
+    match tonic_types::Status::decode(body) {
+        // Some texts decode by chance, though never into a message.
+        Ok(status) if is_protobuf || !status.message.is_empty() => status.message,
+        _ => String::from_utf8_lossy(body).into_owned(),
+    }
 }
 
 #[cfg(test)]
@@ -155,12 +159,12 @@ mod tests {
         let response = ExportTraceServiceResponse {
             partial_success: Some(ExportTracePartialSuccess {
                 rejected_spans: 2,
-                error_message: "too\nold".into(),
+                error_message: "too old".into(),
             }),
         };
         let expected = Verdict::Accepted {
             rejected: 2,
-            message: "too\u{fffd}old".into(),
+            message: "too old".into(),
         };
         assert_eq!(of_http(200, &response.encode_to_vec()), expected);
     }
@@ -168,7 +172,7 @@ mod tests {
     #[test]
     fn web_page_is_no_success() {
         let verdict = of_http(200, b"\n<!doctype html>");
-        assert!(matches!(verdict, Verdict::Misconfigured(_)));
+        assert!(matches!(verdict, Verdict::Refused(_)));
     }
 
     #[test]
@@ -179,6 +183,12 @@ mod tests {
         };
         let expected = Verdict::Refused("HTTP 400 Bad Request bad trace id".into());
         assert_eq!(of_http(400, &status.encode_to_vec()), expected);
+    }
+
+    #[test]
+    fn refusal_quotes_plain_text() {
+        let expected = Verdict::Refused("HTTP 500 Internal Server Error disk full".into());
+        assert_eq!(of_http(500, b"disk full"), expected);
     }
 
     #[test]

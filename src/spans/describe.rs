@@ -101,6 +101,14 @@ pub fn stall(stall: &Stall) -> Span {
     span
 }
 
+/// A span of the exporter's own, to learn whether a collector takes any.
+pub fn probe(time: Nanos) -> Span {
+    let ids = Ids::new(Ids::hash(&["probe"], &[time]), "");
+    let mut span = Span::new(ids, "Probe".into(), SpanKind::Internal, time..time);
+    span.label(KIND, "probe");
+    span
+}
+
 /// The span of an `"HTTP"` line or an audit event.
 pub fn request(request: &Request<'_>, ids: Ids, client: &str, resource: &str) -> Span {
     let name = name(request.verb.label(), resource);

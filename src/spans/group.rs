@@ -8,6 +8,9 @@ use opentelemetry_proto::transform::common::tonic::ResourceAttributesWithSchema;
 use opentelemetry_proto::transform::trace::tonic::group_spans_by_resource_and_scope;
 use opentelemetry_sdk::trace::SpanData;
 
+use super::describe;
+use crate::time::Nanos;
+
 /// The attributes that describe an apiserver, in the order of their keys.
 pub type Resource = Arc<[KeyValue]>;
 
@@ -19,6 +22,20 @@ pub struct Group {
 }
 
 impl Group {
+    /// A span that holds no text from the log, so that a collector has no reason to refuse it.
+    pub fn probe(resource: Resource, time: Nanos) -> Self {
+        let spans = vec![describe::probe(time).finish()];
+        Self { resource, spans }
+    }
+
+    /// A copy of the first span alone.
+    pub fn sample(&self) -> Self {
+        Self {
+            resource: self.resource.clone(),
+            spans: self.spans[..1].to_vec(),
+        }
+    }
+
     /// Cuts the group into groups of at most `limit` spans.
     pub fn split(self, limit: usize) -> Vec<Self> {
         if self.spans.len() <= limit {

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::time::{Duration, SystemTime};
 
+use opentelemetry_proto::tonic::trace::v1::Span;
 use tonic::Code;
 
 use crate::support::collector::{GRPC, HTTP};
@@ -208,27 +209,87 @@ fn retry_after_and_retry_info_are_obeyed() {
     });
 }
 
-#[test]
-fn answer_that_blames_the_set_up_holds_the_position_and_is_probed_slowly() {
-    let grpc = [
+/// Answers that are neither a success nor a passing fault.
+fn refusals() -> Vec<Answer> {
+    let mut answers = vec![Answer::WebPage];
+    answers.extend([400, 401, 403, 404, 413, 500].map(Answer::Status));
+    let codes = [
+        Code::InvalidArgument,
         Code::Unauthenticated,
         Code::PermissionDenied,
         Code::Unimplemented,
         Code::Internal,
         Code::ResourceExhausted,
     ];
-    let answers = [401, 403, 404, 500]
-        .map(Answer::Status)
-        .into_iter()
-        .chain(grpc.map(|code| Answer::Grpc(code, "")));
-    for_each_answer(answers.chain([Answer::WebPage]), |collector, answer| {
+    answers.extend(codes.map(|code| Answer::Grpc(code, "")));
+    answers
+}
+
+/// The collector gives `answer` to each request that holds a span that `is_bad`.
+fn refuse_spans(collector: &Collector, answer: Answer, is_bad: fn(&Span) -> bool) {
+    collector.decide(move |request| {
+        if request.spans.iter().any(|(_, span)| is_bad(span)) {
+            answer.clone()
+        } else {
+            Answer::Accept
+        }
+    });
+}
+
+#[test]
+fn while_everything_is_refused_the_position_holds_and_attempts_are_slow() {
+    for_each_answer(refusals(), |collector, answer| {
+        // This one accepts a request without spans, as a collector with a broken backend can.
+        refuse_spans(collector, answer, |_| true);
+        let (exporter, _node, counts) = start(collector);
+        exporter.says("check --otlp.endpoint, --otlp.protocol and OTEL_EXPORTER_OTLP_HEADERS");
+        let search = collector.take_requests();
+        assert!(search.len() <= 30, "{} requests", search.len());
+        let second_round = collector.next_requests(2);
+        let pause = second_round[0].at - search.last().unwrap().at;
+        assert!(pause >= Duration::from_millis(2500));
+        collector.always(Answer::Accept);
+        collector.gets_each_once(counts);
+        exporter.reaches("spans_sent_total", counts.spans());
+        exporter.reaches("spans_rejected_total", 0);
+    });
+}
+
+#[test]
+fn refusal_that_passes_loses_and_repeats_nothing() {
+    for_each_answer(refusals(), |collector, answer| {
         collector.first([answer]);
         let (exporter, _node, counts) = start(collector);
         collector.gets_each_once(counts);
-        let requests = collector.take_requests();
-        assert!(requests[1].at - requests[0].at >= Duration::from_millis(2500));
-        exporter.says("check --otlp.endpoint, --otlp.protocol and OTEL_EXPORTER_OTLP_HEADERS");
-        exporter.reaches("spans_rejected_total", 0);
+        exporter.reaches("spans_sent_total", counts.spans());
+    });
+}
+
+#[test]
+fn spans_that_were_refused_with_all_others_are_sent_after_a_restart() {
+    let collector = Collector::new(HTTP);
+    let words = "Client sent an HTTP request to an HTTPS server.\n";
+    collector.always(Answer::Text(400, words));
+    let (mut exporter, node, counts) = start(&collector);
+    exporter.says("HTTP 400 Bad Request Client sent an HTTP request to an HTTPS server.; check");
+    exporter.terminate();
+    collector.always(Answer::Accept);
+    let _exporter = node.run("api.log");
+    collector.gets_each_once(counts);
+}
+
+#[test]
+fn credentials_that_the_collector_repeats_are_not_logged() {
+    let answers = [
+        Answer::Text(401, "token s3cret has expired"),
+        Answer::Grpc(Code::Unauthenticated, "token s3cret has expired"),
+    ];
+    for_each_answer(answers, |collector, answer| {
+        collector.always(answer);
+        let headers = "authorization=Bearer%20s3cret";
+        let node = Node::sending_to(collector).with("OTEL_EXPORTER_OTLP_HEADERS", headers);
+        append(&node.path("api.log"), Records::default().some(1));
+        node.assert_exit("replay api.log", 1, &["token [redacted] has expired"]);
     });
 }
 
@@ -253,25 +314,41 @@ fn batch_that_is_too_large_is_split() {
 }
 
 #[test]
-fn span_that_is_still_refused_alone_is_dropped_and_counted() {
-    for_each_answer(
-        [Answer::Status(400), Answer::Grpc(Code::InvalidArgument, "")],
-        |collector, answer| {
-            collector.decide(move |request| {
-                let mut names = request.spans.iter().map(|(_, span)| &span.name);
-                if names.any(|name| name == "Update leases") {
-                    answer.clone()
-                } else {
-                    Answer::Accept
-                }
-            });
-            let (exporter, _node, counts) = start(collector);
-            exporter.reaches("spans_rejected_total", 5);
-            exporter.reaches("spans_sent_total", counts.spans() - 5);
-            assert_eq!(collector.taken(), counts.spans() - 5);
-            assert_eq!(exporter.times_said("rejected 1 of 1 spans"), 1);
-        },
-    );
+fn span_that_is_refused_while_others_pass_is_dropped_and_counted() {
+    for_each_answer(refusals(), |collector, answer| {
+        refuse_spans(collector, answer, |span| span.name == "Update leases");
+        let (exporter, _node, counts) = start(collector);
+        exporter.reaches("spans_rejected_total", 5);
+        exporter.reaches("spans_sent_total", counts.spans() - 5);
+        exporter.reaches("spans_waiting", 0);
+        assert_eq!(collector.taken(), counts.spans() - 5);
+        assert_eq!(exporter.times_said("rejected 1 of 1 spans"), 1);
+    });
+}
+
+#[test]
+fn refused_span_that_waits_alone_does_not_block_later_ones() {
+    let answers = [Answer::Status(500), Answer::Grpc(Code::Internal, "")];
+    for_each_answer(answers, |collector, answer| {
+        refuse_spans(collector, answer, |span| span.name == "Webhook failure");
+        let node = Node::sending_to(collector);
+        let mut records = Records::default();
+        append(&node.path("api.log"), records.failure());
+        let exporter = node.run("api.log");
+        exporter.reaches("spans_rejected_total", 1);
+        let requests = collector.take_requests();
+        let mut spans = requests.iter().flat_map(|request| &request.spans);
+        assert!(spans.any(|(_, span)| span.name == "Probe"));
+
+        append(&node.path("api.log"), records.trace());
+        exporter.reaches("spans_sent_total", 3);
+
+        // From here on the probe is a span that the collector has already.
+        let distinct = collector.distinct();
+        append(&node.path("api.log"), records.failure());
+        exporter.reaches("spans_rejected_total", 2);
+        assert_eq!(collector.distinct(), distinct);
+    });
 }
 
 #[test]
@@ -324,7 +401,7 @@ fn replay_exits_0_only_if_every_span_was_delivered() {
     let cases = [
         (vec![Answer::Status(503)], 0, "sent 20 spans"),
         (
-            vec![Answer::Status(401)],
+            vec![Answer::Status(401); 100],
             1,
             "20 of 20 spans were not delivered",
         ),
@@ -333,11 +410,7 @@ fn replay_exits_0_only_if_every_span_was_delivered() {
             1,
             "3 of 20 spans were not delivered",
         ),
-        (
-            vec![Answer::Status(400); 5],
-            1,
-            "1 of 20 spans were not delivered",
-        ),
+        (vec![Answer::Status(400); 5], 0, "sent 20 spans"),
         (
             vec![Answer::RetryAfter(429, "3000".into())],
             1,
@@ -351,6 +424,17 @@ fn replay_exits_0_only_if_every_span_was_delivered() {
         append(&node.path("api.log"), Records::default().some(5));
         node.assert_exit("replay api.log", code, &[words]);
     }
+}
+
+#[test]
+fn replay_goes_on_past_a_refused_span_and_exits_1() {
+    let collector = Collector::new(HTTP);
+    refuse_spans(&collector, Answer::Status(500), |span| {
+        span.name == "Update leases"
+    });
+    let node = Node::sending_to(&collector);
+    append(&node.path("api.log"), Records::default().some(5));
+    node.assert_exit("replay api.log", 1, &["5 of 20 spans were not delivered"]);
 }
 
 #[test]

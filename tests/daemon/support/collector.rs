@@ -36,6 +36,7 @@ pub enum Answer {
     /// A success that rejects so many spans.
     Partial(i64),
     Status(u16),
+    Text(u16, &'static str),
     RetryAfter(u16, String),
     WebPage,
     Grpc(tonic::Code, &'static str),
@@ -297,6 +298,11 @@ fn respond(
             .encode_to_vec();
         }
         Answer::Status(code) => status = code,
+        Answer::Text(code, text) => {
+            status = code;
+            content_type = "text/plain";
+            body = text.into();
+        }
         Answer::RetryAfter(code, when) => {
             status = code;
             headers.insert("retry-after", when.parse().unwrap());
