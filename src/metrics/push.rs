@@ -10,6 +10,7 @@ use opentelemetry_proto::tonic::metrics::v1::{
 };
 use opentelemetry_proto::tonic::resource::v1::Resource;
 use prost::Message;
+use rustix::system::uname;
 
 use super::families::Kind;
 use super::series::Series;
@@ -45,7 +46,7 @@ pub fn requests(
             metrics.push(metric(&family, rows, period));
         }
     }
-    let resource = resource(given);
+    let resource = resource(&instance_id(), given);
     pack(metrics, REQUEST_BYTES)
         .into_iter()
         .map(|metrics| request(&resource, metrics))
@@ -70,9 +71,19 @@ fn pack(metrics: Vec<Metric>, limit: usize) -> Vec<Vec<Metric>> {
     runs
 }
 
-fn resource(given: &[(String, String)]) -> Resource {
+/// Prometheus makes the `instance` label of it. A DaemonSet's pod gets a new host name whenever it is
+/// replaced, so the node's name, which the chart and the manifests pass in, comes first.
+fn instance_id() -> String {
+    match std::env::var("NODE_NAME") {
+        Ok(node) if !node.is_empty() => node,
+        _ => uname().nodename().to_string_lossy().into_owned(),
+    }
+}
+
+fn resource(instance_id: &str, given: &[(String, String)]) -> Resource {
     let mut attributes = BTreeMap::new();
     attributes.insert("service.name", env!("CARGO_PKG_NAME"));
+    attributes.insert("service.instance.id", instance_id);
     for (key, value) in given {
         attributes.insert(key, value);
     }
@@ -206,7 +217,10 @@ mod tests {
     #[test]
     fn given_attributes_win() {
         let given = [("service.name".into(), "mine".into())];
-        let expected = [attribute("service.name", "mine")];
-        assert_eq!(resource(&given).attributes, expected);
+        let expected = [
+            attribute("service.instance.id", "cp-1"),
+            attribute("service.name", "mine"),
+        ];
+        assert_eq!(resource("cp-1", &given).attributes, expected);
     }
 }

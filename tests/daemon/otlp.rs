@@ -331,6 +331,26 @@ fn pushed_metrics_equal_the_page() {
 }
 
 #[test]
+fn pushed_metrics_name_their_instance() {
+    let collector = Collector::new(HTTP);
+    let instance = |node: &Node| {
+        replay(node, "--otlp.metrics", 0, &[]);
+        let body = collector.take_requests().pop().unwrap().body;
+        let mut request = ExportMetricsServiceRequest::decode(&*body).unwrap();
+        let resource = request.resource_metrics.remove(0).resource.unwrap();
+        let attributes: BTreeMap<_, _> = texts(&resource.attributes).collect();
+        attributes["service.instance.id"].to_owned()
+    };
+    let node = Node::sending_to(&collector).with("OTEL_TRACES_EXPORTER", "none");
+    let host = rustix::system::uname();
+    assert_eq!(instance(&node), host.nodename().to_str().unwrap());
+    let node = node.with("NODE_NAME", "cp-1");
+    assert_eq!(instance(&node), "cp-1");
+    let node = node.with("OTEL_RESOURCE_ATTRIBUTES", "service.instance.id=mine");
+    assert_eq!(instance(&node), "mine");
+}
+
+#[test]
 fn metrics_are_pushed_only_when_asked_for_and_at_their_interval() {
     let collector = Collector::new(HTTP);
     let node = Node::sending_to(&collector).with("OTEL_METRIC_EXPORT_INTERVAL", "50");
