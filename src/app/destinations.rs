@@ -30,7 +30,7 @@ impl Destinations {
         Ok(Self {
             spans: client(Signal::Traces, flags)?,
             metrics,
-            attributes: settings::resource_attributes()?.into(),
+            attributes: settings::resource_attributes().into(),
         })
     }
 }

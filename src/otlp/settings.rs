@@ -1,6 +1,5 @@
 //! Where and how to send, from the flags and the standard `OTEL_*` variables. Flags win.
 
-use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -14,7 +13,9 @@ use opentelemetry_otlp::{
 };
 
 use super::endpoint;
-use super::variables::{ENVIRONMENT, PAIRS, Variable, Variables, pairs};
+use super::variables::{
+    BOOLEAN, ENVIRONMENT, PAIRS, POSITIVE, Variables, boolean, pairs, positive,
+};
 
 const AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 const DEFAULT_METRIC_INTERVAL: Duration = Duration::from_secs(60);
@@ -75,28 +76,24 @@ impl Settings {
 }
 
 pub fn wants_metrics() -> bool {
-    let exporter = ENVIRONMENT.get("OTEL_METRICS_EXPORTER");
-    exporter.is_some_and(|exporter| exporter.is("otlp"))
+    ENVIRONMENT.exports_otlp("OTEL_METRICS_EXPORTER") == Some(true)
 }
 
-pub fn metric_interval() -> Result<Duration> {
-    let Some(interval) = ENVIRONMENT.get("OTEL_METRIC_EXPORT_INTERVAL") else {
-        return Ok(DEFAULT_METRIC_INTERVAL);
-    };
-    let millis: NonZeroU64 = interval.parse("a positive number", |text| text.parse().ok())?;
-    Ok(Duration::from_millis(millis.get()))
+pub fn metric_interval() -> Duration {
+    match ENVIRONMENT.parse("OTEL_METRIC_EXPORT_INTERVAL", POSITIVE, positive) {
+        Some(millis) => Duration::from_millis(millis as u64),
+        None => DEFAULT_METRIC_INTERVAL,
+    }
 }
 
 /// `OTEL_RESOURCE_ATTRIBUTES`, then `OTEL_SERVICE_NAME`. Of two values for a key, the later holds.
-pub fn resource_attributes() -> Result<Vec<(String, String)>> {
-    let mut attributes = match ENVIRONMENT.get("OTEL_RESOURCE_ATTRIBUTES") {
-        Some(list) => list.parse(PAIRS, pairs)?,
-        None => Vec::new(),
-    };
+pub fn resource_attributes() -> Vec<(String, String)> {
+    let given = ENVIRONMENT.parse("OTEL_RESOURCE_ATTRIBUTES", PAIRS, pairs);
+    let mut attributes = given.unwrap_or_default();
     if let Some(name) = ENVIRONMENT.get("OTEL_SERVICE_NAME") {
-        attributes.push(("service.name".into(), name.value));
+        attributes.push(("service.name".into(), name));
     }
-    Ok(attributes)
+    attributes
 }
 
 /// The variables as one signal sees them.
@@ -111,7 +108,7 @@ impl SignalVariables<'_> {
         endpoint: Option<&str>,
         protocol: Option<Protocol>,
     ) -> Result<Option<Settings>> {
-        let variable = self.option("ENDPOINT").map(|variable| variable.value);
+        let variable = self.text("ENDPOINT");
         let Some(given) = endpoint.or(variable.as_deref()) else {
             return Ok(None);
         };
@@ -120,9 +117,10 @@ impl SignalVariables<'_> {
         }
         let protocol = match protocol {
             Some(flag) => flag,
-            None => self.protocol()?,
+            None => self.protocol(),
         };
-        let is_own_endpoint = endpoint.is_none() && self.own_option("ENDPOINT").is_some();
+        let own_endpoint = self.variables.get(&self.own_name("ENDPOINT"));
+        let is_own_endpoint = endpoint.is_none() && own_endpoint.is_some();
         let url = match protocol {
             Protocol::Http if is_own_endpoint => given.to_owned(),
             Protocol::Http => endpoint::with_signal_path(given, self.signal.name()),
@@ -131,75 +129,72 @@ impl SignalVariables<'_> {
         Ok(Some(Settings {
             protocol,
             uri: endpoint::parse(&url, given)?,
-            headers: self.headers()?,
-            timeout: self.timeout()?,
-            is_gzipped: self.is_gzipped()?,
-            trusted_file: self.option("CERTIFICATE").map(|file| file.value.into()),
+            headers: self.headers(),
+            timeout: self.timeout(),
+            is_gzipped: self.is_gzipped(),
+            trusted_file: self.text("CERTIFICATE").map(PathBuf::from),
             client_files: self.client_files()?,
-            spans_per_request: self.spans_per_request()?,
+            spans_per_request: self.spans_per_request(),
         }))
     }
 
-    fn own_option(&self, name: &str) -> Option<Variable> {
+    fn own_name(&self, option: &str) -> String {
         let signal = self.signal.name().to_uppercase();
-        let name = format!("OTEL_EXPORTER_OTLP_{signal}_{name}");
-        self.variables.get(&name)
+        format!("OTEL_EXPORTER_OTLP_{signal}_{option}")
     }
 
     /// The signal's own form of an option wins over the general one.
-    fn option(&self, name: &str) -> Option<Variable> {
-        let general = self.variables.get(&format!("OTEL_EXPORTER_OTLP_{name}"));
-        self.own_option(name).or(general)
+    fn option<T>(&self, option: &str, expected: &str, parse: fn(&str) -> Option<T>) -> Option<T> {
+        let names = [
+            self.own_name(option),
+            format!("OTEL_EXPORTER_OTLP_{option}"),
+        ];
+        names
+            .iter()
+            .find_map(|name| self.variables.parse(name, expected, parse))
+    }
+
+    fn text(&self, option: &str) -> Option<String> {
+        self.option(option, "text", |text| Some(text.to_owned()))
     }
 
     fn is_switched_off(&self) -> bool {
-        let signal = self.signal.name().to_uppercase();
-        let disabled = self.variables.get("OTEL_SDK_DISABLED");
-        let exporter = self.variables.get(&format!("OTEL_{signal}_EXPORTER"));
-        disabled.is_some_and(|disabled| disabled.is("true"))
-            || exporter.is_some_and(|exporter| exporter.is("none"))
+        let exporters = format!("OTEL_{}_EXPORTER", self.signal.name().to_uppercase());
+        self.variables.parse("OTEL_SDK_DISABLED", BOOLEAN, boolean) == Some(true)
+            || self.variables.exports_otlp(&exporters) == Some(false)
     }
 
     fn is_insecure(&self) -> bool {
-        self.option("INSECURE").is_some_and(|flag| flag.is("true"))
+        self.option("INSECURE", BOOLEAN, boolean).unwrap_or(false)
     }
 
-    fn protocol(&self) -> Result<Protocol> {
-        match self.option("PROTOCOL") {
-            Some(name) => name.parse("http/protobuf or grpc", protocol),
-            None => Ok(Protocol::Http),
-        }
+    fn protocol(&self) -> Protocol {
+        let given = self.option("PROTOCOL", "http/protobuf or grpc", protocol);
+        given.unwrap_or(Protocol::Http)
     }
 
-    fn headers(&self) -> Result<HeaderMap> {
-        let mut headers = match self.option("HEADERS") {
-            Some(list) => list.parse(PAIRS, headers)?,
-            None => HeaderMap::new(),
-        };
+    fn headers(&self) -> HeaderMap {
+        let mut headers = self.option("HEADERS", PAIRS, headers).unwrap_or_default();
         let agent = HeaderValue::from_static(AGENT);
         headers.entry(USER_AGENT).or_insert(agent);
-        Ok(headers)
+        headers
     }
 
-    fn timeout(&self) -> Result<Duration> {
-        match self.option("TIMEOUT") {
-            Some(millis) => millis.parse("milliseconds", timeout),
-            None => Ok(OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT),
-        }
+    fn timeout(&self) -> Duration {
+        let given = self.option("TIMEOUT", "milliseconds", timeout);
+        given.unwrap_or(OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT)
     }
 
-    fn is_gzipped(&self) -> Result<bool> {
-        match self.option("COMPRESSION") {
-            Some(name) => name.parse("gzip or none", is_gzip),
-            None => Ok(false),
-        }
+    fn is_gzipped(&self) -> bool {
+        let given = self.option("COMPRESSION", "gzip or none", is_gzip);
+        given.unwrap_or(false)
     }
 
     fn client_files(&self) -> Result<Option<ClientFiles>> {
-        match (self.option("CLIENT_CERTIFICATE"), self.option("CLIENT_KEY")) {
+        match (self.text("CLIENT_CERTIFICATE"), self.text("CLIENT_KEY")) {
             (Some(certificate), Some(key)) => Ok(Some(ClientFiles {
-                certificate: certificate.value.into(),
-                key: key.value.into(),
+                certificate: certificate.into(),
+                key: key.into(),
             })),
             (None, None) => Ok(None),
             _ => bail!(
@@ -209,12 +204,10 @@ impl SignalVariables<'_> {
         }
     }
 
-    fn spans_per_request(&self) -> Result<usize> {
-        let Some(size) = self.variables.get("OTEL_BSP_MAX_EXPORT_BATCH_SIZE") else {
-            return Ok(usize::MAX);
-        };
-        let size: NonZeroUsize = size.parse("a positive number", |text| text.parse().ok())?;
-        Ok(size.get())
+    fn spans_per_request(&self) -> usize {
+        let name = "OTEL_BSP_MAX_EXPORT_BATCH_SIZE";
+        let given = self.variables.parse(name, POSITIVE, positive);
+        given.unwrap_or(usize::MAX)
     }
 }
 
@@ -311,6 +304,18 @@ mod tests {
         assert_eq!(settings.protocol, Protocol::Grpc);
         assert!(settings.is_gzipped);
         assert_eq!(settings.timeout, Duration::MAX);
+    }
+
+    #[test]
+    fn unsupported_value_counts_as_unset() {
+        let settings = traces(&[
+            ("EXPORTER_OTLP_TRACES_PROTOCOL", "http/json"),
+            ("EXPORTER_OTLP_PROTOCOL", "grpc"),
+            ("EXPORTER_OTLP_TIMEOUT", "-1"),
+            ("SDK_DISABLED", "1"),
+        ]);
+        assert_eq!(settings.protocol, Protocol::Grpc);
+        assert_eq!(settings.timeout, Duration::from_secs(10));
     }
 
     #[test]

@@ -1,7 +1,9 @@
 //! Reads variables by the rules of the OpenTelemetry specification.
 
-use anyhow::{Context, Result};
+use std::num::NonZeroUsize;
+
 use percent_encoding::percent_decode_str;
+use tracing::warn;
 
 /// A source of variables, which is the environment outside of tests.
 #[derive(Clone, Copy)]
@@ -9,33 +11,52 @@ pub struct Variables<'a>(pub &'a dyn Fn(&str) -> Option<String>);
 
 pub const ENVIRONMENT: Variables<'static> = Variables(&|name| std::env::var(name).ok());
 
-/// A variable that is set.
-pub struct Variable {
-    pub name: String,
-    pub value: String,
-}
-
 impl Variables<'_> {
     /// An empty variable counts as unset.
-    pub fn get(self, name: &str) -> Option<Variable> {
+    pub fn get(self, name: &str) -> Option<String> {
         let value = self.0(name)?.trim().to_owned();
         if value.is_empty() {
             return None;
         }
-        let name = name.to_owned();
-        Some(Variable { name, value })
+        Some(value)
+    }
+
+    /// A value that `parse` does not take gets a warning, and then counts as unset. The warning does
+    /// not quote the value, which may be a secret.
+    pub fn parse<T>(self, name: &str, expected: &str, parse: fn(&str) -> Option<T>) -> Option<T> {
+        let parsed = parse(&self.get(name)?);
+        if parsed.is_none() {
+            warn!("{name} is ignored, because it must be {expected}");
+        }
+        parsed
+    }
+
+    /// Whether a list of exporters has `otlp` (`true`) or `none` (`false`). Others get a warning.
+    pub fn exports_otlp(self, name: &str) -> Option<bool> {
+        let mut exports_otlp = None;
+        for exporter in self.get(name)?.to_lowercase().split(',') {
+            match exporter.trim() {
+                "otlp" => exports_otlp = Some(true),
+                "none" => exports_otlp = exports_otlp.or(Some(false)),
+                // The metrics are always served to Prometheus.
+                "prometheus" | "" => {}
+                other => warn!("{other:?} in {name} is ignored, because it must be otlp or none"),
+            }
+        }
+        exports_otlp
     }
 }
 
-impl Variable {
-    pub fn is(&self, word: &str) -> bool {
-        self.value.eq_ignore_ascii_case(word)
-    }
+pub const BOOLEAN: &str = "true or false";
 
-    /// The error does not quote the value, which may be a secret.
-    pub fn parse<T>(&self, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T> {
-        parse(&self.value).with_context(|| format!("{} must be {expected}", self.name))
-    }
+pub fn boolean(text: &str) -> Option<bool> {
+    text.to_lowercase().parse().ok()
+}
+
+pub const POSITIVE: &str = "a positive number";
+
+pub fn positive(text: &str) -> Option<usize> {
+    text.parse().ok().map(NonZeroUsize::get)
 }
 
 pub const PAIRS: &str = "key=value pairs joined by commas";
@@ -58,8 +79,20 @@ mod tests {
     #[test]
     fn blank_variable_is_unset() {
         assert!(Variables(&|_| Some(" ".into())).get("A").is_none());
-        let variable = Variables(&|_| Some(" TRUE ".into())).get("A").unwrap();
-        assert!(variable.is("true"));
+        let variables = Variables(&|_| Some(" TRUE ".into()));
+        assert_eq!(variables.parse("A", BOOLEAN, boolean), Some(true));
+    }
+
+    #[test]
+    fn unsupported_exporters_are_ignored() {
+        for (list, expected) in [
+            ("console, OTLP", Some(true)),
+            ("None", Some(false)),
+            ("zipkin", None),
+        ] {
+            let lookup = |_: &str| Some(list.to_owned());
+            assert_eq!(Variables(&lookup).exports_otlp("A"), expected, "{list}");
+        }
     }
 
     #[test]

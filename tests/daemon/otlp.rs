@@ -208,7 +208,7 @@ fn batches_are_cut_by_size_and_by_the_variable() {
 }
 
 #[test]
-fn wrong_variable_is_named_with_what_it_takes() {
+fn unsupported_value_is_ignored_with_a_warning() {
     let collector = Collector::new(HTTP);
     for (variable, value, words) in [
         (
@@ -227,7 +227,9 @@ fn wrong_variable_is_named_with_what_it_takes() {
             "Bearer s3cret",
             "must be key=value pairs",
         ),
-        ("OTEL_EXPORTER_OTLP_CLIENT_KEY", "key.pem", "given together"),
+        ("OTEL_SDK_DISABLED", "1", "must be true or false"),
+        ("OTEL_TRACES_EXPORTER", "zipkin", "must be otlp or none"),
+        ("OTEL_METRICS_EXPORTER", "console", "must be otlp or none"),
         (
             "OTEL_RESOURCE_ATTRIBUTES",
             "eu-1",
@@ -240,9 +242,17 @@ fn wrong_variable_is_named_with_what_it_takes() {
         ),
     ] {
         let node = Node::sending_to(&collector).with(variable, value);
-        let messages = replay(&node, "", 1, &[variable, words]);
+        let messages = replay(&node, "", 0, &[variable, words, "sent 20 spans"]);
         assert!(!messages.contains("s3cret"));
     }
+}
+
+#[test]
+fn client_key_without_its_certificate_is_an_error() {
+    let collector = Collector::new(HTTP);
+    let variable = "OTEL_EXPORTER_OTLP_CLIENT_KEY";
+    let node = Node::sending_to(&collector).with(variable, "key.pem");
+    replay(&node, "", 1, &[variable, "given together"]);
 }
 
 #[test]

@@ -101,7 +101,7 @@ pub fn run(flags: &Run, destinations: Destinations) -> Result<()> {
         workers.spawn(move || reader.run(&wakeups.span_reader, &span_last_call));
     }
     if let Some(client) = destinations.metrics {
-        let interval = settings::metric_interval()?;
+        let interval = settings::metric_interval();
         let shared = shared.clone();
         workers.spawn(move || pusher::run(client, &shared, &attributes, interval, &push_last_call));
     }
