@@ -44,9 +44,13 @@ impl Client {
         })
     }
 
-    /// The endpoint less any query, which may hold a token.
+    /// For messages: the endpoint less any query, which may hold a token, and the proxy.
     pub fn address(&self) -> String {
-        without_queries(&self.settings.uri.to_string()).into_owned()
+        let endpoint = without_queries(&self.settings.uri.to_string()).into_owned();
+        match &self.settings.proxy {
+            Some(proxy) => format!("{endpoint} (through the proxy {})", proxy.uri),
+            None => endpoint,
+        }
     }
 
     /// Makes no second attempt, because the next push holds the same totals.

@@ -9,11 +9,13 @@ mod endpoint;
 mod envelope;
 mod exporter;
 mod outage;
+mod proxy;
 mod quote;
 mod sender;
 pub mod settings;
 mod transport;
 mod triage;
+mod trust;
 mod variables;
 mod verdict;
 

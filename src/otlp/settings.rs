@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::ValueEnum;
-use http::header::USER_AGENT;
+use http::header::{PROXY_AUTHORIZATION, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use opentelemetry_otlp::{
     OTEL_EXPORTER_OTLP_PROTOCOL_GRPC, OTEL_EXPORTER_OTLP_PROTOCOL_HTTP_PROTOBUF,
@@ -13,6 +13,7 @@ use opentelemetry_otlp::{
 };
 
 use super::endpoint;
+use super::proxy::Proxy;
 use super::variables::{
     BOOLEAN, ENVIRONMENT, PAIRS, POSITIVE, Variables, boolean, pairs, positive,
 };
@@ -47,6 +48,7 @@ impl Signal {
 pub struct Settings {
     pub protocol: Protocol,
     pub uri: Uri,
+    pub proxy: Option<Proxy>,
     pub headers: HeaderMap,
     pub timeout: Duration,
     pub is_gzipped: bool,
@@ -126,10 +128,13 @@ impl SignalVariables<'_> {
             Protocol::Http => endpoint::with_signal_path(given, self.signal.name()),
             Protocol::Grpc => endpoint::with_scheme(given, self.is_insecure()),
         };
+        let uri = endpoint::parse(&url, given)?;
+        let proxy = Proxy::find(self.variables, &uri, protocol == Protocol::Http);
         Ok(Some(Settings {
             protocol,
-            uri: endpoint::parse(&url, given)?,
-            headers: self.headers(),
+            uri,
+            headers: self.headers(proxy.as_ref()),
+            proxy,
             timeout: self.timeout(),
             is_gzipped: self.is_gzipped(),
             trusted_file: self.text("CERTIFICATE").map(PathBuf::from),
@@ -173,10 +178,17 @@ impl SignalVariables<'_> {
         given.unwrap_or(Protocol::Http)
     }
 
-    fn headers(&self) -> HeaderMap {
+    fn headers(&self, proxy: Option<&Proxy>) -> HeaderMap {
         let mut headers = self.option("HEADERS", PAIRS, headers).unwrap_or_default();
         let agent = HeaderValue::from_static(AGENT);
         headers.entry(USER_AGENT).or_insert(agent);
+        // Inside a tunnel the header would reach the collector.
+        if let Some(proxy) = proxy
+            && proxy.forwards
+            && let Some(authorization) = &proxy.authorization
+        {
+            headers.insert(PROXY_AUTHORIZATION, authorization.clone());
+        }
         headers
     }
 

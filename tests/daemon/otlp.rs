@@ -10,7 +10,8 @@ use prost::Message;
 use crate::support::collector::{GRPC, HTTP, Request};
 use crate::support::disk::{append, write_old};
 use crate::support::page::Page;
-use crate::support::pki::Authority;
+use crate::support::pki::{Authority, self_signed_server};
+use crate::support::proxy::Proxy;
 use crate::support::records::SAMPLE;
 use crate::support::{Answer, Collector, Node, Records, eventually};
 
@@ -107,6 +108,74 @@ fn untrusted_collector_gets_nothing_until_the_certificates_are_renewed() {
         assert_eq!(collector.taken(), 0);
         authority.install(&node);
         collector.gets_each_once(records.counts);
+    }
+}
+
+#[test]
+fn self_signed_certificate_is_trusted_when_it_is_named() {
+    for protocol in [HTTP, GRPC] {
+        let node = Node::new().with("OTEL_EXPORTER_OTLP_CERTIFICATE", "ca.pem");
+        let collector = Collector::closed(protocol, Some(self_signed_server(&node)));
+        collector.open();
+        let flags = format!(
+            "--otlp.endpoint {} --otlp.protocol {protocol}",
+            collector.url
+        );
+        replay(&node, &flags, 0, &["sent 20 spans"]);
+    }
+}
+
+const PROXY_CREDENTIALS: &str = "proxy-authorization: basic bwu6cznjcmv0";
+
+#[test]
+fn plain_http_is_forwarded_by_the_proxy() {
+    let collector = Collector::new(HTTP);
+    let proxy = Proxy::new(&collector);
+    let url = format!("http://me:s3cret@{}", proxy.address);
+    let node = Node::sending_to(&collector).with("http_proxy", &url);
+    let messages = replay(&node, "", 0, &["through the proxy"]);
+    assert!(!messages.contains("s3cret"));
+    assert_eq!(collector.taken(), 20);
+    let head = &proxy.heads()[0];
+    assert!(head.starts_with(&format!("post {}/v1/traces ", collector.url)));
+    assert!(head.contains(PROXY_CREDENTIALS));
+}
+
+#[test]
+fn tls_and_grpc_go_through_a_tunnel() {
+    let authority = Authority::new();
+    let plain = Collector::new(GRPC);
+    let plain_node = Node::sending_to(&plain);
+    for (variable, (collector, node)) in [
+        ("HTTP_PROXY", (plain, plain_node)),
+        ("HTTPS_PROXY", with_tls(HTTP, &authority)),
+        ("HTTPS_PROXY", with_tls(GRPC, &authority)),
+    ] {
+        authority.install(&node);
+        let proxy = Proxy::new(&collector);
+        let url = format!("http://me:s3cret@{}", proxy.address);
+        let node = with_client_certificate(node).with(variable, &url);
+        replay(&node, "", 0, &["sent 20 spans"]);
+        let head = &proxy.heads()[0];
+        assert!(head.starts_with(&format!("connect {} ", collector.address)));
+        assert!(head.contains(PROXY_CREDENTIALS));
+        let request = &collector.take_requests()[0];
+        assert!(!request.headers.contains_key("proxy-authorization"));
+    }
+}
+
+#[test]
+fn no_proxy_keeps_the_connection_direct() {
+    for protocol in [HTTP, GRPC] {
+        for exempt in ["127.0.0.1", "*"] {
+            let collector = Collector::new(protocol);
+            let proxy = Proxy::new(&collector);
+            let node = Node::sending_to(&collector)
+                .with("HTTP_PROXY", &proxy.address.to_string())
+                .with("NO_PROXY", exempt);
+            replay(&node, "", 0, &["sent 20 spans"]);
+            assert_eq!(proxy.heads().len(), 0, "{exempt}");
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::convert::Infallible;
 use std::io::{self, Read};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -69,6 +70,7 @@ struct Inbox {
 
 pub struct Collector {
     pub url: String,
+    pub address: SocketAddr,
     pub protocol: &'static str,
     inbox: Arc<Mutex<Inbox>>,
     /// A message opens the port, and dropping it ends the server.
@@ -87,7 +89,8 @@ impl Collector {
         let socket = TcpSocket::new_v4().unwrap();
         socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
         let scheme = if tls.is_some() { "https" } else { "http" };
-        let url = format!("{scheme}://{}", socket.local_addr().unwrap());
+        let address = socket.local_addr().unwrap();
+        let url = format!("{scheme}://{address}");
         let tls = tls.map(|config| TlsAcceptor::from(Arc::new(config)));
         let inbox = Arc::<Mutex<Inbox>>::default();
         let server = listen(socket, tls, protocol, inbox.clone());
@@ -106,6 +109,7 @@ impl Collector {
         });
         Self {
             url,
+            address,
             protocol,
             inbox,
             control,

@@ -6,6 +6,7 @@ pub mod exporter;
 pub mod http;
 pub mod page;
 pub mod pki;
+pub mod proxy;
 pub mod records;
 
 use std::fmt::Debug;

@@ -67,6 +67,18 @@ impl Authority {
     }
 }
 
+/// A server whose certificate is its own authority, as `openssl req -x509` makes it. The certificate
+/// is written to `ca.pem`.
+pub fn self_signed_server(node: &Node) -> ServerConfig {
+    let signing_key = KeyPair::generate().unwrap();
+    let mut params = CertificateParams::new(["127.0.0.1".into()]).unwrap();
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    let cert = params.self_signed(&signing_key).unwrap();
+    fs::write(node.path("ca.pem"), cert.pem()).unwrap();
+    let anyone = WebPkiClientVerifier::no_client_auth();
+    server(&CertifiedKey { cert, signing_key }, anyone)
+}
+
 fn server(issued: &CertifiedKey<KeyPair>, verifier: Arc<dyn ClientCertVerifier>) -> ServerConfig {
     let mut config = ServerConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()

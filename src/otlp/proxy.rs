@@ -1,0 +1,206 @@
+//! Reaches the collector through the proxy that the usual variables name.
+
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use http::{HeaderValue, Uri};
+use hyper::rt::{Read, ReadBufCursor, Write};
+use hyper_util::client::legacy::connect::proxy::Tunnel;
+use hyper_util::client::legacy::connect::{Connected, Connection, HttpConnector};
+use hyper_util::client::proxy::matcher::Matcher;
+use hyper_util::rt::TokioIo;
+use tokio::net::TcpStream;
+use tower::util::BoxCloneSyncService;
+use tower::{BoxError, Service, ServiceExt};
+use tracing::warn;
+
+use super::variables::Variables;
+
+#[derive(Clone, Debug)]
+pub struct Proxy {
+    /// It holds no credentials.
+    pub uri: Uri,
+    /// The value of `Proxy-Authorization`.
+    pub authorization: Option<HeaderValue>,
+    /// A proxy can forward plain HTTP/1 requests. TLS and gRPC need a `CONNECT` tunnel.
+    pub forwards: bool,
+}
+
+impl Proxy {
+    pub fn find(variables: Variables<'_>, endpoint: &Uri, is_http1: bool) -> Option<Self> {
+        let either_case = |name: &str| {
+            let lower = variables.get(&name.to_lowercase());
+            variables.get(name).or(lower).unwrap_or_default()
+        };
+        let matcher = Matcher::builder()
+            .http(either_case("HTTP_PROXY"))
+            .https(either_case("HTTPS_PROXY"))
+            .all(either_case("ALL_PROXY"))
+            .no(either_case("NO_PROXY"));
+        let proxy = match matcher.build_strict() {
+            Ok(matcher) => matcher.intercept(endpoint)?,
+            Err(error) => {
+                warn!("the proxy variables are ignored: {error}");
+                return None;
+            }
+        };
+        let uri = proxy.uri().clone();
+        if uri.scheme_str() != Some("http") {
+            warn!("the proxy {uri} is ignored, because it must be an http:// URL");
+            return None;
+        }
+        Some(Self {
+            uri,
+            authorization: proxy.basic_auth().cloned(),
+            forwards: is_http1 && endpoint.scheme_str() == Some("http"),
+        })
+    }
+}
+
+/// Opens the stream that HTTP, or TLS, runs over.
+pub type Connector = BoxCloneSyncService<Uri, Stream, BoxError>;
+
+pub fn connector(proxy: Option<&Proxy>) -> Connector {
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    let Some(proxy) = proxy.cloned() else {
+        return boxed(tcp, Stream::to_collector);
+    };
+    if proxy.forwards {
+        let to_proxy = tcp.map_request(move |_collector: Uri| proxy.uri.clone());
+        return boxed(to_proxy, Stream::to_proxy);
+    }
+    let mut tunnel = Tunnel::new(proxy.uri, tcp);
+    if let Some(authorization) = proxy.authorization {
+        tunnel = tunnel.with_auth(authorization);
+    }
+    boxed(tunnel, Stream::to_collector)
+}
+
+fn boxed<S>(service: S, wrap: fn(TokioIo<TcpStream>) -> Stream) -> Connector
+where
+    S: Service<Uri, Response = TokioIo<TcpStream>> + Clone + Send + Sync + 'static,
+    S::Error: Into<BoxError>,
+    S::Future: Send,
+{
+    BoxCloneSyncService::new(service.map_response(wrap).map_err(Into::into))
+}
+
+/// A TCP stream that tells hyper whether a proxy reads the requests, and so needs whole URLs.
+pub struct Stream {
+    io: TokioIo<TcpStream>,
+    is_to_proxy: bool,
+}
+
+impl Stream {
+    fn to_collector(io: TokioIo<TcpStream>) -> Self {
+        Self {
+            io,
+            is_to_proxy: false,
+        }
+    }
+
+    fn to_proxy(io: TokioIo<TcpStream>) -> Self {
+        Self {
+            io,
+            is_to_proxy: true,
+        }
+    }
+}
+
+impl Connection for Stream {
+    fn connected(&self) -> Connected {
+        self.io.connected().proxy(self.is_to_proxy)
+    }
+}
+
+impl Read for Stream {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: ReadBufCursor<'_>,
+    ) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.io).poll_read(context, buffer)
+    }
+}
+
+impl Write for Stream {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.io).poll_write(context, bytes)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        slices: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.io).poll_write_vectored(context, slices)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.io.is_write_vectored()
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.io).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.io).poll_shutdown(context)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn find(endpoint: &'static str, is_http1: bool) -> Option<Proxy> {
+        let variables = Variables(&|name| match name {
+            "HTTP_PROXY" => Some("http://me:s3cret@plain:3128".into()),
+            "https_proxy" => Some("secure:3128".into()),
+            "NO_PROXY" => Some(".svc, 10.0.0.0/8".into()),
+            _ => None,
+        });
+        Proxy::find(variables, &Uri::from_static(endpoint), is_http1)
+    }
+
+    #[test]
+    fn scheme_of_the_endpoint_picks_the_proxy() {
+        let plain = find("http://collector", true).unwrap();
+        assert_eq!(plain.uri, "http://plain:3128/");
+        assert_eq!(plain.authorization.unwrap(), "Basic bWU6czNjcmV0");
+        assert_eq!(
+            find("https://collector", true).unwrap().uri,
+            "http://secure:3128/"
+        );
+    }
+
+    #[test]
+    fn only_plain_http1_is_forwarded() {
+        assert!(find("http://collector", true).unwrap().forwards);
+        assert!(!find("http://collector", false).unwrap().forwards);
+        assert!(!find("https://collector", true).unwrap().forwards);
+    }
+
+    #[test]
+    fn no_proxy_takes_domains_and_networks() {
+        assert!(find("http://otel.monitoring.svc:4318", true).is_none());
+        assert!(find("https://10.1.2.3", true).is_none());
+    }
+
+    #[test]
+    fn socks_proxy_is_ignored() {
+        let variables = Variables(&|name| match name {
+            "ALL_PROXY" => Some("socks5://proxy".into()),
+            _ => None,
+        });
+        let endpoint = Uri::from_static("http://collector");
+        assert!(Proxy::find(variables, &endpoint, true).is_none());
+    }
+}
