@@ -130,7 +130,7 @@ pub struct Run {
 
 #[derive(Debug, Args)]
 pub struct Replay {
-    /// Files, folders, globs, or - for standard input; gzip too
+    /// Files, folders, globs, or - for standard input; compressed too
     #[arg(value_name = "FILE", required = true, value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
 
@@ -155,7 +155,7 @@ pub struct Replay {
 
 #[derive(Debug, Args)]
 pub struct Report {
-    /// Files, folders, globs, or - for standard input; gzip too
+    /// Files, folders, globs, or - for standard input; compressed too
     #[arg(value_name = "FILE", required = true, value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
 

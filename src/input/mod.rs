@@ -1,5 +1,6 @@
 //! Finds logs, and reads each of their bytes once. Every kind of input is an [`Input`].
 
+mod compression;
 mod discover;
 mod files;
 mod followed_files;

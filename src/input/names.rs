@@ -6,13 +6,16 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::compression;
 use crate::model::Pod;
 
 /// A suffix of this many digits is a date, as in `messages-20270102`.
 const DATE_DIGITS: usize = 8;
 const CONTAINER_ID_DIGITS: usize = 64;
 /// Half-written, or packed in a way that is not read.
-const IGNORED_ENDINGS: [&str; 7] = [".tmp", ".swp", ".xz", ".zst", ".bz2", ".zip", ".lz4"];
+const IGNORED_ENDINGS: [&str; 7] = [
+    ".tmp", ".swp", ".zip", ".lz4", ".tar.xz", ".tar.zst", ".tar.bz2",
+];
 
 /// A file's place among the rotations of its log. Older sorts first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +48,7 @@ pub fn file_name(path: &Path) -> String {
 
 /// The name that a file had before it was rotated, and its place among the rotations.
 pub fn split_rotation(name: &str) -> (String, Age) {
-    let (name, age) = match name.strip_suffix(".gz") {
+    let (name, age) = match compression::strip_ending(name) {
         Some(uncompressed) => (uncompressed, Age::Compressed),
         None => (name, Age::Live),
     };
@@ -53,6 +56,10 @@ pub fn split_rotation(name: &str) -> (String, Age) {
 }
 
 fn split_suffix(name: &str) -> Option<(String, Age)> {
+    // An archive of rotations, such as `api.log.1.tar.gz`, is not one itself.
+    if name.ends_with(".tar") || name.ends_with(".tgz") {
+        return None;
+    }
     // Of the names that end in `.log`, only the audit log's, with a time in them, are rotations.
     if name.ends_with(".log") && !name.contains('T') {
         return None;
@@ -145,7 +152,14 @@ mod tests {
             ),
             (
                 "api.log",
-                &["api.log.10.gz", "api.log.2.gz", "api.log.1", "api.log"],
+                &[
+                    "api.log.10.gz",
+                    "api.log.4.xz",
+                    "api.log.3.zst",
+                    "api.log.2.bz2",
+                    "api.log.1",
+                    "api.log",
+                ],
             ),
             (
                 "audit.log",
@@ -173,6 +187,13 @@ mod tests {
     fn numbered_servers_are_no_rotations() {
         for name in ["apiserver-1.log", "apiserver.1.log", "10.0.0.1", "v1.34"] {
             assert_eq!(split_rotation(name), (name.into(), Age::Live));
+        }
+    }
+
+    #[test]
+    fn archive_is_no_rotation() {
+        for name in ["api.log.1.tar", "api.log.1.tar.xz", "api.log.1.tgz"] {
+            assert_ne!(split_rotation(name).0, "api.log");
         }
     }
 

@@ -198,6 +198,37 @@ fn gzip_that_is_seen_half_written() {
 }
 
 #[test]
+fn rotations_of_every_compressor_while_down() {
+    Scene::plain().while_down(|scene| {
+        for (turn, ending) in disk::COMPRESSORS.into_iter().rev().enumerate() {
+            scene.write();
+            let rotation = suffixed(&dated(&scene.live, turn), ending);
+            append(&rotation, disk::compressed(&scene.live, ending));
+            remove(&scene.live);
+        }
+        scene.write();
+    });
+}
+
+#[test]
+fn compressor_that_takes_seconds_over_its_first_block() {
+    let mut scene = Scene::plain();
+    let old = scene.sibling(".1");
+    let compressed = scene.sibling(".1.xz");
+    rename(&scene.live, &old);
+    scene.write();
+    let bytes = disk::compressed(&old, ".xz");
+    let (header, rest) = bytes.split_at(12);
+    append(&compressed, header);
+    sleep(6);
+    scene.check();
+    append(&compressed, rest);
+    scene.check();
+    remove(&old);
+    scene.while_down(Scene::write);
+}
+
+#[test]
 fn rotated_siblings_are_found_though_the_glob_ends_in_log() {
     let (node, mut records) = (Node::new(), Records::default());
     let live = node.pod_log(1, 0);

@@ -1,18 +1,17 @@
-//! An open file's text by offset, whether it is stored plain, gzipped or as UTF-16.
+//! An open file's text by offset, whether it is stored plain, compressed or as UTF-16.
 
 use std::fs::{File, Metadata};
-use std::io::{self, Cursor, Read, Seek};
+use std::io::{self, Read, Seek};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 
 use super::fingerprint::{FINGERPRINT_BYTES, Fingerprint, Fit, begin_alike};
 use super::state::FileId;
+use crate::input::compression::{MAGIC_BYTES, decompress, is_compressed};
 use crate::time::{LATEST, Nanos, SECOND};
 
-const GZIP: [u8; 2] = [0x1f, 0x8b];
 const UTF_16: [[u8; 2]; 2] = [[0xff, 0xfe], [0xfe, 0xff]];
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -20,21 +19,12 @@ pub fn id_of(metadata: &Metadata) -> FileId {
     (metadata.dev(), metadata.ino())
 }
 
-/// Undoes gzip and UTF-16.
-pub fn unpack(mut reader: impl Read + Send + 'static) -> io::Result<Box<dyn Read + Send>> {
-    let mut magic = Vec::new();
-    reader.by_ref().take(2).read_to_end(&mut magic)?;
-    let is_gzip = begin_alike(&magic, &GZIP);
-    let reader = Cursor::new(magic).chain(reader);
-    let bytes: Box<dyn Read + Send> = if is_gzip {
-        Box::new(MultiGzDecoder::new(reader))
-    } else {
-        Box::new(reader)
-    };
+/// Undoes compression and UTF-16.
+pub fn unpack(reader: impl Read + Send + 'static) -> io::Result<Box<dyn Read + Send>> {
     let text = DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
         .strip_bom(true)
-        .build(bytes);
+        .build(decompress(reader)?);
     Ok(Box::new(text))
 }
 
@@ -166,9 +156,10 @@ impl Content {
 
     /// The start of the text. Looking at it also settles how the file is stored.
     pub fn head(&mut self) -> Vec<u8> {
-        let mut magic = [0; 2];
+        let mut magic = [0; MAGIC_BYTES];
         let count = self.file.read_at(&mut magic, 0).unwrap_or(0);
-        self.is_packed = begin_alike(&magic[..count], &GZIP) || UTF_16.contains(&magic);
+        let magic = &magic[..count];
+        self.is_packed = is_compressed(magic) || UTF_16.iter().any(|mark| magic.starts_with(mark));
         self.bytes_at(0, FINGERPRINT_BYTES)
     }
 

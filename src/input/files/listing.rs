@@ -24,6 +24,8 @@ pub struct Untracked {
     pub is_listed: bool,
     /// It has the name of a rotation.
     pub may_be_copy: bool,
+    /// It has a compressor's ending, and a file of the same name without that is there too.
+    pub is_beside_original: bool,
     pub is_packed: bool,
     pub has_text: bool,
     pub has_first_line: bool,

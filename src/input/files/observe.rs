@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::os::unix::fs::DirEntryExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::content::{Content, Version, id_of};
@@ -10,6 +10,8 @@ use super::fingerprint::{Fingerprint, Fit, begin_alike, first_line};
 use super::listing::Untracked;
 use super::state::FileId;
 use super::tracked::{OpenFile, Tracked};
+use crate::input::compression::strip_ending;
+use crate::input::names::file_name;
 use crate::input::source::Candidate;
 
 /// A file that repeats a tracked one. It is not compared again until it changes.
@@ -91,6 +93,11 @@ fn find_by_inode(text: &Tracked) -> Option<Candidate> {
     })
 }
 
+fn is_beside_original(path: &Path) -> bool {
+    let name = file_name(path);
+    strip_ending(&name).is_some_and(|original| path.with_file_name(original).exists())
+}
+
 struct Observer<'a> {
     tracked: &'a [Tracked],
     duplicates: &'a [Duplicate],
@@ -130,13 +137,16 @@ impl Observer<'_> {
             self.seen.duplicates.push(*duplicate);
             return Ok(());
         }
+        // This comes before the head is read: once the original is gone, the head is there.
+        let is_beside_original = is_beside_original(&path);
         let file = OpenFile {
             path,
             rank,
             head: content.head(),
             content,
         };
-        let found = Found::new(file, candidate.may_be_copy);
+        let mut found = Found::new(file, candidate.may_be_copy);
+        found.facts.is_beside_original = is_beside_original;
         self.seen.found.push(found);
         Ok(())
     }
@@ -180,10 +190,14 @@ impl Found {
     /// Notes whether either of two files that begin alike holds all of the other.
     fn compare_with(&mut self, other: &mut Content) {
         let own = &mut self.file.content;
-        if other.has_tail(&own.end()) {
+        let own_end = own.end();
+        if other.has_tail(&own_end) {
             self.facts.repeats.push(other.id());
         }
-        if own.has_tail(&other.end()) {
+        let other_end = other.end();
+        // This spares unpacking a growing compressed copy a second time at every scan.
+        let is_too_short = own.is_packed() && own_end.offset < other_end.offset;
+        if !is_too_short && own.has_tail(&other_end) {
             self.facts.extends.push(other.id());
         }
     }

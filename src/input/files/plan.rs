@@ -157,8 +157,10 @@ impl Planner<'_> {
     fn admit(&self, file: usize, now: Nanos) -> Action {
         let untracked = &self.files[file];
         let is_just_created = !untracked.has_text && now - untracked.modified < SETTLED;
-        if untracked.may_be_copy && is_just_created {
-            // It may be a copy that has no bytes yet.
+        // A compressor can work for many seconds before it writes its first block.
+        let is_being_compressed = untracked.is_beside_original && !untracked.has_first_line;
+        if untracked.may_be_copy && (is_just_created || is_being_compressed) {
+            // It may be a copy that has no text yet.
             Action::ListAgain
         } else if self.texts.len() >= FILES_PER_SOURCE {
             Action::Refuse { file }
@@ -312,6 +314,15 @@ mod tests {
         empty[0].has_text = false;
         assert_eq!(plan_at(4, &[], &empty), [ListAgain]);
         assert_eq!(plan_at(5, &[], &empty), [Track { file: 0 }]);
+    }
+
+    #[test]
+    fn compressed_file_without_text_waits_for_as_long_as_its_original_is_there() {
+        let mut begun = [gzip(2)];
+        begun[0].has_text = false;
+        begun[0].has_first_line = false;
+        begun[0].is_beside_original = true;
+        assert_eq!(plan_at(600, &[Status::open(1)], &begun), [ListAgain]);
     }
 
     #[test]

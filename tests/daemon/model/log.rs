@@ -25,6 +25,8 @@ pub struct Log {
     /// What the whole lines on disk add up to.
     pub written: Counts,
     rotator: Rotator,
+    /// The ending of its compressed rotations.
+    compressor: &'static str,
     random: Rng,
     records: Records,
     /// The lines of the current record that are not on disk yet, each with what it adds to the totals.
@@ -50,7 +52,7 @@ impl fmt::Debug for Log {
         let files = self
             .rotated
             .iter()
-            .flat_map(|path| [path.clone(), suffixed(path, ".gz")])
+            .flat_map(|path| [path.clone(), suffixed(path, self.compressor)])
             .chain([self.live.clone()]);
         let sizes: Vec<_> = files
             .filter_map(|path| Some((path.file_name()?.to_owned(), path.metadata().ok()?.len())))
@@ -74,11 +76,16 @@ impl Log {
             Kubelet => format!("pods/kube-system_{name}_000/kube-apiserver/0.log"),
             _ => format!("plain/{}/{name}.log", number % 2),
         });
+        let compressor = match rotator {
+            Kubelet | Lumberjack => ".gz",
+            Logrotate | CopyTruncate => random.choice(disk::COMPRESSORS).unwrap(),
+        };
         append(&live, "");
         Self {
             name,
             written: Counts::default(),
             rotator,
+            compressor,
             random,
             records: Records::of_server(number),
             unwritten: VecDeque::new(),
@@ -209,7 +216,10 @@ impl Log {
                 for (number, path) in (2..self.rotated.len() + 2).rev().zip(&mut self.rotated) {
                     let next = suffixed(
                         &self.live,
-                        &format!(".{number}{}", if is_zipped(path) { ".gz" } else { "" }),
+                        &format!(
+                            ".{number}{}",
+                            if is_zipped(path) { self.compressor } else { "" }
+                        ),
                     );
                     rename(&std::mem::replace(path, next.clone()), &next);
                 }
@@ -250,12 +260,15 @@ impl Log {
                 .rotated
                 .iter()
                 .position(|path| !is_zipped(path) && *path != self.open)?;
-            Some((index, disk::zip_into(&self.rotated[index], Vec::new())))
+            Some((
+                index,
+                disk::compressed(&self.rotated[index], self.compressor),
+            ))
         }) else {
             return "nothing to zip";
         };
         self.takes_late_lines &= index + 1 < self.rotated.len();
-        let zipped = suffixed(&self.rotated[index], ".gz");
+        let zipped = suffixed(&self.rotated[index], self.compressor);
         if rest.is_empty() {
             remove(&std::mem::replace(&mut self.rotated[index], zipped));
             return "remove the zipped original";
@@ -317,5 +330,8 @@ impl Log {
 }
 
 fn is_zipped(path: &std::path::Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "gz")
+    let name = path.to_str().unwrap();
+    disk::COMPRESSORS
+        .iter()
+        .any(|ending| name.ends_with(ending))
 }

@@ -58,6 +58,32 @@ pub fn zip_into<W: Write>(path: &Path, out: W) -> W {
     encoder.finish().unwrap()
 }
 
+/// The endings of the compressors that rotations may have been through.
+pub const COMPRESSORS: [&str; 4] = [".gz", ".xz", ".zst", ".bz2"];
+
+/// The file as the compressor of this ending writes it.
+pub fn compressed(path: &Path, ending: &str) -> Vec<u8> {
+    let text = fs::read(path).unwrap();
+    match ending {
+        ".gz" => zip_into(path, Vec::new()),
+        ".xz" => {
+            let options = lzma_rust2::XzOptions::with_preset(0);
+            let mut encoder = lzma_rust2::XzWriter::new(Vec::new(), options).unwrap();
+            encoder.write_all(&text).unwrap();
+            encoder.finish().unwrap()
+        }
+        ".zst" => {
+            ruzstd::encoding::compress_to_vec(&*text, ruzstd::encoding::CompressionLevel::Fastest)
+        }
+        ".bz2" => {
+            let mut encoder = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
+            encoder.write_all(&text).unwrap();
+            encoder.finish().unwrap()
+        }
+        _ => panic!("no compressor writes {ending}"),
+    }
+}
+
 /// As the kubelet does it, through a temporary name. Returns the new path.
 pub fn gzip(path: &Path) -> PathBuf {
     let (temporary, zipped) = (suffixed(path, ".tmp"), suffixed(path, ".gz"));
