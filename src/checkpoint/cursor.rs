@@ -39,6 +39,9 @@ pub struct FilePosition {
     /// The bytes just before `offset`.
     #[serde(with = "super::base64")]
     pub tail: Vec<u8>,
+    /// Lines that were read, 16 big-endian bytes each: offset (8), length (4) and XXH3 (the low 4).
+    #[serde(with = "super::base64")]
+    pub landmarks: Vec<u8>,
     /// How many bytes of the text have been read, after decompression.
     pub offset: u64,
     /// The size on disk of a compressed file that was read to its end.

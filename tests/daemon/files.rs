@@ -323,6 +323,137 @@ fn copy_and_truncate_under_a_writer_that_keeps_its_offset() {
     scene.while_down(|_| ());
 }
 
+fn trim_in_place(path: &Path, lines: usize) {
+    fs::write(path, disk::last_lines(path, lines)).unwrap();
+}
+
+fn trim_by_rename(path: &Path, lines: usize) {
+    disk::replace(path, &disk::last_lines(path, lines));
+}
+
+#[test]
+fn trimmed_to_its_last_lines() {
+    for trim in [trim_in_place, trim_by_rename] {
+        let mut scene = Scene::plain();
+        append(&scene.live, scene.records.some(1000));
+        scene.check();
+        // The first trim keeps far more lines than are remembered one by one.
+        for lines in [4000, 300, 1] {
+            trim(&scene.live, lines);
+            scene.check();
+            scene.write();
+            scene.check();
+        }
+    }
+}
+
+#[test]
+fn trimmed_while_down_with_lines_before_and_after() {
+    for trim in [trim_in_place, trim_by_rename] {
+        let mut scene = Scene::plain();
+        append(&scene.live, scene.records.some(1000));
+        scene.check();
+        scene.while_down(|scene| trim(&scene.live, 4000));
+        scene.while_down(|scene| {
+            scene.write();
+            trim(&scene.live, 30);
+            scene.write();
+            rename(&scene.live, &scene.sibling(".1"));
+            gzip(&scene.sibling(".1"));
+            scene.write();
+        });
+    }
+}
+
+#[test]
+fn trimmed_in_place_with_each_step_seen() {
+    let mut scene = Scene::plain();
+    let kept = disk::last_lines(&scene.live, 12);
+    disk::resize(&scene.live, 0);
+    for part in kept.as_bytes().chunks(700) {
+        scene.check();
+        append(&scene.live, part);
+    }
+    scene.write();
+    scene.check();
+}
+
+#[test]
+fn written_anew_and_rotated_before_its_end_is_seen() {
+    let mut scene = Scene::plain();
+    let text = fs::read(&scene.live).unwrap();
+    let (start, rest) = text.split_at(700);
+    fs::write(&scene.live, start).unwrap();
+    scene.check();
+    scene.exporter.unseen(|| {
+        append(&scene.live, rest);
+        copy_and_truncate(&scene.live, &suffixed(&scene.live, ".1"));
+    });
+    scene.write();
+    scene.check();
+}
+
+#[test]
+fn trimmed_by_rename_with_lines_written_to_the_old_file_meanwhile() {
+    let mut scene = Scene::plain();
+    append(&scene.live, scene.records.some(1000));
+    let kept = disk::last_lines(&scene.live, 4000);
+    scene.write();
+    scene.check();
+    disk::replace(&scene.live, &kept);
+    scene.write();
+    scene.check();
+}
+
+#[test]
+fn copied_and_then_trimmed() {
+    let mut scene = Scene::plain();
+    scene.while_down(|scene| {
+        scene.write();
+        fs::copy(&scene.live, scene.sibling(".1")).unwrap();
+        trim_in_place(&scene.live, 25);
+        scene.write();
+    });
+}
+
+/// A cut may have taken lines that were not read, so it counts as a loss for each reader.
+fn check_after_cut(scene: &Scene) {
+    becomes(scene.records.counts, "the totals", || {
+        scene.exporter.scrape().counts()
+    });
+    scene.collector.gets_each_once(scene.records.counts);
+    scene.exporter.reaches("lost_files_total", 2);
+}
+
+#[test]
+fn cut_within_a_line_far_from_its_end() {
+    let mut scene = Scene::plain();
+    append(&scene.live, scene.records.some(1000));
+    scene.check();
+    disk::resize(&scene.live, scene.live.metadata().unwrap().len() / 3);
+    check_after_cut(&scene);
+    scene.write();
+    check_after_cut(&scene);
+}
+
+#[test]
+fn cut_and_written_again_while_down() {
+    for is_rotated in [false, true] {
+        let mut scene = Scene::plain();
+        let length = scene.live.metadata().unwrap().len();
+        append(&scene.live, scene.records.some(100));
+        scene.check();
+        scene.exporter.terminate();
+        disk::resize(&scene.live, length);
+        scene.write();
+        if is_rotated {
+            copy_and_truncate(&scene.live, &scene.sibling(".1"));
+        }
+        scene.exporter = scene.node.run(scene.arguments);
+        check_after_cut(&scene);
+    }
+}
+
 #[test]
 fn reused_inode() {
     Scene::plain().while_down(|scene| {

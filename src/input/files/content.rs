@@ -1,7 +1,7 @@
 //! An open file's text by offset, whether it is stored plain, compressed or as UTF-16.
 
 use std::fs::{File, Metadata};
-use std::io::{self, Read, Seek};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
@@ -132,7 +132,7 @@ impl Content {
 
     /// As many of these bytes as can be read. It frees the decompressor, as many files are
     /// compared and only one is read at a time.
-    fn bytes_at(&mut self, offset: u64, length: usize) -> Vec<u8> {
+    pub fn bytes_at(&mut self, offset: u64, length: usize) -> Vec<u8> {
         let mut bytes = vec![0; length];
         let mut filled = 0;
         while filled < length {
@@ -144,6 +144,15 @@ impl Content {
         self.unpacking = None;
         bytes.truncate(filled);
         bytes
+    }
+
+    /// The text from its start.
+    pub fn reader(&mut self) -> impl BufRead {
+        let reader = Reader {
+            content: self,
+            offset: 0,
+        };
+        BufReader::with_capacity(BUFFER_BYTES, reader)
     }
 
     pub fn first_bytes(&mut self, limit: usize) -> Vec<u8> {
@@ -188,5 +197,24 @@ impl Content {
     /// Whether this file has the fingerprint's tail in its place.
     pub fn has_tail(&mut self, fingerprint: &Fingerprint) -> bool {
         self.bytes_at(fingerprint.tail_offset(), fingerprint.tail.len()) == fingerprint.tail
+    }
+}
+
+struct Reader<'a> {
+    content: &'a mut Content,
+    offset: u64,
+}
+
+impl Read for Reader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.content.read_at(buffer, self.offset)?;
+        self.offset += count as u64;
+        Ok(count)
+    }
+}
+
+impl Drop for Reader<'_> {
+    fn drop(&mut self) {
+        self.content.unpacking = None;
     }
 }

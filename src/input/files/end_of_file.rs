@@ -7,6 +7,8 @@ pub struct EndOfFile {
     pub status: Status,
     /// No later file is open.
     pub is_newest: bool,
+    /// It is not clear yet how much of this text the next file repeats.
+    pub is_handing_over: bool,
     /// The line that lacks its line break closes a block, and so is evidently whole.
     pub line_ends_a_block: bool,
     /// How the next file with text starts, if none of it has been read.
@@ -28,7 +30,7 @@ pub enum Decision {
     /// The file was truncated during the read, or is still being compressed. Its rest comes before
     /// the later files, and a listing must find it.
     Search,
-    /// The later files must wait until it is clear where the last line ends.
+    /// The later files must wait until it is clear where the next one starts.
     Wait,
     GoOn {
         line: LastLine,
@@ -55,6 +57,9 @@ impl EndOfFile {
     pub fn decide(&self, now: Nanos) -> Decision {
         if self.status.unread > 0 && !self.status.state.is_given_up() {
             return Decision::Search;
+        }
+        if self.is_handing_over {
+            return Decision::Wait;
         }
         let line = match self.next {
             _ if !self.status.is_within_line => LastLine::Keep,
@@ -100,6 +105,7 @@ mod tests {
         EndOfFile {
             status: Status::open(1),
             is_newest: false,
+            is_handing_over: false,
             line_ends_a_block: false,
             next: Some(NextFile::StartsWithRecord),
         }

@@ -1,6 +1,6 @@
 //! Knows a text by its content, as names move and inodes are reused.
 
-use memchr::memchr;
+use memchr::{memchr, memrchr};
 
 /// The size of a full head, and of a full tail.
 pub const FINGERPRINT_BYTES: usize = 1024;
@@ -40,6 +40,29 @@ impl Fingerprint {
         let surplus = self.tail.len().saturating_sub(FINGERPRINT_BYTES);
         self.tail.drain(..surplus);
         self.offset += bytes.len() as u64;
+    }
+
+    /// The same position, with no head, in a file that lacks the first `shift` bytes of the text.
+    /// There is none if the file lacks all that was read.
+    pub fn shifted(&self, shift: u64) -> Option<Self> {
+        if shift >= self.offset {
+            return None;
+        }
+        let dropped = shift.saturating_sub(self.tail_offset()) as usize;
+        Some(Self {
+            head: Vec::new(),
+            tail: self.tail[dropped..].into(),
+            offset: self.offset - shift,
+        })
+    }
+
+    /// Where the line starts in which the position lies, if the tail shows that.
+    pub fn start_of_partial_line(&self) -> Option<u64> {
+        match memrchr(b'\n', &self.tail) {
+            Some(line_break) => Some(self.tail_offset() + line_break as u64 + 1),
+            None if self.tail_offset() == 0 => Some(0),
+            None => None,
+        }
     }
 
     /// Judges a file by its head and by what it has in the place of the tail.

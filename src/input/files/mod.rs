@@ -2,13 +2,18 @@
 //!
 //! A scan keeps the list of files in step with the disk: `observe` does the I/O, `plan` and
 //! `retire` decide, and `scan` applies their decisions. `read` then hands out the new lines.
+//! A new file may be a trimmed or cut form of the one before it, which `handover` deals with.
 
+mod align;
 mod content;
 mod end_of_file;
 mod fingerprint;
+mod handover;
+mod landmarks;
 mod listing;
 mod loss;
 mod observe;
+mod overlap;
 mod plan;
 mod read;
 mod retire;
@@ -54,7 +59,8 @@ pub struct Files {
 
 impl Files {
     pub fn save(&self) -> Vec<FilePosition> {
-        self.tracked.iter().map(Tracked::save).collect()
+        let texts = self.tracked.iter().filter(|text| !text.is_waiting());
+        texts.map(Tracked::save).collect()
     }
 
     /// No file is open until the first scan has found the saved texts on the disk.

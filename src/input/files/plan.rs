@@ -90,9 +90,26 @@ impl Planner<'_> {
         let is_own_file = untracked.id == self.texts[text].id;
         match (home, untracked.fit(text)) {
             (Home::OwnFile, Fit::Whole) => is_own_file,
-            (Home::WholeCopy, Fit::Whole) => !is_own_file,
+            (Home::WholeCopy, Fit::Whole) => !is_own_file && !self.belongs_elsewhere(text, file),
             (Home::ShortCopy, Fit::Short) => !is_own_file && self.may_be_short_copy(text, file),
             _ => false,
+        }
+    }
+
+    /// Whether a file that fits is more likely another text's. Part of a line, such as a date, is
+    /// the start of many files. A text whose search has ended may have been written anew, and then
+    /// the copies belong to the new file.
+    fn belongs_elsewhere(&self, text: usize, file: usize) -> bool {
+        let status = &self.texts[text];
+        let untracked = &self.files[file];
+        let is_weak_fit = untracked.has_first_line && !status.has_first_line;
+        let is_original =
+            |other: &Status| other.state.is_open() && untracked.repeats.contains(&other.id);
+        let is_duplicate = self.texts.iter().any(is_original);
+        if status.state.is_missing() {
+            is_weak_fit && is_duplicate
+        } else {
+            is_weak_fit || is_duplicate
         }
     }
 
@@ -380,6 +397,29 @@ mod tests {
             plan_at(0, &[missing(1)], &files),
             [attach(0, Extent::Whole), Track { file: 1 }]
         );
+    }
+
+    #[test]
+    fn part_of_a_first_line_does_not_claim_another_texts_file() {
+        let mut date = missing(1);
+        date.has_first_line = false;
+        let files = [
+            gzip(3).fitting(Fit::Whole).repeating(2),
+            live(4).fitting(Fit::Whole),
+        ];
+        assert_eq!(
+            plan_at(0, &[date, Status::open(2)], &files),
+            [attach(1, Extent::Whole), skip(0, 2)]
+        );
+        let gone = date.after(State::give_up);
+        assert_eq!(plan_at(0, &[gone], &files[1..]), [Track { file: 0 }]);
+    }
+
+    #[test]
+    fn vanished_text_does_not_claim_a_copy_of_the_file_that_was_written_anew() {
+        let tracked = [missing(1).after(State::vanish), Status::open(1)];
+        let copy = rotation(2).fitting(Fit::Whole).repeating(1);
+        assert_eq!(plan_at(0, &tracked, &[copy]), [skip(0, 1)]);
     }
 
     #[test]

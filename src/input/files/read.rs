@@ -3,8 +3,9 @@
 use super::Files;
 use super::end_of_file::{Decision, EndOfFile, LastLine, NextFile, StageChange};
 use super::fingerprint::first_line;
+use super::handover::hand_over;
 use super::loss::Loss;
-use super::tracked::Tracked;
+use super::tracked::{Check, Tracked};
 use crate::decode::{Line, Lines};
 use crate::time::Nanos;
 
@@ -76,9 +77,19 @@ impl Files {
         let [text, later @ ..] = &mut self.tracked[self.next..] else {
             return;
         };
+        // The scan has tried the handover of a text that has no file.
+        if text.state.is_open() && (text.unread() == 0 || text.state.is_given_up()) {
+            hand_over(text, later, now);
+        }
         let is_newest = !later.iter().any(|later| later.state.is_open());
         let successor = later.iter_mut().find(|later| later.has_open_text());
+        let has_successor = successor.is_some();
+        let is_handing_over = text.fingerprint.offset > 0
+            && successor
+                .as_ref()
+                .is_some_and(|next| next.check != Check::Done);
         let end = EndOfFile {
+            is_handing_over,
             status: text.status(),
             is_newest,
             line_ends_a_block: text.lines.ends_a_block(),
@@ -101,6 +112,10 @@ impl Files {
             StageChange::ExpectMore => text.state.expect_more(),
         }
         self.needs_save |= text.state != end.status.state;
+        if has_successor {
+            // A rotation is seldom rewritten, and a log may have a thousand of them.
+            text.landmarks.forget_recent();
+        }
         self.next += 1;
     }
 }

@@ -38,8 +38,11 @@ pub fn is_loss(status: &Status) -> bool {
 /// The indexes of the oldest texts that are gone, in ascending order. One that ends within a line
 /// stays until that line has been handed on.
 pub fn to_forget(tracked: &[Status]) -> Vec<usize> {
+    let is_gone = |status: &Status| {
+        !status.state.is_open() && status.state.is_given_up() && !status.is_within_line
+    };
     let mut gone: Vec<_> = (0..tracked.len())
-        .filter(|&index| !tracked[index].state.is_open() && !tracked[index].is_within_line)
+        .filter(|&index| is_gone(&tracked[index]))
         .collect();
     gone.truncate(gone.len().saturating_sub(GONE_KEPT));
     gone

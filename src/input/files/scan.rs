@@ -4,13 +4,14 @@ use std::collections::HashSet;
 use std::io;
 
 use super::Files;
+use super::handover::{Handover, hand_over};
 use super::listing::Listing;
 use super::loss::Loss;
 use super::observe::{Duplicate, Sighting, observe};
 use super::plan::{Action, plan};
 use super::retire;
 use super::state::{Extent, FileId, Status};
-use super::tracked::{OpenFile, Tracked};
+use super::tracked::{Check, OpenFile, Tracked};
 use crate::input::source::Candidate;
 use crate::limits::FILES_PER_SOURCE;
 use crate::time::Nanos;
@@ -40,11 +41,12 @@ impl Files {
         if has_changed || has_closed || !is_intact || self.must_list {
             calm_listings = self.list_until_calm(&list, taken, now);
         }
-        self.give_up_missing();
+        self.end_search();
         // A file that waited for a missing text to turn up can be placed.
         if self.must_list && calm_listings >= LISTINGS_TO_GIVE_UP {
             self.place(list(), taken, now);
         }
+        self.give_up_vanished(now);
     }
 
     /// Returns how many listings in a row, at the end, found nothing new.
@@ -157,6 +159,10 @@ impl Files {
             Action::Track { file } => {
                 let mut text = Tracked::default();
                 text.attach(take(file), Extent::Whole, now);
+                // Only a file that appears while the log is followed can be a rewritten one.
+                if self.tracked.iter().any(|text| text.fingerprint.offset > 0) {
+                    text.check = Check::Due;
+                }
                 self.tracked.push(text);
                 self.needs_save = true;
             }
@@ -217,19 +223,38 @@ impl Files {
         !closed.is_empty()
     }
 
-    fn give_up_missing(&mut self) {
+    fn end_search(&mut self) {
         for text in &mut self.tracked {
-            if !text.state.is_missing() {
-                continue;
+            if text.state.is_missing() {
+                text.state.vanish();
+                self.needs_save = true;
             }
-            if retire::is_loss(&text.status()) {
-                self.losses.push(Loss {
-                    path: text.path.clone(),
-                    error: None,
-                });
+        }
+    }
+
+    /// Reports the texts that have vanished, unless a trimmed file goes on with them.
+    ///
+    /// This is part of the scan so that, after a restart, the caller learns of every loss before it
+    /// counts a line.
+    fn give_up_vanished(&mut self, now: Nanos) {
+        let mut rest = &mut self.tracked[..];
+        while let [text, later @ ..] = rest {
+            if !text.state.is_open() {
+                let handover = hand_over(text, later, now);
+                let status = text.status();
+                let may_go_on = handover == Handover::Pending && !status.is_settled(now);
+                if status.state.has_vanished() && !may_go_on {
+                    if handover != Handover::Continued && retire::is_loss(&status) {
+                        self.losses.push(Loss {
+                            path: text.path.clone(),
+                            error: None,
+                        });
+                    }
+                    text.state.give_up();
+                    self.needs_save = true;
+                }
             }
-            text.state.give_up();
-            self.needs_save = true;
+            rest = later;
         }
         for index in retire::to_forget(&self.statuses()).into_iter().rev() {
             self.tracked.remove(index);

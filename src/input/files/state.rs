@@ -19,6 +19,8 @@ enum Presence {
     /// The text is being looked for. Every text starts so after a restart.
     #[default]
     Missing,
+    /// The search has ended, but the file that took its place may turn out to go on with it.
+    Vanished,
     /// The search has ended and any loss has been reported. The text may still come back.
     Gone,
 }
@@ -64,11 +66,17 @@ impl State {
     pub fn detach(&mut self) {
         self.presence = match self.presence {
             Presence::Open | Presence::Missing => Presence::Missing,
+            Presence::Vanished => Presence::Vanished,
             Presence::Failed | Presence::Gone => Presence::Gone,
         };
     }
 
     /// No file holds the text.
+    pub fn vanish(&mut self) {
+        self.presence = Presence::Vanished;
+    }
+
+    /// Any loss has been reported.
     pub fn give_up(&mut self) {
         self.presence = Presence::Gone;
     }
@@ -119,6 +127,10 @@ impl State {
         self.presence == Presence::Missing
     }
 
+    pub fn has_vanished(self) -> bool {
+        self.presence == Presence::Vanished
+    }
+
     /// Whether the unread rest is out of reach, and any loss has been reported.
     pub fn is_given_up(self) -> bool {
         matches!(self.presence, Presence::Failed | Presence::Gone)
@@ -145,6 +157,7 @@ pub struct Status {
     /// When the file last changed, was deleted, or lost the text.
     pub changed: Nanos,
     pub has_text: bool,
+    pub has_first_line: bool,
     pub is_within_line: bool,
     /// The last listing had the file under one of the log's names.
     pub is_listed: bool,
@@ -169,6 +182,7 @@ impl Status {
             id: (0, inode),
             offset: 5000,
             has_text: true,
+            has_first_line: true,
             is_listed: true,
             ..Self::default()
         }

@@ -3,12 +3,30 @@
 use std::io;
 use std::path::PathBuf;
 
+use super::align::{Alignment, align};
 use super::content::Content;
-use super::fingerprint::{FINGERPRINT_BYTES, Fingerprint, Fit, begin_alike};
+use super::fingerprint::{FINGERPRINT_BYTES, Fingerprint, Fit, begin_alike, first_line};
+use super::landmarks::Landmarks;
+use super::overlap::Pause;
 use super::state::{Extent, FileId, SETTLED, State, Status};
 use crate::checkpoint::FilePosition;
 use crate::decode::{Line, Lines};
 use crate::time::Nanos;
+
+/// Further than this from the end of a file, one line of each chunk becomes a landmark. A backlog
+/// is thus read at full speed.
+const DENSE_LANDMARK_BYTES: u64 = 1 << 20;
+
+/// Whether a text has been searched for a start that repeats the text before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Check {
+    #[default]
+    Done,
+    Due,
+    /// So far the file may hold nothing but the earlier text. Until that is settled it is no text of
+    /// its own: it is not saved, and is dropped if it loses its file, so that the two never compete.
+    Waiting(Option<Pause>),
+}
 
 /// A file that has just been opened.
 pub struct OpenFile {
@@ -30,6 +48,8 @@ pub struct Tracked {
     /// When the file last changed, was deleted, or lost the text.
     pub changed: Nanos,
     pub fingerprint: Fingerprint,
+    pub landmarks: Landmarks,
+    pub check: Check,
     pub lines: Lines,
     /// The size on disk of a packed file that was read to its end.
     finished_size: Option<u64>,
@@ -46,6 +66,7 @@ impl Tracked {
             inode,
             head: self.fingerprint.head.clone(),
             tail: self.fingerprint.tail.clone(),
+            landmarks: self.landmarks.save(),
             offset: self.fingerprint.offset,
             finished_size: self.finished_size,
             stage: self.state.stage(),
@@ -56,8 +77,14 @@ impl Tracked {
     }
 
     pub fn restore(position: FilePosition) -> Self {
+        let check = match position.offset {
+            0 => Check::Due,
+            _ => Check::Done,
+        };
         Self {
             state: State::restore(&position),
+            landmarks: Landmarks::restore(&position.landmarks),
+            check,
             path: position.path,
             id: (position.device, position.inode),
             fingerprint: Fingerprint {
@@ -80,6 +107,7 @@ impl Tracked {
             unread: self.unread(),
             changed: self.changed,
             has_text: !self.fingerprint.head.is_empty(),
+            has_first_line: first_line(&self.fingerprint.head).is_some(),
             is_within_line: self.lines.is_within_line(),
             is_listed: self.rank.is_some(),
             is_deleted: content.is_some_and(Content::is_deleted),
@@ -93,6 +121,10 @@ impl Tracked {
 
     pub fn has_open_text(&self) -> bool {
         self.state.is_open() && !self.fingerprint.head.is_empty()
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        matches!(self.check, Check::Waiting(_))
     }
 
     /// As of the last look. For a packed file it is the whole size on disk.
@@ -130,6 +162,41 @@ impl Tracked {
         self.state.detach();
     }
 
+    /// Another text stands for this one. The next scan drops it.
+    pub fn supersede(&mut self) {
+        self.detach();
+        self.state.give_up();
+        self.fingerprint = Fingerprint::default();
+    }
+
+    /// Starts at `offset`, as the bytes before it repeat `earlier` from its byte `shift` on. Fails
+    /// if the file has been truncated since the scan.
+    pub fn skip_to(&mut self, offset: u64, earlier: &Self, shift: u64) -> io::Result<()> {
+        let content = self.content.as_mut().ok_or(io::ErrorKind::NotFound)?;
+        let length = offset.min(FINGERPRINT_BYTES as u64);
+        let tail = content.bytes_at(offset - length, length as usize);
+        if tail.len() as u64 != length || !content.head().starts_with(&self.fingerprint.head) {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        self.fingerprint.tail = tail;
+        self.fingerprint.offset = offset;
+        self.landmarks = earlier.landmarks.shifted(shift, offset);
+        self.check = Check::Done;
+        Ok(())
+    }
+
+    /// Makes sure of landmarks at the position. A packed file and an old checkpoint give none.
+    pub fn remember_tail(&mut self) {
+        let position = &self.fingerprint;
+        self.landmarks
+            .record(&position.tail, position.tail_offset(), usize::MAX);
+    }
+
+    /// Finds the part of this text with which a file starts.
+    pub fn align(&self, content: &mut Content) -> io::Result<Option<Alignment>> {
+        align(&self.landmarks, self.fingerprint.offset, content.reader())
+    }
+
     /// Compares a file, which begins with `head`, with this text.
     pub fn fit(&self, content: &mut Content, head: &[u8]) -> Fit {
         let is_own_file = content.id() == self.id;
@@ -142,8 +209,14 @@ impl Tracked {
         }
         match content.fit(head, &self.fingerprint) {
             Fit::Short if is_own_file && self.state.extent() == Extent::Short => Fit::Whole,
+            Fit::Short if !is_own_file && self.differs_from(content) => Fit::Diverged,
             fit => fit,
         }
+    }
+
+    /// Tells a short copy from a file that was cut, written again and then rotated.
+    fn differs_from(&self, content: &mut Content) -> bool {
+        matches!(self.align(content), Ok(Some(found)) if found.open_end.is_none())
     }
 
     /// Looks at the open file again, and detaches it if it no longer holds this text.
@@ -164,6 +237,9 @@ impl Tracked {
             if self.fit(&mut content, &head) != Fit::Whole {
                 self.changed = now;
                 self.detach();
+                if self.is_waiting() {
+                    self.supersede();
+                }
                 return;
             }
             self.fingerprint.head = head;
@@ -196,8 +272,18 @@ impl Tracked {
             }
             &buffer[..result?]
         } else {
-            read_plain(content, &self.fingerprint, buffer)?
+            let with_tail = read_plain(content, &self.fingerprint, buffer)?;
+            let lines = match status.unread {
+                ..=DENSE_LANDMARK_BYTES => usize::MAX,
+                _ => 1,
+            };
+            self.landmarks
+                .record(with_tail, self.fingerprint.tail_offset(), lines);
+            with_tail
+                .get(self.fingerprint.tail.len()..)
+                .unwrap_or_default()
         };
+        self.check = Check::Done;
         self.lines.feed(bytes, out);
         self.fingerprint.advance(bytes);
         Ok(bytes.len())
@@ -208,7 +294,7 @@ fn is_cut_short(result: &io::Result<usize>) -> bool {
     matches!(result, Err(error) if error.kind() == io::ErrorKind::UnexpectedEof)
 }
 
-/// The bytes after the position, up to the size last seen.
+/// The tail and the bytes after it, up to the size last seen. There are none if the text has gone.
 ///
 /// The file may have been truncated and have regrown since the scan. Reading the tail again, in the
 /// same system call, shows that. At the start of a file only the head can show it.
@@ -222,8 +308,9 @@ fn read_plain<'a>(
     let count = content.read_at(&mut buffer[..wanted], start)?;
     let bytes = &buffer[..count];
     let includes_head = position.offset <= FINGERPRINT_BYTES as u64;
-    if includes_head && !begin_alike(&position.head, bytes) {
+    let has_other_head = includes_head && !begin_alike(&position.head, bytes);
+    if has_other_head || !bytes.starts_with(&position.tail) {
         return Ok(&[]);
     }
-    Ok(bytes.strip_prefix(&*position.tail).unwrap_or_default())
+    Ok(bytes)
 }

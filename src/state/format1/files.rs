@@ -59,6 +59,7 @@ impl From<Tracked> for FilePosition {
             inode: old.id.1,
             head: old.head,
             tail: old.tail,
+            landmarks: Vec::new(),
             offset: old.offset,
             finished_size: old.unpacked_size,
             stage,

@@ -7,7 +7,11 @@ use std::path::PathBuf;
 use fastrand::Rng;
 
 use crate::support::disk::{self, append, dated, remove, rename, suffixed};
+use crate::support::records::after_lines;
 use crate::support::{Counts, Node, Records};
+
+/// The exporter knows at least this many of the last lines that it read, one by one.
+const REMEMBERED_LINES: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Rotator {
@@ -44,6 +48,8 @@ pub struct Log {
     takes_late_lines: bool,
     /// A rotation that is being zipped, and the bytes that its zip still lacks.
     zipping: Option<(usize, Vec<u8>)>,
+    /// What a trim has yet to write back.
+    untrimmed: String,
     turn: usize,
 }
 
@@ -97,6 +103,7 @@ impl Log {
             abandoned: Vec::new(),
             takes_late_lines: false,
             zipping: None,
+            untrimmed: String::new(),
             turn: 0,
         }
     }
@@ -309,6 +316,51 @@ impl Log {
         } else {
             "restart the container"
         }
+    }
+
+    /// Keeps only the last lines of the live file. If `is_slow`, it may stop half way through
+    /// writing the file anew, and leave the rest to `finish_trim`.
+    pub fn trim(&mut self, is_slow: bool) -> &'static str {
+        if self.open != self.live || self.random.bool() {
+            return "no trim";
+        }
+        let most = self.random.choice([2, 20, REMEMBERED_LINES, 3000]).unwrap();
+        let mut kept = disk::last_lines(&self.live, self.random.usize(1..=most));
+        if self.random.bool() {
+            disk::replace(&self.live, &kept);
+            return "trim by rename";
+        }
+        if is_slow && most <= REMEMBERED_LINES {
+            // Less than two lines are known for old only by the clock.
+            let two_lines = after_lines(&kept, 2).0.len();
+            let stop = self.random.usize(two_lines..=kept.len());
+            self.untrimmed = kept.split_off(self.random.choice([0, stop]).unwrap());
+        }
+        std::fs::write(&self.live, kept).unwrap();
+        "trim in place"
+    }
+
+    pub fn finish_trim(&mut self) {
+        if !self.untrimmed.is_empty() {
+            append(&self.live, std::mem::take(&mut self.untrimmed));
+        }
+    }
+
+    /// Drops the last lines of the live file, which ends with a whole record. Returns whether it did.
+    pub fn cut(&mut self) -> bool {
+        if self.open != self.live || self.random.bool() {
+            return false;
+        }
+        let text = std::fs::read_to_string(&self.live).unwrap();
+        let most = self.random.choice([2, 20, REMEMBERED_LINES]).unwrap();
+        let dropped = disk::last_lines(&self.live, self.random.usize(1..=most));
+        let kept = &text[..text.len() - dropped.len()];
+        if self.random.bool() {
+            disk::replace(&self.live, kept);
+        } else {
+            disk::resize(&self.live, kept.len() as u64);
+        }
+        true
     }
 
     /// Deletes some of the oldest files, and at times the live one, which is made again.

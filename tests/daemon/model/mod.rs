@@ -1,4 +1,4 @@
-//! Plays random writes, rotations, truncations, kills and outages, and demands exact totals at every scrape, no
+//! Plays random writes, rotations, truncations, trims, kills and outages, and demands exact totals at every scrape, no
 //! counter going backwards, and every span.
 //!
 //! A history is what happens to one log. Ten of them share an exporter, with its kills and outages, and a seed.
@@ -53,6 +53,8 @@ struct Game {
     collector: Collector,
     logs: Vec<Log>,
     last_page: Page,
+    /// The files that were cut in this run. Each may count as lost, once for each reader.
+    cuts: u64,
     /// What has happened, and to which log.
     story: Vec<(Option<usize>, &'static str)>,
     node: Node,
@@ -72,6 +74,7 @@ impl Game {
             collector,
             logs,
             last_page: Page::default(),
+            cuts: 0,
             story: Vec::new(),
             node,
         }
@@ -92,7 +95,7 @@ impl Game {
     }
 
     fn event(&mut self) -> &'static str {
-        match self.random.u8(..20) {
+        match self.random.u8(..23) {
             0..8 => {
                 self.scrape();
                 "scrape"
@@ -129,14 +132,63 @@ impl Game {
                 self.exporter.take().unwrap().terminate();
                 "delete what was read, then SIGTERM"
             }
+            18..20 => {
+                self.trim();
+                "trim what was read"
+            }
+            20 => {
+                self.cut();
+                "cut what was read, write, then SIGTERM"
+            }
             _ => "nobody looks",
         }
+    }
+
+    /// Has all logs but the first read and saved, and leaves the exporter down, or up with both
+    /// readers at work. A file that is empty at their first look counts as truncated.
+    fn save_everything(&mut self) {
+        self.settle();
+        self.exporter.take().unwrap().terminate();
+        if self.random.bool() {
+            self.settle();
+        }
+    }
+
+    fn trim(&mut self) {
+        self.save_everything();
+        let is_watched = self.exporter.is_some() && self.random.bool();
+        for (index, log) in self.logs.iter_mut().enumerate().skip(1) {
+            self.story.push((Some(index), log.trim(is_watched)));
+        }
+        if is_watched {
+            self.scrape();
+        }
+        for log in &mut self.logs {
+            log.finish_trim();
+        }
+    }
+
+    fn cut(&mut self) {
+        for log in &mut self.logs {
+            log.finish();
+        }
+        self.save_everything();
+        for (index, log) in self.logs.iter_mut().enumerate().skip(1) {
+            if log.cut() {
+                self.story.push((Some(index), "cut"));
+                self.cuts += 1;
+                log.write_until_a_span();
+            }
+        }
+        self.settle();
+        self.exporter.take().unwrap().terminate();
+        self.cuts = 0;
     }
 
     fn scrape(&mut self) {
         let exporter = self.exporter.get_or_insert_with(|| self.node.listen(PATHS));
         becomes(200, "/-/ready", || exporter.get("/-/ready").status);
-        let page = exporter.scrape();
+        let mut page = exporter.scrape();
         for (index, log) in self.logs.iter().enumerate() {
             let own = self
                 .story
@@ -150,6 +202,13 @@ impl Game {
                 story()
             );
         }
+        let lost_files = "exporter_lost_files_total";
+        assert!(
+            page.sum(lost_files) <= 2 * self.cuts,
+            "a file was lost after: {:?}",
+            self.story
+        );
+        page.0.retain(|series, _| !series.starts_with(lost_files));
         page.assert_flawless();
         page.assert_no_lower_than(&self.last_page);
         self.last_page = page;

@@ -52,6 +52,20 @@ pub fn copy_and_truncate(path: &Path, copy: &Path) {
     resize(path, 0);
 }
 
+/// What `tail -n` prints.
+pub fn last_lines(path: &Path, count: usize) -> String {
+    let text = fs::read_to_string(path).unwrap();
+    let lines: Vec<_> = text.split_inclusive('\n').collect();
+    lines[lines.len().saturating_sub(count)..].concat()
+}
+
+/// Writes a temporary file, and renames it over the path.
+pub fn replace(path: &Path, text: &str) {
+    let temporary = suffixed(path, ".tmp");
+    fs::write(&temporary, text).unwrap();
+    rename(&temporary, path);
+}
+
 pub fn zip_into<W: Write>(path: &Path, out: W) -> W {
     let mut encoder = GzEncoder::new(out, Compression::fast());
     io::copy(&mut File::open(path).unwrap(), &mut encoder).unwrap();

@@ -1,0 +1,108 @@
+//! Before a new file is read, moves its position past what it repeats of the text before it.
+
+use super::align::Alignment;
+use super::fingerprint::begin_alike;
+use super::overlap::{Overlap, Start};
+use super::tracked::{Check, Tracked};
+use crate::time::Nanos;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Handover {
+    /// The next file has no text yet, or must not be read yet.
+    Pending,
+    /// The next file goes on exactly where the earlier text was left.
+    Continued,
+    /// There is no next file, or it does not hold the end of the earlier text.
+    Ended,
+}
+
+/// `earlier` has been read as far as it can be. `later` is the texts after it.
+pub fn hand_over(earlier: &mut Tracked, later: &mut [Tracked], now: Nanos) -> Handover {
+    if earlier.fingerprint.offset == 0 {
+        return Handover::Ended;
+    }
+    let is_next = |text: &Tracked| text.has_open_text() || text.fingerprint.offset > 0;
+    let Some(index) = later.iter().position(is_next) else {
+        let has_empty_file = later.iter().any(|text| text.state.is_open());
+        return if has_empty_file {
+            Handover::Pending
+        } else {
+            Handover::Ended
+        };
+    };
+    let is_newest = !later[index + 1..].iter().any(Tracked::has_open_text);
+    let next = &mut later[index];
+    let pause = match next.check {
+        Check::Done => return Handover::Ended,
+        Check::Due => None,
+        Check::Waiting(pause) => pause,
+    };
+    let Some(overlap) = compare(earlier, next, is_newest, now) else {
+        return Handover::Pending;
+    };
+    // If the file changes under a skip, the next comparison starts afresh.
+    next.check = Check::Waiting(None);
+    match overlap.decide(pause, now) {
+        Start::Wait(pause) => {
+            next.check = Check::Waiting(pause);
+            Handover::Pending
+        }
+        Start::Beginning => {
+            next.check = Check::Done;
+            Handover::Ended
+        }
+        Start::AfterCut { offset, shift } => match next.skip_to(offset, earlier, shift) {
+            Ok(()) => Handover::Ended,
+            Err(_) => Handover::Pending,
+        },
+        Start::Continue { offset } => {
+            let shift = earlier.fingerprint.offset - offset;
+            if next.skip_to(offset, earlier, shift).is_err() {
+                return Handover::Pending;
+            }
+            next.lines = std::mem::take(&mut earlier.lines);
+            if shift == 0 {
+                // Two texts with one fingerprint would compete for the same files.
+                earlier.supersede();
+            }
+            Handover::Continued
+        }
+    }
+}
+
+/// Returns `None` for a file that cannot be compared yet, as it is still being compressed.
+fn compare(
+    earlier: &mut Tracked,
+    next: &mut Tracked,
+    is_newest: bool,
+    now: Nanos,
+) -> Option<Overlap> {
+    earlier.remember_tail();
+    let mut overlap = Overlap {
+        earlier: earlier.status(),
+        has_gaps: earlier.landmarks.has_gaps(),
+        file: next.status(),
+        is_newest,
+        begins_alike: begin_alike(&earlier.fingerprint.head, &next.fingerprint.head),
+        ..Overlap::default()
+    };
+    let content = next.content()?;
+    match earlier.align(content) {
+        Ok(alignment) => overlap.alignment = alignment,
+        Err(_) if !overlap.file.is_settled(now) => return None,
+        // Reading the file meets the same error, and reports it.
+        Err(_) => {}
+    }
+    let shift = match overlap.alignment {
+        Some(Alignment { shift, .. }) => Some(shift),
+        // A trim may have kept nothing but a half-written line.
+        None if overlap.is_replaced() => earlier.fingerprint.start_of_partial_line(),
+        None => None,
+    };
+    if let Some(end) = shift.and_then(|shift| earlier.fingerprint.shifted(shift))
+        && content.has_tail(&end)
+    {
+        overlap.continues_at = Some(end.offset);
+    }
+    Some(overlap)
+}
