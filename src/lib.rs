@@ -15,6 +15,7 @@ pub mod otlp;
 pub mod parse;
 pub mod report;
 pub mod spans;
+pub mod spool;
 pub mod state;
 pub mod summary;
 pub mod text;

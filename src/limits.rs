@@ -44,6 +44,8 @@ pub const STALL_LINKS: usize = 128;
 pub const SPAN_QUEUE_BYTES: usize = 8 << 20;
 /// The end of standard input that is kept for the live page.
 pub const PIPE_HISTORY_BYTES: usize = 4 << 20;
+/// Bytes that a spool keeps in memory before it moves to a temporary file.
+pub const SPOOL_MEMORY_BYTES: u64 = 4 << 20;
 /// Open connections on one listening address.
 pub const CONNECTIONS: usize = 128;
 /// How long an HTTP client may take over the TLS handshake or its request head.
