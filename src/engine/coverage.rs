@@ -3,7 +3,7 @@
 pub use crate::checkpoint::Coverage;
 use crate::limits::RECORD_BYTES;
 use crate::model::{Event, Flaw};
-use crate::text::{clip, printable, without_queries};
+use crate::text::{clip, printable, redact};
 use crate::time::Nanos;
 
 const QUOTED_BYTES: usize = 120;
@@ -25,8 +25,8 @@ impl Coverage {
         if self.unrecognized == 0 {
             self.records_before_unrecognized = self.records;
             if self.records == 0 {
-                let start = without_queries(clip(line, QUOTED_BYTES));
-                self.first_line = Some(printable(&start).into_owned());
+                let start = redact(line);
+                self.first_line = Some(printable(clip(&start, QUOTED_BYTES)).into_owned());
             }
         }
         self.unrecognized += 1;

@@ -2,10 +2,13 @@
 
 pub mod fields;
 pub mod programs;
+mod redact;
 
 use std::borrow::Cow;
 
 use memchr::{memchr, memchr_iter};
+
+pub use self::redact::{REDACTED, cut_before_body, redact};
 
 /// At most `bytes` of `text`, cut between characters.
 #[inline]

@@ -10,10 +10,10 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
-use self::wording::{ANSWERS, BARE_TRANSPORT, BEFORE_BODY, PROXY_STATUSES, TRANSPORT};
+use self::wording::{ANSWERS, BARE_TRANSPORT, PROXY_STATUSES, TRANSPORT};
 use crate::limits::TEXT_BYTES;
 use crate::model::Reason;
-use crate::text::{clip, split_quoted, without_queries};
+use crate::text::{self, clip, cut_before_body, split_quoted};
 
 /// Why a webhook call failed.
 #[derive(Debug, PartialEq)]
@@ -26,7 +26,7 @@ impl<'a> CallError<'a> {
     pub fn new(reason: Reason, text: &'a str) -> Self {
         Self {
             reason,
-            text: shorten(text),
+            text: text::redact(text),
         }
     }
 }
@@ -55,11 +55,13 @@ pub fn of_webhook_call(error: &str) -> CallError<'_> {
     CallError::new(Reason::Other, "an error of unknown wording")
 }
 
-/// Any error, less query strings and bodies.
+/// Any error, less its secrets and the words of any webhook that it quotes.
 pub fn redact(error: &str) -> Cow<'_, str> {
     match split_webhook_error(error) {
-        Some((lead, call)) => format!("{}{}", shorten(lead), of_webhook_call(call).text).into(),
-        None => shorten(cut_before_body(error)),
+        Some((lead, call)) => {
+            format!("{}{}", text::redact(lead), of_webhook_call(call).text).into()
+        }
+        None => text::redact(error),
     }
 }
 
@@ -129,20 +131,6 @@ fn transport_phrases() -> impl Iterator<Item = (Reason, &'static str)> {
         .flat_map(|(reason, phrases)| phrases.iter().map(|phrase| (*reason, *phrase)))
 }
 
-fn cut_before_body(error: &str) -> &str {
-    static MARKERS: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(BEFORE_BODY));
-    let Some(marker) = MARKERS.find(error) else {
-        return error;
-    };
-    let (head, tail) = error.split_at(marker.end());
-    // Go's own dial errors go on with an address, which is no secret.
-    if tail.starts_with(": dial ") {
-        error
-    } else {
-        head
-    }
-}
-
 /// Splits at the start of a webhook's error, if the text quotes one before any body.
 fn split_webhook_error(error: &str) -> Option<(&str, &str)> {
     let head = cut_before_body(error);
@@ -153,11 +141,6 @@ fn split_webhook_error(error: &str) -> Option<(&str, &str)> {
     let lead_bytes = end_of("failed calling webhook \"", "\": ")
         .or_else(|| end_of("conversion webhook for ", "failed: "))?;
     Some(error.split_at(lead_bytes))
-}
-
-/// Bounds a text and removes its query strings.
-fn shorten(text: &str) -> Cow<'_, str> {
-    without_queries(clip(text, TEXT_BYTES))
 }
 
 fn starts_with_any(text: &str, starts: &[&str]) -> bool {

@@ -169,18 +169,3 @@ pub const PROXY_STATUSES: [&str; 9] = [
     "Service Unavailable",
     "Gateway Timeout",
 ];
-
-/// After these an error quotes a request or a response.
-pub const BEFORE_BODY: [&str; 11] = [
-    "denied the request",
-    "denied request",
-    " is invalid",
-    "an error on the server",
-    "malformed HTTP",
-    "cannot be handled as",
-    "error found in #",
-    "Invalid value",
-    "while dialing",
-    "is forbidden",
-    "debug=",
-];

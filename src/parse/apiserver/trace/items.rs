@@ -9,7 +9,7 @@ use crate::model::{Block, Item, ItemKind, Role, Slice, Verb};
 use crate::parse::apiserver::errors;
 use crate::parse::route;
 use crate::text::fields::{self, Key};
-use crate::text::without_queries;
+use crate::text::{REDACTED, without_queries};
 use crate::time::Nanos;
 
 pub struct NewItem<'a> {
@@ -23,15 +23,18 @@ pub struct NewItem<'a> {
     pub end: Nanos,
 }
 
-/// An item's fields, less query strings and the bodies that errors quote.
+/// An item's fields, less query strings, a list's `continue` token and the secrets in errors.
 pub fn redact_fields(kind: ItemKind, text: &str) -> Cow<'_, str> {
-    if !may_have_error(kind, text) && memchr(b'?', text.as_bytes()).is_none() {
+    let has_query = memchr(b'?', text.as_bytes()).is_some();
+    if !has_query && !may_have_error(kind, text) && !has_continue_token(text) {
         return text.into();
     }
     let mut redacted = String::with_capacity(text.len());
     for (key, value) in fields::pairs(text) {
         let value = if fields::is_error(key) {
             errors::redact(value)
+        } else if key == "continue" && !value.is_empty() {
+            REDACTED.into()
         } else {
             without_queries(value)
         };
@@ -41,6 +44,11 @@ pub fn redact_fields(kind: ItemKind, text: &str) -> Cow<'_, str> {
         redacted.extend([key, ":", &value]);
     }
     redacted.into()
+}
+
+/// Only storage traces print one, and most print an empty one as their last field.
+fn has_continue_token(text: &str) -> bool {
+    !fields::are_of_request(text) && !text.ends_with("continue:") && text.contains("continue:")
 }
 
 fn may_have_error(kind: ItemKind, fields: &str) -> bool {
@@ -191,6 +199,18 @@ mod tests {
             assert_eq!(block.nests_calls, nests_calls);
             assert!(!block.text.contains("SECRET"));
         }
+    }
+
+    #[test]
+    fn a_continue_token_and_the_secret_in_an_unknown_error_are_redacted() {
+        assert_eq!(
+            redact_fields(ItemKind::Root, "key:/pods,limit:5,continue:abc"),
+            "key:/pods,limit:5,continue:[redacted]"
+        );
+        assert_eq!(
+            redact_fields(ItemKind::Step, "err:open mysql://a:b@db failed"),
+            "err:open mysql://[redacted]@db failed"
+        );
     }
 
     #[test]

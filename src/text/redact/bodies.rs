@@ -1,0 +1,70 @@
+//! Finds the requests, responses and objects that an error quotes.
+
+use std::borrow::Cow;
+
+use super::pattern::Pattern;
+
+/// After these an error quotes a request, a response or a key, and nothing shows where that ends.
+static BEFORE_BODY: Pattern = Pattern::new(concat!(
+    "(denied the request|denied request| is invalid|an error on the server|malformed HTTP",
+    "|cannot be handled as|error found in #|(?:Invalid|Unsupported|Duplicate) value",
+    "|while dialing|is forbidden|debug=|-----BEGIN|Impacted events)",
+    r#"|((?i:body|payload|\bresponse|\bdata))\\*"? ?[:=]"#,
+    r#"|((?i:body)) \\*""#,
+    "|()<(?i:html|!doctype|\\?xml)",
+));
+
+/// What goes on in Go's or the apiserver's own words, although it follows one of the above.
+const OWN_WORDS: [&str; 6] = [
+    ": dial ",
+    " dial ",
+    ": not yet ready to handle request",
+    ": User \"",
+    ": User \\\"",
+    " context ",
+];
+
+/// The start of a JSON object, or of an API object, a map or bytes as Go prints them.
+static OBJECT: Pattern = Pattern::new(
+    r#"\{\s*\\*"|\{(?:TypeMeta|ObjectMeta|\{|0x[0-9a-f]{1,2}, )|\[(?:\d{1,3} ){8}|\bmap\["#,
+);
+
+/// The text up to where it starts to quote a body.
+pub fn cut_before_body(text: &str) -> &str {
+    for found in BEFORE_BODY.regex().captures_iter(text.as_bytes()) {
+        let marker = found.iter().skip(1).flatten().next();
+        let (head, tail) = text.split_at(marker.map_or(0, |marker| marker.end()));
+        if !OWN_WORDS.iter().any(|words| tail.starts_with(words)) {
+            return head;
+        }
+    }
+    text
+}
+
+/// The text with an ellipsis for the objects in it.
+///
+/// A string in an object can hold any bracket. All is therefore dropped up to the last closing
+/// bracket, or to the end if the object was cut short.
+pub fn without_objects(text: &str) -> Cow<'_, str> {
+    let mut kept = String::new();
+    let mut rest = text;
+    while let Some(found) = OBJECT.regex().find(rest.as_bytes()) {
+        let (before, object) = rest.split_at(found.start());
+        let (open, close, placeholder) = match object.as_bytes()[0] {
+            b'{' => ('{', '}', "{…}"),
+            _ => ('[', ']', "[…]"),
+        };
+        let is_whole = object.matches(open).count() <= object.matches(close).count();
+        kept.push_str(before);
+        kept.push_str(placeholder);
+        rest = match object.rsplit_once(close) {
+            Some((_, after)) if is_whole => after,
+            _ => "",
+        };
+    }
+    if kept.is_empty() {
+        return text.into();
+    }
+    kept.push_str(rest);
+    kept.into()
+}
