@@ -366,6 +366,18 @@ fn trimmed_while_down_with_lines_before_and_after() {
 }
 
 #[test]
+fn trimmed_while_down_as_an_empty_rotation_gets_its_first_lines() {
+    let mut scene = Scene::plain();
+    let rotation = scene.sibling(".1");
+    append(&rotation, "");
+    scene.while_down(|scene| {
+        trim_in_place(&scene.live, 6);
+        scene.write_to(&rotation);
+        scene.write();
+    });
+}
+
+#[test]
 fn trimmed_in_place_with_each_step_seen() {
     let mut scene = Scene::plain();
     let kept = disk::last_lines(&scene.live, 12);

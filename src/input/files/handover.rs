@@ -16,6 +16,33 @@ pub enum Handover {
     Ended,
 }
 
+/// Moves the first of these texts, if it has lost its file, up to the new file that repeats it.
+///
+/// Its place in the order is only a guess then. An older rotation that has just got its first text,
+/// for one, sorts between a trimmed text and what is left of it.
+pub fn move_to_successor(texts: &mut [Tracked], now: Nanos) {
+    let [earlier, later @ ..] = texts else {
+        return;
+    };
+    let status = earlier.status();
+    let is_replaced = status.state.has_vanished() || status.is_deleted;
+    if !is_replaced || status.offset == 0 || status.unread > 0 {
+        return;
+    }
+    let is_new = |text: &&Tracked| text.check == Check::Due;
+    let new_files = later.iter().take_while(is_new).count();
+    if new_files < 2 {
+        return;
+    }
+    let repeats = |next: &mut Tracked| {
+        let overlap = compare(earlier, next, false, now);
+        overlap.is_some_and(|found| found.alignment.is_some() || found.continues_at.is_some())
+    };
+    if let Some(passed) = later[..new_files].iter_mut().position(repeats) {
+        texts[..=passed].rotate_left(1);
+    }
+}
+
 /// `earlier` has been read as far as it can be. `later` is the texts after it.
 pub fn hand_over(earlier: &mut Tracked, later: &mut [Tracked], now: Nanos) -> Handover {
     if earlier.fingerprint.offset == 0 {

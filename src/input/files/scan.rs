@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io;
 
 use super::Files;
-use super::handover::{Handover, hand_over};
+use super::handover::{Handover, hand_over, move_to_successor};
 use super::listing::Listing;
 use super::loss::Loss;
 use super::observe::{Duplicate, Sighting, observe};
@@ -237,6 +237,9 @@ impl Files {
     /// This is part of the scan so that, after a restart, the caller learns of every loss before it
     /// counts a line.
     fn give_up_vanished(&mut self, now: Nanos) {
+        for index in (0..self.tracked.len()).rev() {
+            move_to_successor(&mut self.tracked[index..], now);
+        }
         let mut rest = &mut self.tracked[..];
         while let [text, later @ ..] = rest {
             if !text.state.is_open() {
