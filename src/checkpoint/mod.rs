@@ -16,9 +16,9 @@ use serde::{Deserialize, Serialize};
 pub use cursor::{Cursor, FilePosition, FileStage, PartialLine, Position};
 pub use knowledge::{Clock, Crds, Knowledge, ListingWait, Tracing};
 pub use pending::{
-    BlockItem, Blocks, CallKind, Claim, ClaimKind, Correlation, CsvTable, Decoding, HeldStall,
-    JsonValue, OpenBlock, OrphanLines, Pending, PendingServer, PrettyJson, Quoting, RecentFailure,
-    SeparateCall, SlowRate, SplitRecord, StallGroup, Stalls, UnpairedEvent,
+    BlockItem, Blocks, CallKind, Claim, ClaimKind, Correlation, CsvTable, Decoding, Dials,
+    HeldStall, JsonValue, OpenBlock, OrphanLines, Pending, PendingServer, PrettyJson, Quoting,
+    RecentFailure, SeparateCall, SlowRate, SplitRecord, StallGroup, Stalls, UnpairedEvent,
 };
 pub use totals::{Exemplar, Metric, Series, Totals};
 

@@ -157,6 +157,16 @@ pub struct Correlation {
     pub unpaired_events: Vec<UnpairedEvent>,
     pub webhook_failures: Vec<RecentFailure>,
     pub stalls: Stalls,
+    pub dials: Dials,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Dials {
+    /// The server is starting or stopping, so until then etcd may well refuse it.
+    pub routine_until: Option<Nanos>,
+    /// A record of several lines has begun, and its error has not come. The text is redacted.
+    pub open_address: Option<CompactString>,
 }
 
 /// A storage or webhook call that was printed as a block of its own, just before its request.

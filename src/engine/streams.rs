@@ -7,7 +7,7 @@ use crate::checkpoint::ServerKey;
 use crate::decode::Records;
 use crate::limits::{LABEL_BYTES, SERVERS_PER_SOURCE};
 use crate::model::{Event, Identity, LogId, Origin, Pod, Record, Server};
-use crate::parse::{Calendar, Events, Parser};
+use crate::parse::{self, Calendar, Events, Parser};
 use crate::text::{clip, printable};
 use crate::time::Nanos;
 
@@ -149,6 +149,9 @@ impl<D: Downstream> Records for Router<'_, D> {
             origin
         };
         match record {
+            Record::Unrecognized(line) if parse::is_error_line(line) => {
+                streams.coverage.records += 1
+            }
             Record::Unrecognized(line) => streams.coverage.add_unrecognized(line),
             Record::Unsupported(advice) => streams.coverage.add_unsupported(advice),
             Record::Oversized | Record::Crash => {}

@@ -38,10 +38,11 @@ pub struct Spec {
 }
 
 /// Labels with a small, fixed set of values. They are never folded.
-pub const FIXED_LABELS: [&str; 10] = [
+pub const FIXED_LABELS: [&str; 11] = [
     "admission",
     "cause",
     "code",
+    "dependency",
     "log",
     "origin",
     "outcome",
@@ -129,6 +130,16 @@ families! {
         "Known trouble in the log, each event once.";
     ProblemLast: "problem_last_timestamp_seconds", Timestamp, [problem], 64,
         "Log time at which the problem last occurred.";
+    DependencyFailures: "dependency_failures_total", Counter, [dependency, name, reason], 500,
+        "Failed calls to etcd and to all else but admission and conversion webhooks. The name is an APIService or an audit plugin.";
+    StorageErrors: "storage_errors_total", Counter, [resource, reason], 500,
+        "Times that objects could not be written, read or kept in the watch cache. The resource is empty where the line names none.";
+    WebhookDenials: "webhook_denials_total", Counter, [webhook, log], 500,
+        "Requests that a webhook denied. The apiserver's log has only validating webhooks and the audit log has both, so take the maximum over log.";
+    CredentialsRefused: "credentials_refused_total", Counter, [reason], 64,
+        "Requests whose token or client certificate was refused.";
+    UnexplainedErrors: "unexplained_errors_total", Counter, [source, severity], 200,
+        "Errors and warnings of no known wording, by the Go file that logged them. The report quotes them.";
     RequestDuration: "request_duration_seconds", ANY, [log, verb, resource], 1000,
         "Length of every request in the HTTP lines of -v=3 or in the audit log, less watches and other long-running ones.";
     Requests: "requests_total", Counter, [log, client, code], 3000,

@@ -10,7 +10,8 @@ use super::series_map::{AtCap, SeriesMap};
 use super::stored;
 use crate::checkpoint::Metric;
 use crate::model::{
-    Cause, Fact, Flaw, Ids, ItemKind, Request, Role, Server, Severity, Trace, Verb, WebhookFailure,
+    Cause, Fact, Flaw, Ids, ItemKind, LoggedError, Request, Role, Server, Severity, Topic, Trace,
+    Verb, WebhookFailure,
 };
 use crate::parse;
 use crate::time::Nanos;
@@ -182,6 +183,7 @@ impl ServerTotals {
                 self.stamp(StallLast, &labels, time);
             }
             Fact::WebhookFailure(failure, _) => self.webhook_failure(failure, time),
+            Fact::Error(error) => self.error(error, time),
             Fact::ConversionFailure(failure) => {
                 let labels = [failure.group, failure.kind, failure.origin.label()];
                 self.count(ConversionFailures, &labels, time);
@@ -231,6 +233,28 @@ impl ServerTotals {
         let labels = [failure.webhook, outcome, failure.reason.label()];
         self.count(WebhookFailures, &labels, time);
         self.stamp(WebhookLastFailure, &[failure.webhook, outcome], time);
+    }
+
+    fn error(&mut self, error: &LoggedError<'_>, time: Nanos) {
+        let name = error.name;
+        let reason = error.reason.label();
+        match error.topic {
+            Topic::Dependency(dependency) => {
+                self.count(
+                    DependencyFailures,
+                    &[dependency.label(), name, reason],
+                    time,
+                );
+            }
+            Topic::Storage => self.count(StorageErrors, &[name, reason], time),
+            Topic::Credential => self.count(CredentialsRefused, &[reason], time),
+            Topic::Denial(log) => self.count(WebhookDenials, &[name, log.label()], time),
+            Topic::Unexplained => {
+                self.count(UnexplainedErrors, &[name, error.severity.label()], time);
+            }
+            // The first two are counted as problems.
+            Topic::Connection | Topic::Deadline | Topic::Harmless => {}
+        }
     }
 
     fn crds(&mut self, group: &str, count: u64, time: Nanos) {

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Ids, Severity, labels};
+use super::{Block, Ids, LoggedError, Severity, labels};
 use crate::time::{Nanos, SLOW};
 
 labels!(Admission { Mutating = "mutating", Validating = "validating" });
@@ -34,6 +34,7 @@ labels!(
         HttpStatus = "http_status",
         BadResponse = "bad_response",
         Canceled = "canceled",
+        MatchCondition = "match_condition",
         #[default]
         Other = "other",
     }
@@ -96,6 +97,11 @@ pub enum Event<'a> {
     Serving,
     /// One of `parse::problems()`, by its label.
     Problem(&'a str, Reporter),
+    Error(LoggedError<'a>, Reporter),
+    /// A failed dial is being told in several lines. The address is empty until one names it.
+    Dial {
+        address: &'a str,
+    },
     Request(Request<'a>),
     Flaw(Flaw),
 }

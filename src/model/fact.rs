@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Conversion, Flaw, Ids, Request, Server, Severity, WebhookFailure};
+use super::{Block, Conversion, Flaw, Ids, LoggedError, Request, Server, Severity, WebhookFailure};
 use crate::time::Nanos;
 
 super::labels!(
@@ -46,6 +46,7 @@ pub enum Fact<'a> {
     TracesEnabled(Option<bool>),
     /// One of `parse::problems()`, by its label.
     Problem(&'a str),
+    Error(&'a LoggedError<'a>),
     Request {
         request: &'a Request<'a>,
         client: &'a str,

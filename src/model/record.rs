@@ -105,6 +105,8 @@ pub struct AuditEvent<'a> {
     pub user_agent: Cow<'a, str>,
     pub source_ip: Cow<'a, str>,
     pub code: Option<u16>,
+    /// Why a request was refused. It may quote the request, and must not leave the process.
+    pub status_message: Cow<'a, str>,
     /// When the request came in, in RFC 3339.
     pub received: Cow<'a, str>,
     /// When the request reached `stage`, in RFC 3339.

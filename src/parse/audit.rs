@@ -1,8 +1,9 @@
 //! Finished requests, from audit events.
 
+use super::apiserver::error_lines;
 use super::events::Events;
 use super::request::LoggedRequest;
-use crate::model::{AuditEvent, Event, Flaw, Request, RequestLog};
+use crate::model::{AuditEvent, Event, Flaw, Reporter, Request, RequestLog};
 use crate::time::{LONGEST, Nanos, parse_rfc3339};
 
 /// Reads one event. If its own times cannot be read, it is reported as a flaw at `last_time`.
@@ -12,7 +13,13 @@ pub fn read(event: &AuditEvent<'_>, last_time: Nanos, out: &mut impl Events) {
         return;
     }
     match request(event) {
-        Some(request) => out.event(request.start + request.duration, Event::Request(request)),
+        Some(request) => {
+            let end = request.start + request.duration;
+            out.event(end, Event::Request(request));
+            if let Some(denial) = error_lines::denial(&event.status_message) {
+                out.event(end, Event::Error(denial, Reporter::First));
+            }
+        }
         None => out.event(last_time, Event::Flaw(Flaw::UnrecognizedLine)),
     }
 }

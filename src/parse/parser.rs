@@ -1,5 +1,9 @@
 //! Hands each record to the code that knows its wording.
 
+use super::apiserver::error_lines::{
+    self,
+    headerless::{self, Headerless},
+};
 use super::apiserver::lines;
 use super::apiserver::trace::{self, Blocks};
 use super::audit;
@@ -8,6 +12,7 @@ use super::clock::{Clock, RecordClock};
 use super::events::Events;
 use crate::checkpoint;
 use crate::model::{Event, Flaw, Message, Record, Stamp};
+use crate::text::redact;
 use crate::time::Nanos;
 
 /// Parses the records of one server.
@@ -37,6 +42,9 @@ impl Parser {
             Record::Audit(event) => audit::read(event, last_time, out),
             Record::Crash => out.event(last_time, lines::crash()),
             Record::Oversized => out.event(last_time, Event::Flaw(Flaw::OversizedRecord)),
+            Record::Unrecognized(line) if let Some(known) = headerless::read(line) => {
+                self.headerless(known, calendar, out);
+            }
             Record::Unrecognized(_) | Record::Unsupported(_) => {
                 out.event(last_time, Event::Flaw(Flaw::UnrecognizedLine))
             }
@@ -58,7 +66,24 @@ impl Parser {
         } else {
             self.blocks.drop_orphans(time, out);
             out.event(time, Event::Line(message.severity));
-            lines::read(message, time, &mut |event| out.event(time, event));
+            let emit = &mut |event: Event<'_>| out.event(time, event);
+            let is_known = lines::read(message, time, emit);
+            error_lines::read(message, is_known, emit);
+        }
+    }
+
+    fn headerless(&mut self, line: Headerless<'_>, calendar: &Calendar, out: &mut impl Events) {
+        let now = self.clock.now(calendar);
+        match line {
+            Headerless::Record(message) => self.message(&message, calendar, out),
+            Headerless::DialAddress(address) => {
+                let address = &redact(address);
+                out.event(now, Event::Dial { address });
+            }
+            Headerless::DialError(message) => {
+                error_lines::read(&message, false, &mut |event| out.event(now, event));
+            }
+            Headerless::Detail => {}
         }
     }
 

@@ -7,6 +7,13 @@ use crate::time::Nanos;
 /// The status of a connection that was upgraded, as for `kubectl exec`.
 pub const SWITCHING_PROTOCOLS: u16 = 101;
 
+pub fn without_port(address: &str) -> &str {
+    match address.rsplit_once(':') {
+        Some((host, _port)) => host.trim_matches(['[', ']']),
+        None => address,
+    }
+}
+
 pub struct LoggedRequest<'a> {
     pub log: RequestLog,
     pub verb: &'a str,

@@ -9,8 +9,8 @@ use opentelemetry::trace::SpanKind;
 use super::span::Span;
 use crate::limits::TEXT_BYTES;
 use crate::model::{
-    Block, Cause, Ids, ItemKind, Reason, Request, Role, SlowRequest, Stall, Trace, Verb,
-    WebhookFailure,
+    Block, Cause, ErrorReason, Ids, ItemKind, LoggedError, Reason, Request, Role, SlowRequest,
+    Stall, Topic, Trace, Verb, WebhookFailure,
 };
 use crate::text::clip;
 use crate::time::{Nanos, seconds};
@@ -87,6 +87,29 @@ pub fn webhook_failure(failure: &WebhookFailure<'_>, ids: Ids, time: Nanos) -> S
     span.label("apiserver.log.outcome", failure.outcome.label());
     span.fail(failure.reason.label(), &failure.error);
     span
+}
+
+/// Only an error that concerns one request has a span, which is an instant.
+pub fn error(error: &LoggedError<'_>, time: Nanos) -> Option<Span> {
+    let ids = error.ids(time)?;
+    let Topic::Dependency(dependency) = error.topic else {
+        let mut span = Span::new(ids, "Webhook denial".into(), SpanKind::Client, time..time);
+        span.label(KIND, "webhook_denial");
+        span.text("webhook", error.name);
+        return Some(span);
+    };
+    let name = name("Failure", dependency.label());
+    let mut span = Span::new(ids, name, SpanKind::Client, time..time);
+    span.label(KIND, "dependency_failure");
+    span.label("apiserver.log.dependency", dependency.label());
+    span.text_unless_empty("name", error.name);
+    span.text_unless_empty("apiserver.log.address", error.address);
+    let error_type = match error.reason {
+        ErrorReason::Other => OTHER,
+        reason => reason.label(),
+    };
+    span.fail(error_type, &error.text);
+    Some(span)
 }
 
 pub fn stall(stall: &Stall) -> Span {
@@ -253,7 +276,7 @@ mod tests {
     use opentelemetry_sdk::trace::SpanData;
 
     use super::*;
-    use crate::model::{Outcome, RequestLog};
+    use crate::model::{Activity, Dependency, Outcome, RequestLog};
     use crate::time::SECOND;
 
     fn attributes(span: &SpanData) -> Vec<String> {
@@ -329,6 +352,18 @@ mod tests {
         assert_eq!(span.status, Status::error("context deadline exceeded"));
         assert!(attributes(&span).contains(&"webhook=policy.example.com".into()));
         assert!(attributes(&span).contains(&"error.type=timeout".into()));
+    }
+
+    #[test]
+    fn a_dependency_has_a_span_only_where_a_request_met_its_failure() {
+        let mut failure = LoggedError::new(Topic::Dependency(Dependency::Kubelet), "", "EOF");
+        failure.address = "192.0.2.4:10250";
+        assert!(error(&failure, SECOND).is_none());
+        failure.activity = Activity::Request;
+        let span = error(&failure, SECOND).unwrap().finish();
+        assert_eq!(span.name, "Failure kubelet");
+        assert_eq!(span.status, Status::error("EOF"));
+        assert!(attributes(&span).contains(&"apiserver.log.address=192.0.2.4:10250".into()));
     }
 
     #[test]

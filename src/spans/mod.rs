@@ -68,6 +68,11 @@ impl Sink for Spans {
             Fact::WebhookFailure(failure, ids) => {
                 self.add(server, [describe::webhook_failure(failure, ids, time)]);
             }
+            Fact::Error(error) => {
+                if let Some(span) = describe::error(error, time) {
+                    self.add(server, [span]);
+                }
+            }
             Fact::Request {
                 request,
                 client,

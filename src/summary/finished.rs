@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use compact_str::CompactString;
 
 use super::bounds::CRD_GROUPS;
+use super::errors::Errors;
 use super::rows::{Slow, Stalled};
 use super::server::ServerSummary;
 use super::stall::KeptStall;
@@ -54,6 +55,8 @@ pub struct Flaws {
     pub unrecognized_lines: u64,
     /// Files in which no line was understood. Their lines are not counted.
     pub skipped_files: u64,
+    /// The lines and audit events that could be read, to compare the rest with.
+    pub records: u64,
 }
 
 impl Flaws {
@@ -72,6 +75,7 @@ impl Flaws {
         self.oversized_records += other.oversized_records;
         self.unrecognized_lines += other.unrecognized_lines;
         self.skipped_files += other.skipped_files;
+        self.records += other.records;
     }
 }
 
@@ -104,6 +108,7 @@ pub struct Apiserver {
     pub stalls: BTreeMap<Cause, Stalled>,
     pub webhooks: Webhooks,
     pub problems: BTreeMap<CompactString, Seen>,
+    pub errors: Errors,
     pub crds: Crds,
     pub starts: Seen,
     /// Starts other than one with which the log begins.
@@ -153,6 +158,7 @@ impl Apiserver {
             stalls: totals.stalls,
             webhooks: tables.take_webhooks(apiserver),
             problems: totals.problems,
+            errors: tables.errors.take(apiserver),
             crds: Crds::new(
                 state.crds.unwrap_or_default().value,
                 tables.registrations.take_rows(apiserver),

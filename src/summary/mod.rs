@@ -9,6 +9,7 @@
 
 mod bounds;
 mod context;
+mod errors;
 mod events;
 mod finished;
 mod longest;
@@ -27,6 +28,7 @@ mod values;
 mod window;
 mod work;
 
+pub use errors::{ErrorGroup, Errors};
 pub use finished::{Apiserver, CrdGroup, Crds, FinishedSummary, Flaws, LeftOut};
 pub use rows::{Conversions, Failures, Row, Served, Slow, Stalled};
 pub use sink::Summary;

@@ -59,6 +59,7 @@ impl SharedParts {
                 *self.tables.registrations.row(context.apiserver, group) += Seen::once(time);
                 self.marks.add(context, Lane::Crd, group);
             }
+            Fact::Error(error) => self.tables.errors.add(context, error),
             Fact::Problem(problem) => self.marks.add(context, Lane::Problem, problem),
             _ => {}
         }

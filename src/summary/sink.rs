@@ -10,7 +10,7 @@ use super::shared::SharedParts;
 use super::timeline::Lane;
 use super::values::Period;
 use super::window::Window;
-use crate::model::{Fact, Server, Sink};
+use crate::model::{Fact, RequestLog, Server, Sink};
 use crate::time::Nanos;
 
 /// Sums up the facts of any number of servers. A frequent fact allocates only if it needs a new
@@ -199,6 +199,11 @@ impl Sink for Summary {
             self.flaws.add(flaw);
             return;
         }
+        self.flaws.records += match *fact {
+            Fact::Line(_) => 1,
+            Fact::Request { request, .. } => u64::from(request.log == RequestLog::Audit),
+            _ => 0,
+        };
         let position = match self.positions.get(server.id) {
             Some(&Some(position)) if self.servers[position].rank == server.rank => position,
             _ => self.register(server),

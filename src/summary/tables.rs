@@ -1,6 +1,7 @@
 //! All the tables of a summary: by client, resource, webhook and API group.
 
 use super::context::FactContext;
+use super::errors::ErrorTables;
 use super::rows::{Conversions, Failures, Row, Served, Slow};
 use super::table::{FoldingTable, Named, OTHER, total};
 use super::values::{Seen, Timed};
@@ -12,6 +13,7 @@ pub struct Tables {
     pub slow_resources: FoldingTable<Slow>,
     pub conversions: FoldingTable<Conversions>,
     pub registrations: FoldingTable<Seen>,
+    pub errors: ErrorTables,
     slow_calls: FoldingTable<Timed>,
     failed_closed: FoldingTable<Failures>,
     failed_open: FoldingTable<Failures>,
@@ -110,6 +112,7 @@ impl Tables {
         self.slow_resources.merge(other.slow_resources, indexes);
         self.conversions.merge(other.conversions, indexes);
         self.registrations.merge(other.registrations, indexes);
+        self.errors.merge(other.errors, indexes);
         self.slow_calls.merge(other.slow_calls, indexes);
         self.failed_closed.merge(other.failed_closed, indexes);
         self.failed_open.merge(other.failed_open, indexes);
@@ -122,6 +125,7 @@ impl Tables {
             || self.slow_resources.has_folded
             || self.conversions.has_folded
             || self.registrations.has_folded
+            || self.errors.has_folded()
             || self.slow_calls.has_folded
             || self.failed_closed.has_folded
             || self.failed_open.has_folded

@@ -3,12 +3,14 @@
 pub mod fields;
 pub mod programs;
 mod redact;
+mod wording;
 
 use std::borrow::Cow;
 
 use memchr::{memchr, memchr_iter};
 
 pub use self::redact::{REDACTED, cut_before_body, redact};
+pub use self::wording::wording;
 
 /// At most `bytes` of `text`, cut between characters.
 #[inline]
@@ -16,11 +18,26 @@ pub fn clip(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
+/// About `bytes` of `text`. The middle is left out, as a Go error ends with its cause.
+pub fn abridge(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes {
+        return text.into();
+    }
+    let tail = &text[text.ceil_char_boundary(text.len() - bytes / 2)..];
+    format!("{} … {tail}", clip(text, bytes / 2)).into()
+}
+
 /// `str::split_once` for one ASCII byte.
 #[inline]
 pub fn split_at_byte(text: &str, byte: u8) -> Option<(&str, &str)> {
     let at = memchr(byte, text.as_bytes())?;
     Some((&text[..at], &text[at + 1..]))
+}
+
+/// The text after the first `start`, up to the first of `ends`. It is never empty.
+pub fn between<'a>(text: &'a str, start: &str, ends: &[char]) -> Option<&'a str> {
+    let (_, rest) = text.split_once(start)?;
+    rest.split(ends).next().filter(|found| !found.is_empty())
 }
 
 /// Splits what follows an opening quote into the string, still escaped, and the rest. A string
@@ -123,6 +140,12 @@ mod tests {
     #[test]
     fn go_and_json_escapes_are_undone() {
         assert_eq!(unescape(r#"\"a\/b\u003e\x41\n\\\uzz"#), "\"a/b>A\n\\uzz");
+    }
+
+    #[test]
+    fn an_abridged_text_keeps_both_ends() {
+        assert_eq!(abridge("abcdéfghé", 6), "abc … hé");
+        assert_eq!(abridge("abcdef", 6), "abcdef");
     }
 
     #[test]

@@ -1,8 +1,11 @@
 //! Hands each event to the parts that need it, and turns their answers into facts.
 
+use compact_str::format_compact;
+
 use super::causes::{self, Causes};
 use super::crds::Crds;
 use super::deduplicator::Deduplicator;
+use super::dials::Dials;
 use super::failures::Failures;
 use super::resources::Resources;
 use super::stalls::Stalls;
@@ -10,8 +13,8 @@ use super::tracing::Tracing;
 use super::{client, timeline};
 use crate::checkpoint::{Correlation, Knowledge};
 use crate::model::{
-    Block, Event, Fact, Ids, Outcome, Reason, Reporter, Request, Role, SlowRequest, Trace,
-    WebhookFailure,
+    Activity, Block, Event, Fact, Ids, LoggedError, Outcome, Reason, Reporter, Request, Role,
+    SlowRequest, Topic, Trace, WebhookFailure,
 };
 use crate::time::Nanos;
 
@@ -25,6 +28,7 @@ pub struct ServerAnalyzer {
     causes: Causes,
     crds: Crds,
     deduplicator: Deduplicator,
+    dials: Dials,
     failures: Failures,
     resources: Resources,
     stalls: Stalls,
@@ -40,6 +44,7 @@ impl ServerAnalyzer {
             causes: Causes::restore(correlation.separate_calls),
             crds: Crds::restore(&knowledge.crds),
             deduplicator: Deduplicator::restore(correlation.unpaired_events),
+            dials: Dials::restore(correlation.dials),
             failures: Failures::restore(correlation.webhook_failures),
             resources: Resources::restore(&knowledge.resources),
             stalls: Stalls::restore(correlation.stalls),
@@ -59,6 +64,7 @@ impl ServerAnalyzer {
             unpaired_events: self.deduplicator.save(),
             webhook_failures: self.failures.save(),
             stalls: self.stalls.save(),
+            dials: self.dials.save(),
         }
     }
 
@@ -87,6 +93,8 @@ impl ServerAnalyzer {
         let mut emit = |fact: &Fact<'_>| out(time, fact);
         match event {
             Event::Line(severity) => {
+                self.dials
+                    .interrupt(self.now, &mut |fact| out(self.now, fact));
                 self.now = time;
                 self.advance(0, out);
                 out(time, &Fact::Line(severity));
@@ -106,10 +114,12 @@ impl ServerAnalyzer {
             Event::Verbosity(level) => self.tracing.verbosity(level),
             Event::Start { version, minor } => {
                 emit(&Fact::Start { version });
+                self.dials.start(time);
                 self.tracing.start(minor);
                 self.crds.start(minor, &mut emit);
             }
             Event::Serving => {
+                self.dials.serving();
                 self.crds.serving(time);
                 emit(&Fact::Serving);
             }
@@ -118,6 +128,8 @@ impl ServerAnalyzer {
                     emit(&Fact::Problem(problem));
                 }
             }
+            Event::Error(error, reporter) => self.error(error, reporter, time, &mut emit),
+            Event::Dial { address } => self.dials.open(address),
             Event::Flaw(flaw) => emit(&Fact::Flaw(flaw)),
         }
     }
@@ -183,6 +195,32 @@ impl ServerAnalyzer {
             client,
             resource: self.resources.label(request.resource, request.code),
         });
+    }
+
+    fn error(
+        &mut self,
+        error: LoggedError<'_>,
+        reporter: Reporter,
+        time: Nanos,
+        out: &mut impl FnMut(&Fact<'_>),
+    ) {
+        if error.activity == Activity::Dial {
+            self.dials.failed(error, time, out);
+            return;
+        }
+        self.dials.close();
+        // The two lines of a failure agree on little but what failed.
+        let subject = match error.topic {
+            Topic::Dependency(dependency) => format_compact!("dependency {}", dependency.label()),
+            Topic::Storage => format_compact!("storage {}", error.reason.label()),
+            _ => {
+                out(&Fact::Error(&error));
+                return;
+            }
+        };
+        if self.deduplicator.is_new(&subject, reporter, time) {
+            out(&Fact::Error(&error));
+        }
     }
 
     fn webhook_failure(

@@ -5,6 +5,7 @@ mod causes;
 mod client;
 mod crds;
 mod deduplicator;
+mod dials;
 mod failures;
 mod resources;
 mod stalls;

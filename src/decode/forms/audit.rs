@@ -34,6 +34,7 @@ fn parse<'a>(object: &Object<'a>) -> Option<AuditEvent<'a>> {
     let id = json::string(object.get("auditID")?);
     let mut latencies = Latencies::default();
     latencies.add_annotations(object.get("annotations").unwrap_or_default());
+    let status = object.object("responseStatus");
     Some(AuditEvent {
         id,
         stage: json::string(object.get("stage")?),
@@ -42,7 +43,8 @@ fn parse<'a>(object: &Object<'a>) -> Option<AuditEvent<'a>> {
         user: object.object("user").string("username"),
         user_agent: object.string("userAgent"),
         source_ip: json::first_string(object.get("sourceIPs").unwrap_or_default()).into(),
-        code: object.object("responseStatus").string("code").parse().ok(),
+        code: status.string("code").parse().ok(),
+        status_message: status.string("message"),
         received: object.string("requestReceivedTimestamp"),
         staged: object.string("stageTimestamp"),
         latencies: latencies.0,

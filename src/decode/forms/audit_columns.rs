@@ -42,6 +42,7 @@ fn parse<'a>(entry: &'a Entry<'_>) -> Option<AuditEvent<'a>> {
         user_agent: text(Part::UserAgent).into(),
         source_ip: json::first_string(text(Part::SourceIp)).into(),
         code: member_or_whole(text(Part::Status), "code").parse().ok(),
+        status_message: member_or_whole(text(Part::Status), "message"),
         received: text(Part::Received).into(),
         staged: text(Part::Staged).into(),
         latencies: latencies.0,

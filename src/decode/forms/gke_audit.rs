@@ -55,6 +55,7 @@ fn parse<'a>(entry: &'a Entry<'_>) -> Option<AuditEvent<'a>> {
         source_ip: text(Part::SourceIp).into(),
         // JSON leaves out a code of 0, which is success.
         code: http_status(entry.get(Part::Status).unwrap_or("0")),
+        status_message: "".into(),
         received: start.map_or(end.into(), Into::into),
         staged: end.into(),
         latencies: entry.latencies.0.clone(),

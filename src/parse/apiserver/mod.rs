@@ -1,5 +1,6 @@
 //! The wording of kube-apiserver's own log.
 
+pub mod error_lines;
 mod errors;
 pub mod lines;
 pub mod trace;

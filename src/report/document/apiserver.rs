@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use compact_str::CompactString;
 use serde::{Serialize, Serializer};
 
+use super::errors::Errors;
 use super::rows::{Conversions, CrdGroup, Failures, Named, Served, Slow, Stalled, Timed, named};
 use crate::model::{Cause, RequestLog, Severity};
 use crate::parse;
@@ -27,6 +28,7 @@ pub struct Apiserver<'a> {
     webhooks: Webhooks<'a>,
     #[serde(serialize_with = "in_declared_order")]
     problems: &'a BTreeMap<CompactString, Seen>,
+    errors: Errors<'a>,
     crds: Crds<'a>,
     starts: Seen,
     restarts: u64,
@@ -52,6 +54,7 @@ impl<'a> From<&'a summary::Apiserver> for Apiserver<'a> {
             stalls: stalls.map(|(&cause, row)| (cause, row.into())).collect(),
             webhooks: Webhooks::from(&apiserver.webhooks),
             problems: &apiserver.problems,
+            errors: Errors::from(&apiserver.errors),
             crds: Crds::from(&apiserver.crds),
             starts: apiserver.starts,
             restarts: apiserver.restarts,

@@ -4,6 +4,7 @@
 //! fields can change without changing the JSON.
 
 mod apiserver;
+mod errors;
 mod events;
 mod rows;
 mod timeline;

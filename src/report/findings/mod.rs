@@ -5,19 +5,24 @@
 //! [`RULES`]. A problem that `parse` declares with an explanation needs neither.
 
 mod conversions;
+mod dependencies;
+mod error_groups;
 mod etcd_errors;
 mod fatal;
 mod finding;
 mod flooding_client;
 mod leader_election;
 mod problem;
+mod refusals;
 mod restarts;
 mod server_errors;
 mod slow_requests;
 mod stalls;
+mod storage_errors;
 mod subject;
 mod throttling;
 mod traces_off;
+mod unexplained;
 mod webhook_failures;
 mod wording;
 
@@ -25,6 +30,7 @@ use std::cmp::Reverse;
 
 pub use self::finding::{Finding, Level};
 use self::subject::Subject;
+pub use self::unexplained::HARMLESS;
 use self::wording::NAMED;
 use super::clock::Clock;
 use super::words::list;
@@ -41,6 +47,14 @@ const RULES: &[Rule] = &[
     Rule::Function(stalls::of_storage),
     Rule::Function(stalls::of_unknown_cause),
     Rule::Function(etcd_errors::find),
+    Rule::Dependency(&dependencies::DATASTORE),
+    Rule::Function(dependencies::slow_datastore),
+    Rule::Dependency(&dependencies::KMS),
+    Rule::Function(storage_errors::find),
+    Rule::Dependency(&dependencies::KONNECTIVITY),
+    Rule::Dependency(&dependencies::AUTHORIZATION_WEBHOOK),
+    Rule::Dependency(&dependencies::AUTHENTICATION_WEBHOOK),
+    Rule::Dependency(&dependencies::OIDC),
     Rule::Function(webhook_failures::failed_closed),
     Rule::Function(restarts::find),
     Rule::Function(flooding_client::find),
@@ -51,22 +65,32 @@ const RULES: &[Rule] = &[
     Rule::Function(conversions::find),
     Rule::Problem("certificate_expired"),
     Rule::Problem("health_check"),
-    Rule::Problem("aggregated_api"),
+    Rule::Dependency(&dependencies::AGGREGATED_API),
+    Rule::Dependency(&dependencies::AUDIT_BACKEND),
+    Rule::Dependency(&dependencies::KUBELET),
+    Rule::Function(refusals::denials),
+    Rule::Function(refusals::credentials),
     Rule::Function(slow_requests::on_storage),
     Rule::Function(slow_requests::on_webhooks),
     Rule::Function(slow_requests::on_responses),
     Rule::Function(slow_requests::of_unknown_cause),
     Rule::Function(slow_requests::untraced),
     Rule::Problem("handler_timeout"),
+    Rule::Function(unexplained::deadlines),
     Rule::Problem("token_expired"),
     Rule::Function(traces_off::find),
     Rule::Problem("tls_handshake"),
+    Rule::Problem("http2_preface"),
+    Rule::Function(unexplained::errors),
+    Rule::Function(unexplained::unread_log),
+    Rule::Function(unexplained::harmless),
 ];
 
 /// How one kind of finding is looked for.
 #[derive(Clone, Copy)]
 enum Rule {
     Function(fn(&Subject<'_>) -> Option<Finding>),
+    Dependency(&'static dependencies::Words),
     /// One of [`parse::problems`], by its label, which is also the finding's kind.
     Problem(&'static str),
 }
@@ -75,6 +99,7 @@ impl Rule {
     fn apply(self, subject: &Subject<'_>, problems: &[&Problem]) -> Option<Finding> {
         match self {
             Self::Function(find) => find(subject),
+            Self::Dependency(words) => dependencies::find(subject, words),
             Self::Problem(label) => {
                 let declared = problems.iter().find(|problem| problem.label == label)?;
                 problem::find(subject, declared)

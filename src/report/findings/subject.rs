@@ -1,7 +1,8 @@
 //! What a rule looks at.
 
+use crate::model::Topic;
 use crate::report::clock::Clock;
-use crate::summary::{Apiserver, FinishedSummary, KeptStall, Work};
+use crate::summary::{Apiserver, ErrorGroup, FinishedSummary, Flaws, KeptStall, Work};
 
 /// One apiserver of a summary.
 pub struct Subject<'a> {
@@ -20,6 +21,21 @@ impl<'a> Subject<'a> {
             summary,
             index,
         })
+    }
+
+    /// Those of its groups of errors that are wanted, the largest first.
+    pub fn errors(
+        &self,
+        topic: Topic,
+        is_wanted: impl Fn(&ErrorGroup) -> bool,
+    ) -> Vec<&'a ErrorGroup> {
+        let groups = self.apiserver.errors.of(topic).iter();
+        groups.filter(|group| is_wanted(group)).collect()
+    }
+
+    /// Flaws belong to no apiserver, so only the first is given them.
+    pub fn flaws_once(&self) -> Option<&'a Flaws> {
+        (self.index == 0).then_some(&self.summary.flaws)
     }
 
     /// Its listed requests, the slowest first.

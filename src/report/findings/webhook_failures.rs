@@ -147,6 +147,7 @@ fn what_happened(reason: Reason) -> &'static str {
         Reason::HttpStatus => "it answered with an HTTP error",
         Reason::BadResponse => "its answer was not valid",
         Reason::Canceled => "the client left first",
+        Reason::MatchCondition => "a match condition could not be evaluated",
         Reason::Other => "the call gave an error of no known kind",
     }
 }
@@ -167,6 +168,9 @@ fn what_to_check(reason: Reason) -> &'static str {
         Reason::TlsCertificate => "its certificate's expiry and names, and the caBundle",
         Reason::HttpStatus | Reason::BadResponse => "the webhook's own log",
         Reason::Canceled => "whether it is slow",
+        Reason::MatchCondition => {
+            "its matchConditions, which must guard optional fields with has(). The error is in --json"
+        }
         Reason::Other => "its error, in --json or --html",
     }
 }

@@ -48,7 +48,8 @@ function writeFindings() {
     make("h3", "", verdict),
     make("p", "check", "See below for what this log cannot show."),
   );
-  part("findings").append(...(cards.length > 0 ? cards : [none]));
+  const hasTrouble = report.findings.some(({ kind }) => kind !== "harmless_noise");
+  part("findings").append(...(hasTrouble ? [] : [none]), ...cards);
   for (const { apiservers, text } of report.cannot_show) {
     part("cannot-show").append(
       make("li", "", apiservers.length > 0 ? make("b", "", `${apiservers.join(", ")}: `) : null, ...withFlags(text)),

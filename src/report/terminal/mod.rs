@@ -8,7 +8,7 @@ use anstyle::{AnsiColor, Style};
 
 use self::screen::{BOLD, DIM, PLAIN, Screen};
 use super::document::Report;
-use super::findings::{Finding, Level};
+use super::findings::{Finding, HARMLESS, Level};
 use super::words::{counted, list};
 
 /// Once the text has this many lines, the remaining findings show only their titles.
@@ -66,7 +66,7 @@ fn window(screen: &mut Screen, report: &Report) {
 }
 
 fn findings(screen: &mut Screen, report: &Report) {
-    if report.findings.is_empty() {
+    if report.findings.iter().all(|one| one.kind == HARMLESS) {
         let verdict = match report.summary.period {
             Some(_) => "No trouble found",
             None => "Nothing was logged in that time",

@@ -114,6 +114,7 @@ impl Analyzer {
             reason,
         });
         Correlation {
+            dials: Default::default(),
             now: self.now,
             separate_calls: self
                 .causes

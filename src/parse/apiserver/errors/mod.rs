@@ -115,7 +115,7 @@ fn reason_after_url(cause: &str) -> Reason {
 }
 
 /// The reason of the first row of [`TRANSPORT`] that has a phrase anywhere in `cause`.
-fn reason_of_transport(cause: &str) -> Reason {
+pub fn reason_of_transport(cause: &str) -> Reason {
     static PHRASES: LazyLock<AhoCorasick> =
         LazyLock::new(|| searcher(transport_phrases().map(|(_, phrase)| phrase)));
     let matches = PHRASES.find_iter(clip(cause, TEXT_BYTES));

@@ -14,7 +14,9 @@ pub const KIND: LineKind = LineKind {
     problems: &[],
 };
 
-const STARTS: [&str; 4] = [
+const STARTS: [&str; 6] = [
+    "Failed evaluating match conditions",
+    "Panic calling webhook",
     "Failed calling webhook",
     "failed calling ",
     "Context canceled when",
@@ -26,7 +28,8 @@ fn read(message: &Message<'_>, _time: Nanos, emit: Emit<'_>) -> bool {
         return false;
     }
     let text = structured::unwrap_error(message.text);
-    if let Some(failure) = warning(&text).or_else(|| cancellation(&text)) {
+    let readers = [warning, cancellation, match_condition, panic];
+    if let Some(failure) = readers.iter().find_map(|read| read(&text)) {
         emit(Event::WebhookFailure(failure, Reporter::First));
     } else if let Some(failure) = repeated_error(message.file, &text) {
         emit(Event::WebhookFailure(failure, Reporter::Second));
@@ -54,6 +57,21 @@ fn cancellation(text: &str) -> Option<WebhookFailure<'_>> {
     let rest = text.strip_prefix("Context canceled when calling webhook ")?;
     let webhook = rest.split_ascii_whitespace().next()?;
     let error = CallError::new(Reason::Canceled, "context canceled");
+    Some(failure(webhook, Outcome::FailedOpen, error))
+}
+
+/// The webhook is not called, and the request is refused. A failure that is ignored leaves no line.
+fn match_condition(text: &str) -> Option<WebhookFailure<'_>> {
+    let rest = text.strip_prefix("Failed evaluating match conditions, failing closed ")?;
+    let (webhook, error) = rest.split_once(": ")?;
+    let error = CallError::new(Reason::MatchCondition, error);
+    Some(failure(webhook, Outcome::FailedClosed, error))
+}
+
+fn panic(text: &str) -> Option<WebhookFailure<'_>> {
+    let rest = text.strip_prefix("Panic calling webhook, failing open ")?;
+    let (webhook, _) = rest.split_once(':')?;
+    let error = CallError::new(Reason::Other, "the call panicked");
     Some(failure(webhook, Outcome::FailedOpen, error))
 }
 
@@ -108,6 +126,15 @@ mod tests {
         assert_eq!(
             failures("dispatcher.go", &text),
             ["a.io failed_closed timeout First"]
+        );
+    }
+
+    #[test]
+    fn a_match_condition_that_cannot_be_evaluated_fails_closed() {
+        let text = "Failed evaluating match conditions, failing closed a.io: no such key: team";
+        assert_eq!(
+            failures("webhook.go", text),
+            ["a.io failed_closed match_condition First"]
         );
     }
 

@@ -2,7 +2,7 @@
 
 use super::kind::{Emit, LineKind};
 use super::patterns::{Patterns, Rule};
-use crate::model::{Explanation, Gravity, Message, Problem};
+use crate::model::{Message, Problem};
 use crate::time::Nanos;
 
 pub const KIND: LineKind = LineKind {
@@ -12,12 +12,7 @@ pub const KIND: LineKind = LineKind {
 
 const AGGREGATED_API: Problem = Problem {
     label: "aggregated_api",
-    explanation: Some(Explanation {
-        gravity: Gravity::WarningIfPersistent,
-        title: "An aggregated API failed",
-        meaning: "Discovery suffers while one is down, and namespaces may not finish deleting.",
-        check: "kubectl get apiservices | grep -v True, then the pods behind it.",
-    }),
+    explanation: None,
 };
 
 static AVAILABILITY: Patterns = Patterns::for_errors(

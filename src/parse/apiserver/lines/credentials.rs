@@ -7,7 +7,12 @@ use crate::time::Nanos;
 
 pub const KIND: LineKind = LineKind {
     read,
-    problems: &[TOKEN_EXPIRED, CERTIFICATE_EXPIRED, TLS_HANDSHAKE],
+    problems: &[
+        TOKEN_EXPIRED,
+        CERTIFICATE_EXPIRED,
+        TLS_HANDSHAKE,
+        HTTP2_PREFACE,
+    ],
 };
 
 const TOKEN_EXPIRED: Problem = Problem {
@@ -40,9 +45,23 @@ const TLS_HANDSHAKE: Problem = Problem {
     }),
 };
 
+const HTTP2_PREFACE: Problem = Problem {
+    label: "http2_preface",
+    explanation: Some(Explanation {
+        gravity: Gravity::Notice,
+        title: "A connection ended before its first request",
+        meaning: "A load balancer or a probe only tests the port, or a client gave up waiting.",
+        check: "what runs at those addresses.",
+    }),
+};
+
+/// Go says "has expired or is not yet valid" of both, and then which side of now the limit is on.
+const NOT_YET_VALID: &str = r"current time \S+ is before";
+
 static AUTHENTICATION: Patterns = Patterns::for_errors(
     &["authentication.go"],
     &[
+        Rule::noise(NOT_YET_VALID),
         Rule::first(&CERTIFICATE_EXPIRED, "certificate has expired"),
         Rule::first(&TOKEN_EXPIRED, "[Tt]oken (has|is) expired"),
     ],
@@ -51,6 +70,8 @@ static AUTHENTICATION: Patterns = Patterns::for_errors(
 static HTTP_SERVER: Patterns = Patterns::for_all_lines(
     &["log.go", "secure_serving.go"],
     &[
+        Rule::first(&HTTP2_PREFACE, "^http2: server: error reading preface"),
+        Rule::first(&TLS_HANDSHAKE, NOT_YET_VALID),
         Rule::first(
             &CERTIFICATE_EXPIRED,
             "certificate has expired|tls: expired certificate",
@@ -72,6 +93,17 @@ mod tests {
         let refused = |error| KIND.problems_of("authentication.go", error);
         assert_eq!(refused("[Token has expired.]"), ["token_expired First"]);
         assert!(refused("invalid bearer token").is_empty());
+    }
+
+    #[test]
+    fn a_certificate_that_is_not_yet_valid_has_not_expired() {
+        let refused = |side: &str| {
+            let text =
+                format!("certificate has expired or is not yet valid: current time A {side}");
+            KIND.problems_of("authentication.go", &text)
+        };
+        assert_eq!(refused("is after B"), ["certificate_expired First"]);
+        assert!(refused("is before B").is_empty());
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use super::kind::{Emit, LineKind};
 use crate::model::{Event, Message, Request, RequestLog};
 use crate::parse::duration;
-use crate::parse::request::{LoggedRequest, SWITCHING_PROTOCOLS};
+use crate::parse::request::{LoggedRequest, SWITCHING_PROTOCOLS, without_port};
 use crate::parse::structured::Pairs;
 use crate::text::unescape;
 use crate::time::Nanos;
@@ -57,13 +57,6 @@ fn values(pairs: &str) -> Values<'_> {
         }
     }
     values
-}
-
-fn without_port(address: &str) -> &str {
-    match address.rsplit_once(':') {
-        Some((host, _port)) => host.trim_matches(['[', ']']),
-        None => address,
-    }
 }
 
 fn emit_request(values: &Values<'_>, end: Nanos, emit: Emit<'_>) {

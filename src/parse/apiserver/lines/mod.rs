@@ -9,6 +9,7 @@ mod etcd;
 mod health;
 mod httplog;
 mod kind;
+mod old_httplog;
 mod panics;
 mod patterns;
 mod start;
@@ -16,13 +17,15 @@ mod timeouts;
 
 pub use panics::crash;
 
-use self::kind::{Emit, LineKind};
+pub use self::kind::Emit;
+use self::kind::LineKind;
 use crate::model::{Message, Problem};
 use crate::time::Nanos;
 
 /// A line belongs to the first kind that knows it. Reports list problems in this order too.
 const KINDS: &[LineKind] = &[
     httplog::KIND,
+    old_httplog::KIND,
     admission::KIND,
     crd::KIND,
     start::KIND,
@@ -35,13 +38,9 @@ const KINDS: &[LineKind] = &[
     panics::KIND,
 ];
 
-/// Emits whatever the message says. Most say nothing of interest.
-pub fn read(message: &Message<'_>, time: Nanos, emit: Emit<'_>) {
-    for kind in KINDS {
-        if (kind.read)(message, time, emit) {
-            return;
-        }
-    }
+/// Emits whatever the message says, and returns whether any kind knew it.
+pub fn read(message: &Message<'_>, time: Nanos, emit: Emit<'_>) -> bool {
+    KINDS.iter().any(|kind| (kind.read)(message, time, emit))
 }
 
 /// Every problem that a line can report.
@@ -66,10 +65,7 @@ mod tests {
     #[test]
     fn a_line_belongs_to_one_kind_only() {
         let all = LineKind {
-            read: |message, time, emit| {
-                read(message, time, emit);
-                true
-            },
+            read,
             problems: &[],
         };
         // Without a file name, both the etcd and the credentials patterns match.

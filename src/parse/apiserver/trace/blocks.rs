@@ -5,9 +5,10 @@ use memchr::memmem;
 
 use super::builder::BlockBuilder;
 use super::grammar::{self, Body, DateCache, Header};
+use super::orphan_lines;
 use crate::checkpoint;
 use crate::limits::{BLOCK_BYTES, OPEN_BLOCKS};
-use crate::model::{Event, Flaw};
+use crate::model::{Event, Flaw, Reporter};
 use crate::parse::clock::RecordClock;
 use crate::parse::events::Events;
 use crate::time::{ABANDONED, Nanos, SECOND};
@@ -67,7 +68,7 @@ impl Blocks {
     pub fn save(&self) -> checkpoint::Blocks {
         let save_orphans = |orphans: &Orphans| checkpoint::OrphanLines {
             id: orphans.id.to_string(),
-            lines: orphans.lines.lines().map(String::from).collect(),
+            lines: orphans.lines.lines().map(orphan_lines::redact).collect(),
         };
         checkpoint::Blocks {
             open: self.open.iter().map(BlockBuilder::save).collect(),
@@ -121,8 +122,12 @@ impl Blocks {
 
     /// The header of the lines that wait for one is not coming.
     pub fn drop_orphans(&mut self, now: Nanos, out: &mut impl Events) {
-        if self.orphans.is_some() {
-            self.orphans = None;
+        if let Some(orphans) = self.orphans.take() {
+            for line in orphans.lines.lines() {
+                if let Some(wait) = orphan_lines::storage_wait(line) {
+                    out.event(now, Event::Error(wait, Reporter::First));
+                }
+            }
             out.event(now, Event::Flaw(Flaw::MalformedBlock));
         }
     }

@@ -8,6 +8,7 @@ mod blocks;
 mod builder;
 mod grammar;
 mod items;
+mod orphan_lines;
 mod vocabulary;
 
 pub use blocks::Blocks;

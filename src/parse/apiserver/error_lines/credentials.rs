@@ -1,0 +1,17 @@
+//! Clients that did not get in.
+
+use super::rule::Rule;
+use crate::model::Topic;
+
+const HTTP_SERVER: &[&str] = &["log.go", "secure_serving.go"];
+
+pub const RULES: &[Rule] = &[
+    Rule::error(Topic::Credential, &["Unable to authenticate the request"])
+        .from(&["authentication.go"]),
+    Rule::error(Topic::Connection, &["http: TLS handshake error"])
+        .from(HTTP_SERVER)
+        .named(|_| Some("TLS")),
+    Rule::error(Topic::Connection, &["http2: server: error reading preface"])
+        .from(HTTP_SERVER)
+        .named(|_| Some("HTTP/2")),
+];

@@ -1,0 +1,102 @@
+//! Says what each error and warning is about. One that no table knows is handed on as unexplained.
+//!
+//! A new wording is one [`Rule`] in the table of its subject.
+
+mod address;
+mod credentials;
+mod denials;
+mod dependencies;
+mod harmless;
+pub mod headerless;
+mod reasons;
+mod rule;
+mod storage;
+
+use std::borrow::Cow;
+
+pub use self::denials::of_status as denial;
+use self::rule::{Line, Rule};
+use super::lines::Emit;
+use crate::limits::TEXT_BYTES;
+use crate::model::{Event, LoggedError, Message, Reporter, Severity, Topic};
+use crate::parse::structured;
+use crate::text::{clip, redact, unescape};
+
+/// How much of a line is searched. It is more than is quoted, so that no secret is cut in half.
+const SEARCHED_BYTES: usize = 2 * TEXT_BYTES;
+
+/// The files that log trouble as information.
+const INFO_FILES: [&str; 3] = ["log.go", "secure_serving.go", "stats.go"];
+
+/// A line belongs to the first rule that matches it.
+const TABLES: [&[Rule]; 6] = [
+    denials::RULES,
+    harmless::RULES,
+    storage::RULES,
+    dependencies::RULES,
+    credentials::RULES,
+    harmless::DEADLINES,
+];
+
+/// `is_known` says that the line has already been read as a problem or a webhook's failure.
+pub fn read(message: &Message<'_>, is_known: bool, emit: Emit<'_>) {
+    if !may_be_trouble(message) {
+        return;
+    }
+    let text = plain_text(clip(message.text, SEARCHED_BYTES));
+    let line = Line {
+        file: message.file,
+        severity: message.severity,
+        text: &text,
+    };
+    if headerless::opens_dial(&text) {
+        emit(Event::Dial { address: "" });
+        return;
+    }
+    // These fail on behalf of something else, which the line tells of as well.
+    let intermediary = first_match(dependencies::INTERMEDIARIES, &line);
+    let rule = TABLES.iter().find_map(|table| first_match(table, &line));
+    for rule in [intermediary, rule].into_iter().flatten() {
+        rule.emit(&line, emit);
+    }
+    let is_explained = is_known || intermediary.is_some() || rule.is_some();
+    if !is_explained && message.severity != Severity::Info {
+        emit(Event::Error(unexplained(&line), Reporter::First));
+    }
+}
+
+fn may_be_trouble(message: &Message<'_>) -> bool {
+    match message.severity {
+        Severity::Warning | Severity::Error => true,
+        // It is told as the end of the process.
+        Severity::Fatal => false,
+        Severity::Info if message.may_be_error() => !message.text.starts_with("\"HTTP\""),
+        Severity::Info => INFO_FILES.contains(&message.file),
+    }
+}
+
+/// The text as it would read without klog's structured form.
+fn plain_text(text: &str) -> Cow<'_, str> {
+    match structured::unwrap_error(text) {
+        Cow::Borrowed(same) if same.starts_with('"') => unescape(same),
+        unwrapped => unwrapped,
+    }
+}
+
+fn first_match(table: &'static [Rule], line: &Line<'_>) -> Option<&'static Rule> {
+    table.iter().find(|rule| rule.matches(line))
+}
+
+fn unexplained<'a>(line: &Line<'a>) -> LoggedError<'a> {
+    let source = match line.file {
+        "" => "unknown",
+        file => file,
+    };
+    LoggedError {
+        severity: line.severity,
+        ..LoggedError::new(Topic::Unexplained, source, redact(line.text))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,74 @@
+//! Requests that were turned away on purpose: by a webhook, or for their credentials.
+
+use super::error_groups::{finding, seen};
+use super::finding::{Finding, Level};
+use super::subject::Subject;
+use super::wording::{NAMED, share_of_requests};
+use crate::model::{ErrorReason, Topic};
+use crate::report::words::{counted, list};
+use crate::summary::ErrorGroup;
+
+/// Denying is a webhook's job, so denials are a warning only from this count and share.
+const WARNING_DENIALS: u64 = 10;
+const WARNING_PERCENT: u64 = 5;
+/// What takes their place where no log shows how many requests there were.
+const WARNING_DENIALS_ALONE: u64 = 100;
+const WARNING_CREDENTIALS: u64 = 10;
+
+pub fn denials(subject: &Subject<'_>) -> Option<Finding> {
+    let groups = subject.apiserver.errors.denials();
+    let all = seen(&groups);
+    let who = match groups[..] {
+        [] => return None,
+        [only] => format!("Webhook {}", only.name),
+        _ => counted(groups.len() as u64, "webhook"),
+    };
+    let traffic = subject.apiserver.traffic.as_ref();
+    let (how_many, is_warning) = match traffic.filter(|known| known.all.seen.count >= all.count) {
+        Some(traffic) => {
+            let is_large_share = 100 * all.count >= WARNING_PERCENT * traffic.all.seen.count;
+            let is_warning = is_large_share && all.count >= WARNING_DENIALS;
+            (share_of_requests(all.count, traffic), is_warning)
+        }
+        None => {
+            let is_warning = all.count >= WARNING_DENIALS_ALONE;
+            (counted(all.count, "request"), is_warning)
+        }
+    };
+    let describe =
+        |group: &&ErrorGroup| format!("{} {}", group.name, subject.clock.how_often(group.seen));
+    let each = list(groups.iter().map(describe), NAMED);
+    let level = Level::warning_or_notice(is_warning);
+    let found = Finding::new("webhook_denials", level, format!("{who} denied {how_many}"))
+        .evidence([format!("Denied by {each}. The calls themselves worked.")])
+        .check("whether that is meant. The client got the reason, and the audit log has it.")
+        .period(all.period)
+        .weight(all.count);
+    Some(found)
+}
+
+/// Expired tokens and certificates have findings of their own.
+pub fn credentials(subject: &Subject<'_>) -> Option<Finding> {
+    use ErrorReason::*;
+    let groups = subject.errors(Topic::Credential, |group| {
+        !matches!(group.reason, TokenExpired | CertificateExpired)
+    });
+    let check = match groups.first()?.reason {
+        CertificateNotYetValid | TokenNotYetValid => "the clocks of this node and of the issuer.",
+        BadSignature => {
+            "that every apiserver has the same --service-account-key-file, and whether the key \
+             was replaced."
+        }
+        UnknownAuthority | TlsCertificate => {
+            "--client-ca-file, and whether the cluster's authority was replaced."
+        }
+        _ => "who gets 401 in the audit log.",
+    };
+    let has_wrong_clock = groups
+        .iter()
+        .any(|group| group.reason == CertificateNotYetValid);
+    let is_persistent = seen(&groups).count >= WARNING_CREDENTIALS;
+    let level = Level::warning_or_notice(has_wrong_clock || is_persistent);
+    let title = "Credentials were refused";
+    Some(finding("credentials_refused", level, title, &groups, subject.clock).check(check))
+}
