@@ -44,6 +44,14 @@ pub const STALL_LINKS: usize = 128;
 pub const SPAN_QUEUE_BYTES: usize = 8 << 20;
 /// The end of standard input that is kept for the live page.
 pub const PIPE_HISTORY_BYTES: usize = 4 << 20;
+/// Archives and compressions around one file. A `.tar.gz` is two.
+pub const ARCHIVE_LAYERS: usize = 16;
+/// Members of one archive, with those of the archives in it.
+pub const ARCHIVE_MEMBERS: u64 = 1_000_000;
+/// Bytes that one archive may unpack to, on top of [`UNPACKED_RATIO`] times its own size.
+pub const UNPACKED_BYTES: u64 = 1 << 30;
+/// Logs shrink by 10 to 100 times, and zeros by 1,000 times or more.
+pub const UNPACKED_RATIO: u64 = 500;
 /// Bytes that a spool keeps in memory before it moves to a temporary file.
 pub const SPOOL_MEMORY_BYTES: u64 = 4 << 20;
 /// Open connections on one listening address.

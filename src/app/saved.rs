@@ -1,15 +1,14 @@
 //! Reads logs once, to their end: for `replay`, `report` and the live page.
 
-use std::collections::HashSet;
-use std::io::Read;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use tracing::warn;
 
 use crate::engine::{Coverage, Engine};
-use crate::input::{self, Candidate, FileId, SavedFiles, SavedStream};
-use crate::model::{Identity, LogId, Sink};
+use crate::input::bundle::{self, SavedSource};
+use crate::model::{LogId, Sink};
 use crate::parse::Dating;
 use crate::time;
 
@@ -19,7 +18,6 @@ const SKIPPED_NAMED: usize = 3;
 pub struct SavedLogs {
     engine: Engine,
     logs: Vec<SavedLog>,
-    claimed: HashSet<FileId>,
     paths: HashSet<PathBuf>,
     /// The bytes of all logs, unless a pipe or compression hides them.
     pub size: Option<u64>,
@@ -48,7 +46,6 @@ impl SavedLogs {
         Self {
             engine: Engine::new(dating),
             logs: Vec::new(),
-            claimed: HashSet::new(),
             paths: HashSet::new(),
             size: Some(0),
         }
@@ -56,69 +53,30 @@ impl SavedLogs {
 
     /// Opens the logs that the command line names.
     pub fn open(paths: &[PathBuf], apiserver: Option<&str>, dating: Dating) -> Result<Self> {
-        let found = input::discover(paths, apiserver);
-        if let Some(path) = found.missing.first() {
-            let what = if path.is_dir() {
-                "holds no log file"
-            } else {
-                "does not exist, and matches no file"
-            };
-            bail!("{} {what}: check the path", path.display());
+        let bundle = bundle::find(paths, apiserver)?;
+        for message in &bundle.unreadable {
+            warn!("{message}");
         }
-        if let Some((path, error)) = found.unreadable.first() {
-            bail!(input::cannot_read(path, error));
+        if bundle.logs.is_empty() {
+            let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+            bail!("{} holds no log file: check the path", names.join(", "));
         }
         let mut logs = Self::new(dating);
-        for source in found.sources {
-            logs.add_files(
-                source.identity.clone(),
-                &source.named_files(),
-                source.is_explicit,
-            )?;
-        }
-        for path in found.pipes {
-            let pipe = input::open_pipe(&path)
-                .with_context(|| format!("cannot read {}", path.display()))?;
-            logs.add_stream(
-                input::pipe_identity(&path, apiserver),
-                input::pipe_name(&path),
-                pipe,
-            );
+        for source in name_apart(bundle.logs) {
+            logs.add(source);
         }
         Ok(logs)
     }
 
-    pub fn add_files(
-        &mut self,
-        identity: Identity,
-        files: &[Candidate],
-        is_explicit: bool,
-    ) -> Result<()> {
-        let Some(input) = SavedFiles::open(files, &mut self.claimed)? else {
-            return Ok(());
-        };
-        self.paths
-            .extend(files.iter().map(|file| file.path.clone()));
-        self.size = self.size.zip(input.size()).map(|(all, own)| all + own);
+    pub fn add(&mut self, source: SavedSource) {
+        let files = source.files().filter_map(|path| path.canonicalize().ok());
+        self.paths.extend(files);
+        self.size = self.size.zip(source.size()).map(|(all, own)| all + own);
+        let input = source.open();
         self.logs.push(SavedLog {
-            name: input.name.clone(),
-            id: self.engine.add(identity, input),
-            is_explicit,
-        });
-        Ok(())
-    }
-
-    pub fn add_stream(
-        &mut self,
-        identity: Identity,
-        name: String,
-        bytes: impl Read + Send + 'static,
-    ) {
-        self.size = None;
-        self.logs.push(SavedLog {
-            id: self.engine.add(identity, SavedStream::new(&name, bytes)),
-            name,
-            is_explicit: true,
+            id: self.engine.add(source.identity, input),
+            name: source.name,
+            is_explicit: source.is_explicit,
         });
     }
 
@@ -146,6 +104,25 @@ impl SavedLogs {
         }
         Ok(outcomes)
     }
+}
+
+/// Puts the folder before each name that files in several folders have.
+fn name_apart(mut sources: Vec<SavedSource>) -> Vec<SavedSource> {
+    let mut folders = HashMap::<String, HashSet<_>>::new();
+    for SavedSource { identity, .. } in &sources {
+        let folder = identity.path.parent().map(Path::to_owned);
+        let users = folders.entry(identity.name.clone()).or_default();
+        users.insert(folder);
+    }
+    for SavedSource { identity, .. } in &mut sources {
+        if identity.pod.is_none()
+            && folders[&identity.name].len() > 1
+            && let Some(folder) = identity.path.parent().and_then(Path::file_name)
+        {
+            identity.name = format!("{}/{}", folder.display(), identity.name);
+        }
+    }
+    sources
 }
 
 pub fn has_records(outcomes: &[Outcome]) -> bool {

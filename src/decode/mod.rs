@@ -22,6 +22,7 @@ mod testing;
 mod unwrap;
 
 pub use lines::{Line, Lines};
+pub use magic::unsupported;
 pub use unwrap::Records;
 
 use self::envelope::Envelope;

@@ -7,8 +7,10 @@ use std::{fs, io};
 use glob::Pattern;
 use walkdir::{DirEntry, WalkDir};
 
-use super::names::{self, Layout, file_name};
+use super::layouts;
+use super::names::{self, Layout, file_name, in_canonical_folder, is_glob, without_extensions};
 use super::source::Source;
+use crate::model::Identity;
 use crate::text::printable;
 use crate::text::programs::is_foreign;
 
@@ -22,8 +24,6 @@ pub const USUAL_PATHS: [&str; 3] = [
 
 /// A source's name has at most this many parts of its path.
 const NAME_PARTS: usize = 8;
-/// A source's name leaves these out.
-const EXTENSIONS: [&str; 4] = [".log", ".txt", ".json", ".csv"];
 
 #[derive(Debug, Default)]
 pub struct Discovery {
@@ -179,8 +179,11 @@ impl Search {
         }
         let own = LogName::of(&own_path);
         let target = LogName::of(&target_path);
-        let pod = names::pod_of(&target.folder, &target.base)
-            .or_else(|| names::pod_of(&own.folder, &own.base));
+        let (pod, telling_path) = match names::pod_of(&target.folder, &target.base) {
+            Some(pod) => (Some(pod), &target_path),
+            None => (names::pod_of(&own.folder, &own.base), &own_path),
+        };
+        let place = layouts::place(telling_path, false);
         let key = match &pod {
             Some((pod, _)) => format!("{}/{}/{}", pod.namespace, pod.name, pod.container),
             None => own.folder.join(&own.base).to_string_lossy().into_owned(),
@@ -193,14 +196,14 @@ impl Search {
             source.stems.insert((own.folder, Some(own.base)));
             source.stems.insert((target.folder, Some(target.base)));
         }
-        source.identity.pod = pod.map(|(pod, _)| pod);
+        // Stored state depends on the labels, so only the layouts of `pod_of` may name a pod here.
+        source.identity = Identity {
+            pod: pod.map(|(pod, _)| pod),
+            ..place.identity
+        };
         source.named.insert(target_path);
         source
     }
-}
-
-fn is_glob(text: &str) -> bool {
-    text.contains(['*', '?', '[']) && Pattern::new(text).is_ok()
 }
 
 /// Leaves out what is plainly another program's, unless the folder is that one container's.
@@ -214,13 +217,6 @@ fn is_wanted(entry: &DirEntry) -> bool {
         Some((pod, _)) => matches!(&*pod.container, "kube-apiserver" | "apiserver"),
         None => !is_foreign(&log.base),
     }
-}
-
-/// Resolves the links among a path's folders, but not the file itself.
-fn in_canonical_folder(path: &Path) -> PathBuf {
-    let folder = LogName::of(path).folder;
-    let folder = fs::canonicalize(&folder).unwrap_or(folder);
-    folder.join(path.file_name().unwrap_or_default())
 }
 
 /// A file's folder, and its name before any rotation.
@@ -267,13 +263,6 @@ fn name(source: &Source, parts: usize) -> String {
         None => 0,
     };
     printable(&path[start..]).into_owned()
-}
-
-fn without_extensions(mut path: &str) -> &str {
-    for extension in EXTENSIONS {
-        path = path.strip_suffix(extension).unwrap_or(path);
-    }
-    path
 }
 
 #[cfg(test)]

@@ -29,6 +29,12 @@ pub trait Input: Send {
     /// Describes the text that was lost since the last call.
     fn take_losses(&mut self) -> Vec<String>;
 
+    /// Which of its files the next `read` takes text from, counting those that have any. A read
+    /// never spans two files.
+    fn file_number(&self) -> usize {
+        0
+    }
+
     /// Looks for new text. `claimed` holds the files that any input reads, and gains those that
     /// this one takes.
     fn poll(&mut self, _claimed: &mut HashSet<FileId>, _now: Nanos) {}

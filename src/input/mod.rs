@@ -1,16 +1,16 @@
 //! Finds logs, and reads each of their bytes once. Every kind of input is an [`Input`].
 
+pub mod bundle;
 mod compression;
 mod discover;
 mod files;
 mod followed_files;
 mod followed_pipe;
 mod interface;
+mod layouts;
 mod names;
 mod pipe;
 mod pump;
-mod saved_files;
-mod saved_stream;
 mod source;
 pub mod wake;
 
@@ -21,6 +21,4 @@ pub use followed_pipe::FollowedPipe;
 pub use interface::{Beginning, FileStatus, Input};
 pub use pipe::{open_pipe, pipe_identity, pipe_name};
 pub use pump::Pump;
-pub use saved_files::SavedFiles;
-pub use saved_stream::SavedStream;
 pub use source::{Candidate, Source};

@@ -1,9 +1,11 @@
 //! What paths say: which log a file is a rotation of, how old it is, and which pod wrote it.
 
 use std::cmp::Reverse;
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use glob::Pattern;
 use regex::bytes::Regex;
 
 use super::compression;
@@ -16,6 +18,8 @@ const CONTAINER_ID_DIGITS: usize = 64;
 const IGNORED_ENDINGS: [&str; 7] = [
     ".tmp", ".swp", ".zip", ".lz4", ".tar.xz", ".tar.zst", ".tar.bz2",
 ];
+/// A log's name leaves these out.
+const EXTENSIONS: [&str; 4] = [".log", ".txt", ".json", ".csv"];
 
 /// A file's place among the rotations of its log. Older sorts first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,6 +48,25 @@ static ROTATED: LazyLock<Regex> = LazyLock::new(|| {
 pub fn file_name(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default();
     name.to_string_lossy().into_owned()
+}
+
+pub fn without_extensions(mut name: &str) -> &str {
+    for extension in EXTENSIONS {
+        name = name.strip_suffix(extension).unwrap_or(name);
+    }
+    name
+}
+
+pub fn is_glob(text: &str) -> bool {
+    text.contains(['*', '?', '[']) && Pattern::new(text).is_ok()
+}
+
+/// Makes a path absolute and resolves the links among its folders, but not the file itself.
+pub fn in_canonical_folder(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let folder = path.parent().unwrap_or(&path);
+    let folder = fs::canonicalize(folder).unwrap_or_else(|_| folder.into());
+    folder.join(path.file_name().unwrap_or_default())
 }
 
 /// The name that a file had before it was rotated, and its place among the rotations.
@@ -104,7 +127,7 @@ pub fn pod_of(folder: &Path, base: &str) -> Option<(Pod, Layout)> {
     match folders[..] {
         [.., pod_folder, container] if restart_number(base).is_some() => {
             let [namespace, name, _uid] = three_parts(pod_folder)?;
-            Some((pod(namespace, name, container), Layout::Kubelet))
+            Some((Pod::new(namespace, name, container), Layout::Kubelet))
         }
         [
             ..,
@@ -115,28 +138,20 @@ pub fn pod_of(folder: &Path, base: &str) -> Option<(Pod, Layout)> {
             _,
             container,
             "logs",
-        ] => Some((pod(namespace, name, container), Layout::MustGather)),
+        ] => Some((Pod::new(namespace, name, container), Layout::MustGather)),
         _ => {
             let [name, namespace, container_and_id] = three_parts(base.strip_suffix(".log")?)?;
             let (container, id) = container_and_id.rsplit_once('-')?;
             if id.len() != CONTAINER_ID_DIGITS {
                 return None;
             }
-            Some((pod(namespace, name, container), Layout::Containers))
+            Some((Pod::new(namespace, name, container), Layout::Containers))
         }
     }
 }
 
 fn three_parts(name: &str) -> Option<[&str; 3]> {
     name.split('_').collect::<Vec<_>>().try_into().ok()
-}
-
-fn pod(namespace: &str, name: &str, container: &str) -> Pod {
-    Pod {
-        namespace: namespace.into(),
-        name: name.into(),
-        container: container.into(),
-    }
 }
 
 #[cfg(test)]
@@ -206,7 +221,7 @@ mod tests {
             ("/var/log/containers", &link, Layout::Containers),
             (gathered, "current.log", Layout::MustGather),
         ] {
-            let expected = (pod("system", "api", "main"), layout);
+            let expected = (Pod::new("system", "api", "main"), layout);
             assert_eq!(pod_of(folder.as_ref(), base), Some(expected));
         }
         assert_eq!(pod_of("/var/log".as_ref(), "api_system_main-1.log"), None);

@@ -38,7 +38,7 @@ pub fn pipe_identity(path: &Path, apiserver: Option<&str>) -> Identity {
     };
     Identity {
         name: printable(&name).into_owned(),
-        pod: None,
         given: apiserver.map(str::to_owned),
+        ..Identity::default()
     }
 }

@@ -66,11 +66,6 @@ impl Source {
         has_changed
     }
 
-    /// The files that the command line leads to, oldest first.
-    pub fn named_files(&self) -> Vec<Candidate> {
-        oldest_first(&self.named)
-    }
-
     /// Whether the log is reached through a symbolic link, and named after that.
     pub fn is_link(&self) -> bool {
         self.stems.len() > 1 && self.identity.pod.is_none()

@@ -1,5 +1,7 @@
 //! Whose log it is, as its path and the flags say.
 
+use std::path::PathBuf;
+
 /// Namespaces that hold a cluster's own control plane. Any other holds a hosted one.
 const OWN_NAMESPACES: [&str; 2] = ["kube-system", "openshift-kube-apiserver"];
 
@@ -10,6 +12,17 @@ pub struct Identity {
     pub pod: Option<Pod>,
     /// `--apiserver`, which replaces every name but a pod's.
     pub given: Option<String>,
+    /// The node, where the path shows it.
+    pub host: String,
+    /// The container, unit or program that the path names, as it is spelled there.
+    pub program: String,
+    /// The cluster, where the path names one.
+    pub cluster: String,
+    /// The log's live file, without a suffix of rotation or compression. It is absolute, and an
+    /// archive is a folder in it.
+    pub path: PathBuf,
+    /// For a pod's log, the folder that holds the layout. Two clusters' pods differ in it.
+    pub root: PathBuf,
 }
 
 /// The namespace and the container are empty where only the pod's name is known.
@@ -18,6 +31,16 @@ pub struct Pod {
     pub namespace: String,
     pub name: String,
     pub container: String,
+}
+
+impl Pod {
+    pub fn new(namespace: &str, name: &str, container: &str) -> Self {
+        Self {
+            namespace: namespace.into(),
+            name: name.into(),
+            container: container.into(),
+        }
+    }
 }
 
 impl Identity {

@@ -1,6 +1,6 @@
 //! What `--ui.listen-address` serves: the report, built from the logs when it is asked for.
 
-use std::io::{BufWriter, Cursor, Write};
+use std::io::{BufWriter, Write};
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::thread;
@@ -19,6 +19,7 @@ use super::shared::Shared;
 use crate::app::saved::SavedLogs;
 use crate::app::summarize::summarize;
 use crate::input::Pump;
+use crate::input::bundle::SavedSource;
 use crate::limits::PIPE_HISTORY_BYTES;
 use crate::model::Identity;
 use crate::parse::Dating;
@@ -137,21 +138,16 @@ impl PageSources {
             summary.economize();
         }
         for (identity, pump) in &self.pipes {
-            logs.add_stream(
-                identity.clone(),
-                pump.name(),
-                recent_text(identity, pump, &mut summary),
-            );
+            let text = recent_text(identity, pump, &mut summary);
+            logs.add(SavedSource::of_bytes(identity.clone(), pump.name(), text));
         }
         // On Linux this lowers only the thread, which from here on takes no lock that another needs.
         if cfg!(target_os = "linux") {
             let _ = rustix::process::nice(NICENESS);
         }
         for source in sources.iter().map(|claimed| &claimed.source) {
-            if let Err(error) = logs.add_files(source.identity.clone(), &source.all_files(), false)
-            {
-                summary.remark(format!("{error:#}"));
-            }
+            let paths = source.all_files().into_iter().map(|file| file.path);
+            logs.add(SavedSource::of_files(source.identity.clone(), paths));
         }
         summarize(logs, &mut summary, drop)?;
         let report = Report::new(summary, self.zone.clone());
@@ -163,11 +159,11 @@ impl PageSources {
     }
 }
 
-fn recent_text(identity: &Identity, pump: &Pump, summary: &mut Summary) -> Cursor<Vec<u8>> {
-    let mut history = Cursor::new(pump.history());
-    if history.get_ref().len() >= PIPE_HISTORY_BYTES {
-        let first_line_end = memchr::memchr(b'\n', history.get_ref());
-        history.set_position(first_line_end.map_or(0, |end| end as u64 + 1));
+fn recent_text(identity: &Identity, pump: &Pump, summary: &mut Summary) -> Vec<u8> {
+    let mut history = pump.history();
+    if history.len() >= PIPE_HISTORY_BYTES {
+        let first_line_end = memchr::memchr(b'\n', &history);
+        history.drain(..first_line_end.map_or(0, |end| end + 1));
         summary.remark(format!(
             "Anything before the last {} MiB of {}: no more of a pipe is kept.",
             PIPE_HISTORY_BYTES >> 20,

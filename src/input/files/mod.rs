@@ -24,7 +24,7 @@ mod tracked;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use self::content::unpack;
+pub use self::content::{id_of, unpack};
 pub use self::loss::{Loss, cannot_read};
 pub use self::state::FileId;
 
@@ -87,10 +87,6 @@ impl Files {
     /// Bytes on disk that the last scan saw and that have not been read.
     pub fn unread(&self) -> u64 {
         self.open().map(Tracked::unread).sum()
-    }
-
-    pub fn has_packed(&self) -> bool {
-        self.open().any(|tracked| tracked.status().is_packed)
     }
 
     /// When any of the files last changed.

@@ -1,0 +1,80 @@
+//! One saved log, with its rotations and restarts.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::file::{SavedFile, Storage};
+use super::reader::SavedInput;
+use crate::input::files::id_of;
+use crate::input::interface::Input;
+use crate::model::Identity;
+use crate::time;
+
+/// It holds no file open.
+#[derive(Clone)]
+pub struct SavedSource {
+    pub identity: Identity,
+    /// For messages. It is the path of the newest file.
+    pub name: String,
+    /// It was named itself on the command line, which the members of an archive are not.
+    pub is_explicit: bool,
+    /// Oldest first.
+    files: Arc<[SavedFile]>,
+}
+
+impl SavedSource {
+    pub(super) fn new(identity: Identity, files: Vec<SavedFile>, is_explicit: bool) -> Self {
+        let name = files.last().map_or(&identity.name, |file| &file.name);
+        Self {
+            name: name.clone(),
+            identity,
+            is_explicit,
+            files: files.into(),
+        }
+    }
+
+    /// `paths` are oldest first. Those that lead to no file, or to one a second time, are left out.
+    pub fn of_files(identity: Identity, paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        let mut seen = HashSet::new();
+        let mut files = Vec::new();
+        for path in paths {
+            if let Ok(metadata) = fs::metadata(&path)
+                && metadata.is_file()
+                && seen.insert(id_of(&metadata))
+            {
+                files.push(SavedFile::on_disk(&path, &metadata));
+            }
+        }
+        Self::new(identity, files, false)
+    }
+
+    /// `name` is for messages.
+    pub fn of_bytes(identity: Identity, name: String, bytes: Vec<u8>) -> Self {
+        let file = SavedFile {
+            name,
+            storage: Storage::Memory(bytes.into()),
+            modified: time::now(),
+            size: None,
+            damage: None,
+        };
+        Self::new(identity, vec![file], true)
+    }
+
+    /// Reads the log from its start. Each file is opened only when its turn has come, and one that
+    /// cannot be read is among the input's losses.
+    pub fn open(&self) -> impl Input + use<> {
+        SavedInput::new(self.files.clone())
+    }
+
+    /// Its bytes of text, where they can be known before reading.
+    pub fn size(&self) -> Option<u64> {
+        self.files.iter().map(|file| file.size).sum()
+    }
+
+    /// The files on disk that hold it. For the member of an archive that is the archive.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().filter_map(SavedFile::path_on_disk)
+    }
+}
