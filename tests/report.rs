@@ -337,11 +337,13 @@ fn wrong_usage_and_wrong_input_have_their_exit_codes() {
         1,
         &["is one of the logs to read"],
     );
-    assert_eq!(
-        node.assert_exit("report notes.txt", 1, &["shopping list"])
-            .output(),
-        ""
+    let refused = node.assert_exit(
+        "report notes.txt",
+        1,
+        &["notes.txt holds no kube-apiserver log"],
     );
+    assert_eq!(refused.output(), "");
+    assert_eq!(refused.times_said("shopping"), 0);
     let beside = node
         .assert_exit(
             "report api.log notes.txt --json",

@@ -5,13 +5,14 @@
 
 pub mod cluster;
 pub mod server;
+mod shared_process;
 
 use compact_str::CompactString;
 use hashbrown::HashMap;
 
 use self::cluster::ClusterAnalyzer;
 use self::server::ServerAnalyzer;
-use crate::checkpoint::{Correlation, Knowledge};
+use crate::checkpoint::{Knowledge, PendingServer, SharedProcess};
 use crate::limits::LABEL_BYTES;
 use crate::model::{Event, Fact, Server, Sink};
 use crate::text::clip;
@@ -28,6 +29,9 @@ pub struct Analysis {
 struct AnalyzedServer {
     server: Server,
     analyzer: ServerAnalyzer,
+    /// Other programs write to its log from within its process.
+    is_shared: bool,
+    starts: SharedProcess,
 }
 
 impl Analysis {
@@ -40,7 +44,12 @@ impl Analysis {
         }
         server.id = id;
         let analyzer = ServerAnalyzer::default();
-        self.servers[id] = Some(AnalyzedServer { server, analyzer });
+        self.servers[id] = Some(AnalyzedServer {
+            server,
+            analyzer,
+            is_shared: false,
+            starts: SharedProcess::default(),
+        });
         id
     }
 
@@ -57,8 +66,21 @@ impl Analysis {
         &self.get(id).server
     }
 
+    /// Other programs write to the server's log from within its process.
+    pub fn set_shared(&mut self, id: usize) {
+        get_mut(&mut self.servers, id).is_shared = true;
+    }
+
     pub fn event(&mut self, id: usize, time: Nanos, event: Event<'_>, sink: &mut impl Sink) {
-        let AnalyzedServer { server, analyzer } = get_mut(&mut self.servers, id);
+        let AnalyzedServer {
+            server,
+            analyzer,
+            is_shared,
+            starts,
+        } = get_mut(&mut self.servers, id);
+        if !shared_process::admits(starts, *is_shared, time, &event) {
+            return;
+        }
         if let Event::Start { version, .. } = event {
             server.version = Some(clip(version, LABEL_BYTES).into());
         }
@@ -70,7 +92,9 @@ impl Analysis {
     /// Lets a server decide what waited for more lines, as nothing has been written for `quiet`.
     /// Returns whether that gave any fact.
     pub fn idle(&mut self, id: usize, quiet: Nanos, sink: &mut impl Sink) -> bool {
-        let AnalyzedServer { server, analyzer } = get_mut(&mut self.servers, id);
+        let AnalyzedServer {
+            server, analyzer, ..
+        } = get_mut(&mut self.servers, id);
         let mut has_facts = false;
         analyzer.idle(quiet, &mut |time, fact| {
             has_facts = true;
@@ -79,11 +103,12 @@ impl Analysis {
         has_facts
     }
 
-    /// Adds what lasts to `knowledge`, and returns the rest.
-    pub fn save(&self, id: usize, knowledge: &mut Knowledge) -> Correlation {
-        let AnalyzedServer { server, analyzer } = self.get(id);
-        knowledge.version.clone_from(&server.version);
-        analyzer.save(knowledge)
+    /// Adds what lasts to `knowledge`, and the rest to `pending`.
+    pub fn save(&self, id: usize, knowledge: &mut Knowledge, pending: &mut PendingServer) {
+        let analyzed = self.get(id);
+        knowledge.version.clone_from(&analyzed.server.version);
+        pending.correlation = analyzed.analyzer.save(knowledge);
+        pending.shared_process = analyzed.starts;
     }
 
     /// Also repeats the knowledge as facts, since a sink does not store what it can be told again.
@@ -91,13 +116,19 @@ impl Analysis {
         &mut self,
         id: usize,
         knowledge: &Knowledge,
-        correlation: Correlation,
+        pending: PendingServer,
         sink: &mut impl Sink,
     ) {
-        let AnalyzedServer { server, analyzer } = get_mut(&mut self.servers, id);
-        let time = correlation.now;
+        let AnalyzedServer {
+            server,
+            analyzer,
+            starts,
+            ..
+        } = get_mut(&mut self.servers, id);
+        let time = pending.correlation.now;
+        *starts = pending.shared_process;
         server.version.clone_from(&knowledge.version);
-        *analyzer = ServerAnalyzer::restore(knowledge, correlation);
+        *analyzer = ServerAnalyzer::restore(knowledge, pending.correlation);
         if let Some(version) = &server.version {
             sink.accept(server, time, &Fact::Version(version));
         }

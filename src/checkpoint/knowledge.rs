@@ -14,11 +14,22 @@ pub struct Knowledge {
     pub server: ServerKey,
     /// The version of the last start.
     pub version: Option<CompactString>,
+    pub evidence: Evidence,
     pub clock: Clock,
     pub crds: Crds,
     pub tracing: Tracing,
     /// The resources that the server has served, and that may therefore be labels.
     pub resources: BTreeSet<CompactString>,
+}
+
+/// How many records of a stream were of each author, where no name says whose the stream is.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Evidence {
+    pub apiserver: u64,
+    pub api_library: u64,
+    pub other: u64,
+    pub unknown: u64,
 }
 
 /// What gives klog's timestamps their year and zone.
@@ -27,6 +38,10 @@ pub struct Knowledge {
 pub struct Clock {
     /// The time of the last record that had one.
     pub now: Option<Nanos>,
+    /// A recent local time whose year is known. Lines that show none get the year nearest to it.
+    pub reference: Option<Nanos>,
+    /// The log itself has shown the year of `reference`.
+    pub is_year_shown: bool,
     /// The last offset from UTC that the log has shown.
     pub shown_offset: Option<Nanos>,
     /// The envelope's times are those of a later copying, so they do not show the zone.

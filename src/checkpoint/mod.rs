@@ -13,12 +13,16 @@ mod totals;
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
+use crate::limits::LABEL_BYTES;
+use crate::model::{Origin, hosted_cluster};
+use crate::text::clip;
+
 pub use cursor::{Cursor, FilePosition, FileStage, PartialLine, Position};
-pub use knowledge::{Clock, Crds, Knowledge, ListingWait, Tracing};
+pub use knowledge::{Clock, Crds, Evidence, Knowledge, ListingWait, Tracing};
 pub use pending::{
     BlockItem, Blocks, CallKind, Claim, ClaimKind, Correlation, CsvTable, Decoding, HeldStall,
     JsonValue, OpenBlock, OrphanLines, Pending, PendingServer, PrettyJson, Quoting, RecentFailure,
-    SeparateCall, SlowRate, SplitRecord, StallGroup, Stalls, UnpairedEvent,
+    SeparateCall, SharedProcess, SlowRate, SplitRecord, StallGroup, Stalls, UnpairedEvent,
 };
 pub use totals::{Exemplar, Metric, Series, Totals};
 
@@ -33,13 +37,50 @@ pub struct Checkpoint {
     pub pending: Pending,
 }
 
-/// Tells apart the servers of one log. Each section names its servers, so that none needs another.
+/// Tells apart the servers of one log, by what their records say of them. Each section names its
+/// servers, so that none needs another.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ServerKey {
-    /// The pod or host as the records spell it. It is empty for records that name neither.
-    pub name: CompactString,
-    pub is_pod: bool,
+    pub cluster: CompactString,
+    pub host: CompactString,
+    pub namespace: CompactString,
+    pub pod: CompactString,
+    pub program: CompactString,
+}
+
+impl ServerKey {
+    pub fn origin(&self) -> Origin<'_> {
+        Origin {
+            cluster: &self.cluster,
+            host: &self.host,
+            namespace: &self.namespace,
+            pod: &self.pod,
+            program: &self.program,
+        }
+    }
+
+    /// A pod is known without its host, and without a namespace that is its cluster's own.
+    pub fn is_same_stream(&self, other: &Self) -> bool {
+        self.pod == other.pod
+            && (!self.pod.is_empty() || self.host == other.host)
+            && self.program == other.program
+            && self.cluster == other.cluster
+            && hosted_cluster(&self.namespace) == hosted_cluster(&other.namespace)
+    }
+}
+
+impl From<&Origin<'_>> for ServerKey {
+    fn from(origin: &Origin<'_>) -> Self {
+        let name = |name| clip(name, LABEL_BYTES).into();
+        Self {
+            cluster: name(origin.cluster),
+            host: name(origin.host),
+            namespace: name(origin.namespace),
+            pod: name(origin.pod),
+            program: name(origin.program),
+        }
+    }
 }
 
 /// How much of a log has been understood so far.
@@ -49,8 +90,6 @@ pub struct Coverage {
     pub records: u64,
     pub foreign: u64,
     pub unrecognized: u64,
-    pub records_before_unrecognized: u64,
-    pub first_line: Option<String>,
     /// The first format that was not read, and how to convert it.
     pub unsupported: Option<String>,
     pub damaged: u64,

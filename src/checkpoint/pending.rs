@@ -12,7 +12,9 @@ use crate::time::Nanos;
 #[serde(default)]
 pub struct Pending {
     pub decoding: Decoding,
-    /// The server of the last record, with which a line that has no prefix goes on.
+    /// What the last section header said.
+    pub section: Option<ServerKey>,
+    /// The origin of the last record, with which a line that has no prefix goes on.
     pub last_server: Option<ServerKey>,
     pub servers: Vec<PendingServer>,
 }
@@ -39,7 +41,6 @@ pub struct Decoding {
 #[serde(default)]
 pub struct SplitRecord {
     pub server: ServerKey,
-    pub is_foreign: bool,
     pub is_stdout: bool,
     /// As the envelope of the first piece spells it.
     pub time: String,
@@ -95,6 +96,15 @@ pub struct PendingServer {
     pub server: ServerKey,
     pub blocks: Blocks,
     pub correlation: Correlation,
+    pub shared_process: SharedProcess,
+}
+
+/// The latest lines of a start, which tell it from those of other programs in the same process.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SharedProcess {
+    pub last_preamble: Option<Nanos>,
+    pub last_start: Option<Nanos>,
 }
 
 /// `Trace[…]` blocks whose END line has not come.

@@ -1,7 +1,6 @@
 //! What the envelopes around a record say about it.
 
 use crate::model::{EnvelopeTime, Origin};
-use crate::text::programs;
 
 /// Who wrote a record and when. Each inner envelope starts from a copy of the outer one's.
 #[derive(Clone, Copy, Debug)]
@@ -18,20 +17,15 @@ impl<'a> Envelope<'a> {
     };
 
     pub fn set_pod(&mut self, name: &'a str) {
-        self.origin.name = name;
-        self.origin.is_pod = true;
-        self.origin.is_foreign = programs::is_foreign(name);
+        self.origin.pod = name;
     }
 
-    /// A pod names a server more exactly than its host does, so a known pod stays.
     pub fn set_host(&mut self, name: &'a str) {
-        if !self.origin.is_pod {
-            self.origin.name = name;
-        }
+        self.origin.host = name;
     }
 
     /// Takes the name of a container, a unit or a component.
     pub fn set_program(&mut self, name: &'a str) {
-        self.origin.is_foreign = programs::is_foreign(name);
+        self.origin.program = name;
     }
 }

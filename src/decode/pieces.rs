@@ -1,7 +1,5 @@
 //! Joins the pieces into which container runtimes split long lines.
 
-use compact_str::CompactString;
-
 use super::start;
 use super::stream::{JsonStream, Output};
 use crate::checkpoint::{ServerKey, SplitRecord};
@@ -21,9 +19,7 @@ pub struct Piece<'a> {
 /// The pieces of one line so far.
 #[derive(Clone, Debug)]
 pub struct Joined {
-    name: CompactString,
-    is_pod: bool,
-    is_foreign: bool,
+    writer: ServerKey,
     is_stdout: bool,
     /// As the first piece spells it.
     pub time: String,
@@ -37,9 +33,7 @@ pub struct Joined {
 impl Joined {
     fn new(origin: Origin<'_>, first: Piece<'_>) -> Self {
         Self {
-            name: origin.name.into(),
-            is_pod: origin.is_pod,
-            is_foreign: origin.is_foreign,
+            writer: (&origin).into(),
             is_stdout: first.is_stdout,
             time: first.time.into(),
             text: String::new(),
@@ -49,11 +43,7 @@ impl Joined {
     }
 
     pub fn origin(&self) -> Origin<'_> {
-        Origin {
-            name: &self.name,
-            is_pod: self.is_pod,
-            is_foreign: self.is_foreign,
-        }
+        self.writer.origin()
     }
 
     /// Adds as much of the text as keeps the line within `limit` bytes.
@@ -94,11 +84,7 @@ impl Joined {
 
     fn save(&self) -> SplitRecord {
         SplitRecord {
-            server: ServerKey {
-                name: self.name.clone(),
-                is_pod: self.is_pod,
-            },
-            is_foreign: self.is_foreign,
+            server: self.writer.clone(),
             is_stdout: self.is_stdout,
             time: self.time.clone(),
             text: self.text.clone(),
@@ -109,9 +95,7 @@ impl Joined {
 
     fn restore(saved: SplitRecord) -> Self {
         Self {
-            name: saved.server.name,
-            is_pod: saved.server.is_pod,
-            is_foreign: saved.is_foreign,
+            writer: saved.server,
             is_stdout: saved.is_stdout,
             time: saved.time,
             text: saved.text,
@@ -152,7 +136,12 @@ impl Pieces {
 
     /// Removes the unfinished line of this writer and stream.
     pub fn take(&mut self, origin: Origin<'_>, is_stdout: bool) -> Option<Joined> {
-        let is_wanted = |line: &Joined| line.name == origin.name && line.is_stdout == is_stdout;
+        let is_wanted = |line: &Joined| {
+            let writer = &line.writer;
+            writer.pod == origin.pod
+                && (writer.host == origin.host || !origin.pod.is_empty())
+                && line.is_stdout == is_stdout
+        };
         let index = self.waiting.iter().position(is_wanted)?;
         Some(self.waiting.remove(index))
     }

@@ -3,6 +3,7 @@
 use super::{Decoder, Lines, Records};
 use crate::checkpoint::Decoding;
 use crate::model::{Origin, Record};
+use crate::text::programs::is_foreign;
 
 /// A line of klog's, which decodes to `info a.go up`.
 pub const UP: &str = "I0102 08:52:06.635007       1 a.go:7] up";
@@ -19,16 +20,26 @@ impl Records for Descriptions {
             Record::TraceLine(line) => line.to_owned(),
             Record::Audit(event) => format!("audit {} {}", event.id, event.stage),
             Record::Unsupported(advice) => format!("unsupported {advice}"),
-            Record::Crash => "crash".to_owned(),
+            Record::Section => "section".to_owned(),
+            Record::Crash(..) => "crash".to_owned(),
             Record::Oversized => "oversized".to_owned(),
-            Record::Unrecognized(line) => format!("unrecognized {line}"),
+            Record::Unrecognized(line, _) => format!("unrecognized {line}"),
         };
         let mut who = String::new();
-        if origin.is_foreign {
+        if is_foreign(if origin.program.is_empty() {
+            origin.pod
+        } else {
+            origin.program
+        }) {
             who.push_str("foreign ");
         }
-        if !origin.name.is_empty() {
-            who.extend([origin.name, ": "]);
+        let name = if origin.pod.is_empty() {
+            origin.host
+        } else {
+            origin.pod
+        };
+        if !name.is_empty() {
+            who.extend([name, ": "]);
         }
         self.0.push(who + &what);
     }

@@ -2,11 +2,8 @@
 
 pub use crate::checkpoint::Coverage;
 use crate::limits::RECORD_BYTES;
-use crate::model::{Event, Flaw};
-use crate::text::{clip, printable, without_queries};
+use crate::model::{Event, Flaw, Record};
 use crate::time::Nanos;
-
-const QUOTED_BYTES: usize = 120;
 
 impl Coverage {
     pub(super) fn add_event(&mut self, time: Nanos, event: &Event<'_>) {
@@ -21,15 +18,12 @@ impl Coverage {
         }
     }
 
-    pub(super) fn add_unrecognized(&mut self, line: &str) {
-        if self.unrecognized == 0 {
-            self.records_before_unrecognized = self.records;
-            if self.records == 0 {
-                let start = without_queries(clip(line, QUOTED_BYTES));
-                self.first_line = Some(printable(&start).into_owned());
-            }
+    pub(super) fn add_record(&mut self, record: &Record<'_>) {
+        match record {
+            Record::Message(_) | Record::TraceLine(_) | Record::Audit(_) => self.records += 1,
+            Record::Unrecognized(..) => self.unrecognized += 1,
+            _ => {}
         }
-        self.unrecognized += 1;
     }
 
     pub(super) fn add_unsupported(&mut self, advice: &str) {
@@ -45,10 +39,13 @@ impl Coverage {
             return Some(format!("holds {advice}"));
         }
         let fix = "give it kube-apiserver's own output or its audit log";
-        Some(match &self.first_line {
-            Some(line) => format!("holds no kube-apiserver log: {fix}. Its first line is: {line}"),
-            None if self.foreign > 0 => format!("holds only the logs of other programs: {fix}"),
-            None => "is empty".into(),
+        // No line is quoted, as the file may be a key or a token.
+        Some(if self.foreign > 0 {
+            format!("holds only the logs of other programs: {fix}")
+        } else if self.unrecognized > 0 {
+            format!("holds no kube-apiserver log: {fix}")
+        } else {
+            "is empty".into()
         })
     }
 
@@ -63,8 +60,8 @@ impl Coverage {
             let total = self.records + self.unrecognized + self.foreign;
             let percent = 100.0 * self.unrecognized as f64 / total as f64;
             remarks.push(format!(
-                "{} of {total} lines ({percent:.1}%) were not understood, the first after {} records",
-                self.unrecognized, self.records_before_unrecognized
+                "{} of {total} lines ({percent:.1}%) were not understood",
+                self.unrecognized
             ));
         }
         if self.damaged > 0 {

@@ -15,7 +15,7 @@ pub struct Log {
     decoder: Decoder,
     pub(super) streams: Streams,
     /// `None` until the log has any text.
-    calendar: Option<Calendar>,
+    pub(super) calendar: Option<Calendar>,
     /// How many chunks have been read since the last poll.
     pub(super) chunks: usize,
     /// All that the last poll saw has been read.
@@ -40,7 +40,7 @@ impl Log {
         Self {
             input,
             decoder: Decoder::default(),
-            streams: Streams::new(id, identity, Coverage::default()),
+            streams: Streams::new(id, identity),
             calendar: None,
             chunks: 0,
             is_at_end: false,
@@ -61,16 +61,22 @@ impl Log {
     /// The id of each of the log's servers, and the key under which a checkpoint holds it.
     pub fn servers(&self) -> impl Iterator<Item = (usize, &ServerKey)> {
         let streams = self.streams.all.iter();
-        streams.map(|stream| (stream.server, &stream.key))
+        streams.filter_map(|stream| Some((stream.id?, &stream.key)))
     }
 
     /// Settles the year and zone to assume, once the log has any text.
     pub(super) fn find_calendar(&mut self, dating: &Dating, now: Nanos) {
-        if self.calendar.is_some() {
+        if let Some(calendar) = &mut self.calendar {
+            if self.has_caught_up {
+                calendar.advance(now);
+            }
             return;
         }
         if self.coverage().records > 0 {
-            // The restored clocks know the year already.
+            // The restored clocks know the year already, unless months have passed.
+            for stream in &mut self.streams.all {
+                stream.parser.resume(now);
+            }
             self.calendar = Some(dating.calendar(&[], now));
         } else if let Some(beginning) = self.input.beginning(&Dating::shows_year, now) {
             self.calendar = Some(dating.calendar(&beginning.text, beginning.modified));
@@ -135,22 +141,26 @@ impl Log {
             },
             ..Checkpoint::default()
         };
-        let current = self.streams.all.get(self.streams.current);
-        checkpoint.pending.last_server = current.map(|stream| stream.key.clone());
+        checkpoint.pending.section.clone_from(&self.streams.section);
+        checkpoint.pending.last_server = self.streams.last_origin();
         for stream in &self.streams.all {
             let (clock, blocks) = stream.parser.save();
             let mut knowledge = Knowledge {
                 server: stream.key.clone(),
+                evidence: stream.evidence.clone(),
                 clock,
                 ..Knowledge::default()
             };
-            let correlation = analysis.save(stream.server, &mut knowledge);
-            checkpoint.knowledge.push(knowledge);
-            checkpoint.pending.servers.push(PendingServer {
+            let mut pending = PendingServer {
                 server: stream.key.clone(),
                 blocks,
-                correlation,
-            });
+                ..PendingServer::default()
+            };
+            if let Some(id) = stream.id {
+                analysis.save(id, &mut knowledge, &mut pending);
+            }
+            checkpoint.knowledge.push(knowledge);
+            checkpoint.pending.servers.push(pending);
         }
         checkpoint
     }
@@ -176,10 +186,9 @@ impl Log {
             .chain(pending.servers.iter().map(|part| &part.server))
             .chain(checkpoint.totals.iter().map(|part| &part.server));
         for key in keys {
-            self.streams
-                .find_or_add(&key.name, key.is_pod, |server| analysis.add(server));
+            self.streams.restore(key);
         }
-        for (index, stream) in self.streams.all.iter_mut().enumerate() {
+        for stream in &mut self.streams.all {
             let knowledge = checkpoint
                 .knowledge
                 .iter()
@@ -189,12 +198,17 @@ impl Log {
                 .servers
                 .iter()
                 .find(|part| part.server == stream.key);
-            let recent = recent.cloned().unwrap_or_default();
-            stream.parser = Parser::restore(knowledge.clock.clone(), recent.blocks);
-            analysis.restore(stream.server, &knowledge, recent.correlation, sink);
-            if pending.last_server.as_ref() == Some(&stream.key) {
-                self.streams.current = index;
-            }
+            let mut recent = recent.cloned().unwrap_or_default();
+            stream.evidence = knowledge.evidence.clone();
+            stream.parser =
+                Parser::restore(knowledge.clock.clone(), std::mem::take(&mut recent.blocks));
+            let id = analysis.add(stream.server.clone());
+            analysis.restore(id, &knowledge, recent, sink);
+            stream.id = Some(id);
+        }
+        self.streams.section.clone_from(&pending.section);
+        if let Some(origin) = &pending.last_server {
+            self.streams.restore_last_origin(origin);
         }
     }
 }

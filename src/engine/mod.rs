@@ -3,8 +3,10 @@
 //! A pass over the logs is [`Engine::poll`], then [`Engine::feed`] until it returns `None`, then
 //! [`Engine::tick`]. The engine is told the time and reads no clock, so tests can step it.
 
+mod attribution;
 mod coverage;
 mod log;
+mod stream;
 mod streams;
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
@@ -13,11 +15,12 @@ pub use coverage::Coverage;
 pub use log::Log;
 
 use self::log::Text;
+use self::stream::Stream;
 use self::streams::Downstream;
 use crate::analyze::Analysis;
 use crate::checkpoint::Checkpoint;
 use crate::input::{CHUNK_BYTES, Input};
-use crate::model::{Event, Identity, LogId, Server, Sink};
+use crate::model::{Event, Identity, LogId, Record, Server, Sink};
 use crate::order::{Merger, Ordered, Turn};
 use crate::parse::Dating;
 use crate::time::Nanos;
@@ -295,8 +298,18 @@ impl<'a, S> Stages<'a, S> {
 }
 
 impl<S: Sink> Downstream for Stages<'_, S> {
-    fn add_server(&mut self, server: Server) -> usize {
-        self.analyzing.analysis.add(server)
+    const DECIDES_LATER: bool = false;
+
+    fn add_stream(&mut self, server: &Server) -> usize {
+        self.analyzing.analysis.add(server.clone())
+    }
+
+    fn begin_record(&mut self, stream: &Stream, _: &Record<'_>) {
+        if let Some(id) = stream.id
+            && stream.is_shared()
+        {
+            self.analyzing.analysis.set_shared(id);
+        }
     }
 
     fn event(&mut self, server: usize, time: Nanos, event: Event<'_>) {

@@ -1,128 +1,200 @@
-//! Divides the records of one log by the apiserver that wrote them, and parses each stream.
+//! Divides the records of one log into streams, and drops those of other programs.
 
-use std::net::IpAddr;
-
+use super::attribution::{Verdict, add_evidence, named_program, program_of_path};
 use super::coverage::Coverage;
+use super::stream::Stream;
 use crate::checkpoint::ServerKey;
 use crate::decode::Records;
-use crate::limits::{LABEL_BYTES, SERVERS_PER_SOURCE};
-use crate::model::{Event, Identity, LogId, Origin, Pod, Record, Server};
-use crate::parse::{Calendar, Events, Parser};
-use crate::text::{clip, printable};
+use crate::limits::SERVERS_PER_SOURCE;
+use crate::model::{Event, Identity, LogId, Origin, Record, Server};
+use crate::parse::{self, Author, Calendar, Events, TimeClues};
+use crate::text::programs::Program;
 use crate::time::Nanos;
 
 /// The stages after parsing.
 pub trait Downstream {
-    /// Returns the server's id.
-    fn add_server(&mut self, server: Server) -> usize;
-    fn event(&mut self, server: usize, time: Nanos, event: Event<'_>);
+    /// Whether they get the events of every stream that may turn out to be an apiserver's, and
+    /// decide at the end. Otherwise a stream's records go on only while it looks like one.
+    const DECIDES_LATER: bool;
+
+    /// Returns the number under which the stream's events come.
+    fn add_stream(&mut self, server: &Server) -> usize;
+
+    /// The events that follow come from this record.
+    fn begin_record(&mut self, stream: &Stream, record: &Record<'_>);
+
+    fn event(&mut self, stream: usize, time: Nanos, event: Event<'_>);
 }
 
-pub struct Stream {
-    pub key: ServerKey,
-    pub server: usize,
-    pub parser: Parser,
+#[derive(Clone, Copy)]
+enum Route {
+    Stream(usize),
+    Foreign(Program),
 }
 
 pub struct Streams {
     log: LogId,
     pub identity: Identity,
     pub all: Vec<Stream>,
-    /// The stream of the last record, with which a line that has no prefix goes on.
-    pub current: usize,
+    /// What the last section header said.
+    pub section: Option<ServerKey>,
+    /// The origin of the last record as it was given, and where that record went.
+    last: Option<(ServerKey, Route)>,
     pub coverage: Coverage,
+    /// What the lines of other programs show of the year and the zone.
+    pub foreign_clues: TimeClues,
+    /// New parsers hand on the lines of blocks as they are.
+    pub defers_blocks: bool,
 }
 
 impl Streams {
-    pub fn new(log: LogId, identity: Identity, coverage: Coverage) -> Self {
+    pub fn new(log: LogId, identity: Identity) -> Self {
         Self {
             log,
             identity,
             all: Vec::new(),
-            current: 0,
-            coverage,
+            section: None,
+            last: None,
+            coverage: Coverage::default(),
+            foreign_clues: TimeClues::default(),
+            defers_blocks: false,
         }
     }
 
-    /// Returns the index of the stream. `add_server` is called if it is new.
-    pub fn find_or_add(
-        &mut self,
-        name: &str,
-        is_pod: bool,
-        add_server: impl FnOnce(Server) -> usize,
-    ) -> usize {
-        let mut name = clip(name, LABEL_BYTES);
-        if self.all.len() >= SERVERS_PER_SOURCE && self.position(name).is_none() {
-            name = "other";
+    /// The origin of the last record, with which a line that has no prefix goes on.
+    pub fn last_origin(&self) -> Option<ServerKey> {
+        self.last.as_ref().map(|(origin, _)| origin.clone())
+    }
+
+    /// Adds the stream of a checkpoint's key.
+    pub fn restore(&mut self, key: &ServerKey) {
+        if self.position(key).is_none() {
+            let program = self.program_of(&key.origin());
+            self.push(key.clone(), program);
         }
-        if let Some(index) = self.position(name) {
-            return index;
-        }
-        let key = ServerKey {
-            name: name.into(),
-            is_pod,
-        };
-        let server = add_server(self.describe(&key));
-        let parser = Parser::default();
-        self.all.push(Stream {
-            key,
-            server,
-            parser,
-        });
-        self.all.len() - 1
+    }
+
+    pub fn restore_last_origin(&mut self, origin: &ServerKey) {
+        self.reroute(&origin.origin(), false);
     }
 
     /// Lets each parser decide what waited for more lines.
     pub fn idle(&mut self, quiet: Nanos, calendar: &Calendar, downstream: &mut impl Downstream) {
         for stream in &mut self.all {
-            let mut events = StreamEvents {
-                server: stream.server,
-                coverage: &mut self.coverage,
-                downstream,
-            };
-            stream.parser.idle(quiet, calendar, &mut events);
+            if let Some(id) = stream.id {
+                let coverage = &mut self.coverage;
+                let mut events = StreamEvents {
+                    id,
+                    coverage,
+                    downstream,
+                };
+                stream.parser.idle(quiet, calendar, &mut events);
+            }
         }
     }
 
-    fn position(&self, name: &str) -> Option<usize> {
-        self.all.iter().position(|stream| stream.key.name == name)
+    fn route(&mut self, origin: &Origin<'_>, record: &Record<'_>) -> Route {
+        // journalctl puts its prefix only before the first line of a message.
+        let goes_on = matches!(
+            record,
+            Record::TraceLine(_) | Record::Unrecognized(..) | Record::Crash(..)
+        ) && *origin == Origin::UNNAMED;
+        match &self.last {
+            Some((last, route)) if goes_on || last.origin() == *origin => match route {
+                Route::Foreign(Program::Unfamiliar) if is_log_call(record) => {
+                    self.reroute(origin, true)
+                }
+                route => *route,
+            },
+            _ => self.reroute(origin, is_log_call(record)),
+        }
     }
 
-    fn describe(&self, key: &ServerKey) -> Server {
-        let identity = &self.identity;
-        let mut server = Server {
-            rank: (self.log, self.all.len()),
-            cluster: identity.cluster().into(),
-            ..Server::default()
+    /// A journal holds dozens of unfamiliar programs. Only one that logs as Kubernetes does gets a
+    /// stream.
+    fn reroute(&mut self, given: &Origin<'_>, is_log_call: bool) -> Route {
+        let section = self.section.clone().unwrap_or_default();
+        let origin = given.or(&section.origin());
+        let route = match self.program_of(&origin) {
+            Some(program) if program.is_foreign() => Route::Foreign(program),
+            program => self.find_or_add(&origin, program, is_log_call),
         };
-        if key.name.is_empty() {
-            server.name = identity.own_label().into();
-            server.is_named = identity.pod.is_some() || identity.given.is_some();
-            server.pod.clone_from(&identity.pod);
-            return server;
+        self.last = Some((given.into(), route));
+        route
+    }
+
+    fn program_of(&self, origin: &Origin<'_>) -> Option<Program> {
+        // A file that is read in spite of its name, such as `etcd-outage.log`, is known by its lines.
+        let of_path = program_of_path(&self.identity)
+            .filter(|program| matches!(program, Program::Apiserver | Program::AllInOne));
+        match (named_program(origin), of_path) {
+            // A prefix such as a container's id says less than the file's name.
+            (Some(Program::Unfamiliar), Some(Program::Apiserver)) if self.section.is_none() => {
+                Some(Program::Apiserver)
+            }
+            (named, of_path) => named.or(of_path),
         }
-        server.is_named = true;
-        server.name = match &identity.given {
-            Some(given) if !key.is_pod => given.into(),
-            _ => server_name(&key.name).into(),
-        };
-        if key.is_pod {
-            server.pod = Some(Pod {
-                name: server.name.to_string(),
-                ..Pod::default()
-            });
+    }
+
+    fn find_or_add(
+        &mut self,
+        origin: &Origin<'_>,
+        program: Option<Program>,
+        is_log_call: bool,
+    ) -> Route {
+        let is_unfamiliar = program == Some(Program::Unfamiliar);
+        let mut key = ServerKey::from(origin);
+        if !is_unfamiliar {
+            // A server's own log and its audit log have two names, and are one stream.
+            key.program.clear();
         }
-        server
+        if self.position(&key).is_none() {
+            let is_alike =
+                |stream: &&Stream| (stream.program == Some(Program::Unfamiliar)) == is_unfamiliar;
+            let is_full = self.all.iter().filter(is_alike).count() >= SERVERS_PER_SOURCE;
+            if is_unfamiliar && (is_full || !is_log_call) {
+                return Route::Foreign(Program::Unfamiliar);
+            }
+            if is_full {
+                key = ServerKey {
+                    pod: "other".into(),
+                    ..ServerKey::default()
+                };
+            }
+        }
+        let index = self
+            .position(&key)
+            .unwrap_or_else(|| self.push(key, program));
+        let stream = &mut self.all[index];
+        // A checkpoint's key does not say which known program it was.
+        if !is_unfamiliar {
+            stream.program = program.or(stream.program);
+        }
+        Route::Stream(index)
+    }
+
+    fn position(&self, key: &ServerKey) -> Option<usize> {
+        self.all
+            .iter()
+            .position(|stream| stream.key.is_same_stream(key))
+    }
+
+    fn push(&mut self, key: ServerKey, program: Option<Program>) -> usize {
+        let index = self.all.len();
+        let mut stream = Stream::new(&self.identity, key, program, (self.log, index));
+        if self.defers_blocks {
+            stream.parser.defer_blocks();
+        }
+        self.all.push(stream);
+        index
     }
 }
 
-fn server_name(spelled: &str) -> String {
-    if spelled.parse::<IpAddr>().is_ok() {
-        format!("node-{}", spelled.replace(['.', ':'], "-"))
-    } else {
-        // EKS names a server's audit stream after its log stream.
-        printable(spelled).replacen("kube-apiserver-audit-", "kube-apiserver-", 1)
-    }
+fn is_log_call(record: &Record<'_>) -> bool {
+    matches!(
+        record,
+        Record::Message(_) | Record::Audit(_) | Record::TraceLine(_)
+    )
 }
 
 /// Hands each record to the parser of its stream.
@@ -135,34 +207,54 @@ pub struct Router<'a, D> {
 impl<D: Downstream> Records for Router<'_, D> {
     fn record(&mut self, origin: &Origin<'_>, record: Record<'_>) {
         let streams = &mut *self.streams;
-        // Of other programs only client-go's traces are kept, and they belong to no apiserver's pod.
-        if origin.is_foreign && !record.is_trace() {
-            streams.coverage.foreign += 1;
+        match record {
+            Record::Section => {
+                streams.section = Some(origin.into());
+                streams.last = None;
+                return;
+            }
+            Record::Unsupported(advice) => streams.coverage.add_unsupported(advice),
+            _ => {}
+        }
+        match streams.route(origin, &record) {
+            Route::Stream(index) => self.stream_record(index, record),
+            Route::Foreign(program) => {
+                streams.coverage.foreign += 1;
+                if D::DECIDES_LATER {
+                    // A node's own daemons may keep another zone than its containers.
+                    streams
+                        .foreign_clues
+                        .add(&record, program == Program::ControlPlane);
+                }
+            }
+        }
+    }
+}
+
+impl<D: Downstream> Router<'_, D> {
+    fn stream_record(&mut self, index: usize, record: Record<'_>) {
+        let coverage = &mut self.streams.coverage;
+        let stream = &mut self.streams.all[index];
+        if D::DECIDES_LATER {
+            stream.clues.add(&record, true);
+        }
+        let mut author = Author::Unknown;
+        if stream.program != Some(Program::Apiserver) && is_log_call(&record) {
+            author = parse::author(&record);
+            add_evidence(&mut stream.evidence, author);
+        }
+        if author == Author::Other || (!D::DECIDES_LATER && stream.verdict() == Verdict::Foreign) {
+            coverage.foreign += 1;
             return;
         }
-        // journalctl puts its prefix only before the first line of a message.
-        let goes_on = origin.name.is_empty()
-            && matches!(record, Record::TraceLine(_) | Record::Unrecognized(_));
-        let origin = if origin.is_foreign && origin.is_pod {
-            &Origin::UNNAMED
-        } else {
-            origin
-        };
-        match record {
-            Record::Unrecognized(line) => streams.coverage.add_unrecognized(line),
-            Record::Unsupported(advice) => streams.coverage.add_unsupported(advice),
-            Record::Oversized | Record::Crash => {}
-            _ => streams.coverage.records += 1,
-        }
-        let current = streams.all.get(streams.current);
-        if !current.is_some_and(|stream| goes_on || stream.key.name == origin.name) {
-            let add_server = |server| self.downstream.add_server(server);
-            streams.current = streams.find_or_add(origin.name, origin.is_pod, add_server);
-        }
-        let stream = &mut streams.all[streams.current];
+        coverage.add_record(&record);
+        let id = *stream
+            .id
+            .get_or_insert_with(|| self.downstream.add_stream(&stream.server));
+        self.downstream.begin_record(stream, &record);
         let mut events = StreamEvents {
-            server: stream.server,
-            coverage: &mut streams.coverage,
+            id,
+            coverage,
             downstream: self.downstream,
         };
         stream.parser.record(record, self.calendar, &mut events);
@@ -170,7 +262,7 @@ impl<D: Downstream> Records for Router<'_, D> {
 }
 
 struct StreamEvents<'a, D> {
-    server: usize,
+    id: usize,
     coverage: &'a mut Coverage,
     downstream: &'a mut D,
 }
@@ -178,6 +270,6 @@ struct StreamEvents<'a, D> {
 impl<D: Downstream> Events for StreamEvents<'_, D> {
     fn event(&mut self, time: Nanos, event: Event<'_>) {
         self.coverage.add_event(time, &event);
-        self.downstream.event(self.server, time, event);
+        self.downstream.event(self.id, time, event);
     }
 }

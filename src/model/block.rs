@@ -100,6 +100,8 @@ pub struct Block {
     pub items: Vec<Item>,
     /// A hash of the block's random id and its header.
     pub hash: u128,
+    /// The time of its header's record, which is a moment after the root's end.
+    pub logged: Nanos,
     /// Lines are missing from its end.
     pub is_cut: bool,
     /// A step failed because the request passed its own deadline, or its client left.

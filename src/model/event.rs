@@ -79,6 +79,8 @@ pub enum Event<'a> {
     Line(Severity),
     /// Nested traces still have their printed, misleading ends.
     Block(Block),
+    /// A line of a block as it stands, from a parser that leaves blocks to be regrouped.
+    BlockLine(&'a str),
     WebhookFailure(WebhookFailure<'a>, Reporter),
     ConversionFailure(Conversion<'a>),
     CrdNamed(&'a str),
@@ -87,6 +89,8 @@ pub enum Event<'a> {
         group: &'a str,
         version: &'a str,
     },
+    /// A line that only the apiserver prints, just before its version.
+    Preamble,
     /// The `-v` flag of a start that is about to be logged.
     Verbosity(u8),
     Start {

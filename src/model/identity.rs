@@ -55,8 +55,17 @@ impl Identity {
     /// The control plane that the log belongs to. It is empty for a cluster's own.
     pub fn cluster(&self) -> &str {
         match &self.pod {
-            Some(pod) if !OWN_NAMESPACES.contains(&pod.namespace.as_str()) => &pod.namespace,
-            _ => "",
+            Some(pod) if self.cluster.is_empty() => hosted_cluster(&pod.namespace),
+            _ => &self.cluster,
         }
+    }
+}
+
+/// The cluster whose apiserver runs in this namespace. It is empty for a cluster's own.
+pub fn hosted_cluster(namespace: &str) -> &str {
+    if OWN_NAMESPACES.contains(&namespace) {
+        ""
+    } else {
+        namespace
     }
 }

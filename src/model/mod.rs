@@ -15,7 +15,7 @@ pub use event::{
     RequestLog, Verb, WebhookFailure,
 };
 pub use fact::{Cause, Fact, Sink, SlowRequest, Stall, Trace};
-pub use identity::{Identity, Pod};
+pub use identity::{Identity, Pod, hosted_cluster};
 pub use ids::Ids;
 pub use problem::{Explanation, Gravity, Problem};
 pub use record::{AuditEvent, EnvelopeTime, KlogTime, Message, Origin, Record, Severity, Stamp};

@@ -13,25 +13,16 @@ pub enum Record<'a> {
     /// A line of a `Trace[…]` block that has no header of its own.
     TraceLine(&'a str),
     /// The first line that the Go runtime prints when the process dies.
-    Crash,
+    Crash(&'a str, EnvelopeTime<'a>),
     Audit(&'a AuditEvent<'a>),
     /// The next record was too long, and has lost its end.
     Oversized,
-    /// A line of no known form.
-    Unrecognized(&'a str),
+    /// A line of no known form, less any prefix.
+    Unrecognized(&'a str, EnvelopeTime<'a>),
+    /// A header. Its origin holds for the records up to the next one.
+    Section,
     /// Input of a format that is not read. The text names the format and the way to convert it.
     Unsupported(&'static str),
-}
-
-impl Record<'_> {
-    /// Whether this is a line of a `Trace[…]` block, with or without a header.
-    pub fn is_trace(&self) -> bool {
-        match self {
-            Self::Message(message) => message.text.starts_with("Trace["),
-            Self::TraceLine(_) => true,
-            _ => false,
-        }
-    }
 }
 
 /// A log call. Key-value pairs stand in klog's text form, whatever the log's format.
@@ -51,22 +42,37 @@ impl Message<'_> {
     }
 }
 
-/// Which apiserver wrote a record, as far as its envelope says.
-#[derive(Clone, Copy, Debug)]
+/// Who wrote a record, as far as its envelopes say. What they do not say is empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Origin<'a> {
-    /// A pod or a host; empty for the log's own apiserver.
-    pub name: &'a str,
-    pub is_pod: bool,
-    /// Another program that shares the log wrote it.
-    pub is_foreign: bool,
+    pub cluster: &'a str,
+    pub host: &'a str,
+    pub namespace: &'a str,
+    pub pod: &'a str,
+    /// A container, a unit or a component.
+    pub program: &'a str,
 }
 
-impl Origin<'_> {
+impl<'a> Origin<'a> {
     pub const UNNAMED: Self = Self {
-        name: "",
-        is_pod: false,
-        is_foreign: false,
+        cluster: "",
+        host: "",
+        namespace: "",
+        pod: "",
+        program: "",
     };
+
+    /// Fills what it does not say from an origin that holds for more records.
+    pub fn or(&self, wider: &Self) -> Self {
+        let first = |own: &'a str, wider| if own.is_empty() { wider } else { own };
+        Self {
+            cluster: first(self.cluster, wider.cluster),
+            host: first(self.host, wider.host),
+            namespace: first(self.namespace, wider.namespace),
+            pod: first(self.pod, wider.pod),
+            program: first(self.program, wider.program),
+        }
+    }
 }
 
 /// When a record was written, by its own header and by its envelope.

@@ -19,6 +19,8 @@ pub struct Server {
     pub is_named: bool,
     /// The control plane that it belongs to.
     pub cluster: CompactString,
+    /// The node, or empty.
+    pub host: CompactString,
     pub pod: Option<Pod>,
     /// The version of its last start.
     pub version: Option<CompactString>,

@@ -6,9 +6,12 @@
 //! prints the year, and up to 1.18 the offset too. What the log has shown is remembered for later
 //! records, and what it has never shown comes from the [`Calendar`].
 //!
+//! A line that shows no year gets the one that puts it nearest to a reference time. The reference
+//! follows the log, but not a single line that is far from it, so one wild date moves no other line.
+//!
 //! This calendar work is done once for each minute of the log. Any other line costs one addition.
 
-use super::calendar::Calendar;
+use super::calendar::{Calendar, HALF_YEAR, Year};
 use super::civil::{self, Civil};
 use crate::checkpoint;
 use crate::model::{EnvelopeTime, KlogTime, Stamp};
@@ -21,9 +24,8 @@ const WIDEST_OFFSET: Nanos = 14 * HOUR;
 const ENVELOPE_DELAY: Nanos = 20 * SECOND;
 /// How far klog's date may lie after its envelope's, which may be in another zone.
 const ENVELOPE_DATE_MARGIN: Nanos = 2 * DAY;
-/// A log runs forwards, so a date is taken to lie up to this long after the last record. That
-/// leaves two months in which it is taken to lie before it.
-const LONGEST_GAP: Nanos = 300 * DAY;
+/// A line further than this from the reference time is taken for a wild date, until another agrees.
+const LONGEST_STEP: Nanos = 30 * DAY;
 /// The 29th of February comes at least once in this many years.
 const YEARS_TO_TRY: i16 = 8;
 /// How far out of order the lines of a log can be.
@@ -33,6 +35,8 @@ const DISORDER: Nanos = 5 * SECOND;
 pub struct Clock {
     known: checkpoint::Clock,
     minute: Option<Minute>,
+    /// The last local time that was far from the reference, if none since was near it.
+    wild: Option<Civil>,
 }
 
 /// The minute of the last klog line.
@@ -49,6 +53,7 @@ impl Clock {
         Self {
             known,
             minute: None,
+            wild: None,
         }
     }
 
@@ -58,7 +63,7 @@ impl Clock {
 
     /// The time of the last record that had one.
     pub fn now(&self, calendar: &Calendar) -> Nanos {
-        self.known.now.unwrap_or(calendar.latest)
+        self.known.now.unwrap_or(calendar.fallback())
     }
 
     /// Moves on to a record and returns its time.
@@ -87,12 +92,18 @@ impl Clock {
         envelope: EnvelopeTime<'_>,
         calendar: &Calendar,
     ) -> Option<Nanos> {
-        let latest = match (rough_time(envelope), self.known.now) {
+        let stamped = rough_time(envelope);
+        let latest = match (stamped, self.known.reference) {
             (Some(stamped), _) => stamped + ENVELOPE_DATE_MARGIN,
-            (None, Some(now)) => now + LONGEST_GAP,
-            (None, None) => calendar.latest,
+            (None, Some(reference)) => reference + HALF_YEAR,
+            (None, None) => calendar.latest(),
         };
         let local = last_occurrence(klog, latest)?;
+        if stamped.is_some() {
+            self.show_year(local, calendar);
+        } else if self.known.reference.is_some() || !matches!(calendar.year, Year::AllBefore(_)) {
+            self.follow(local, calendar);
+        }
         if let Some(stamped) = instant(envelope) {
             self.learn_offset(local, stamped);
         }
@@ -105,6 +116,50 @@ impl Clock {
         Some(time)
     }
 
+    /// The first year that the log shows replaces one that was only assumed.
+    fn show_year(&mut self, local: Civil, calendar: &Calendar) {
+        if !self.known.is_year_shown && !matches!(calendar.year, Year::Near(_)) {
+            self.known.reference = None;
+        }
+        self.known.is_year_shown = true;
+        self.follow(local, calendar);
+    }
+
+    /// Moves the reference time along with the log.
+    fn follow(&mut self, local: Civil, calendar: &Calendar) {
+        let reference = match calendar.year {
+            Year::Near(shown) => self.known.reference.get_or_insert(shown),
+            _ => self.known.reference.get_or_insert(local),
+        };
+        let is_confirmed = self
+            .wild
+            .is_some_and(|wild| (MINUTE..LONGEST_STEP).contains(&(local - wild).abs()));
+        if is_confirmed || (local - *reference).abs() < LONGEST_STEP {
+            *reference = local;
+            self.wild = None;
+        } else if self.wild.is_none_or(|wild| (local - wild).abs() >= MINUTE) {
+            self.wild = Some(local);
+        }
+    }
+
+    /// After a pause of months, the reference would give the next line the wrong year.
+    pub fn resume(&mut self, now: Nanos) {
+        self.known
+            .reference
+            .take_if(|reference| now - *reference > HALF_YEAR - LONGEST_STEP);
+    }
+
+    /// The record is stamped in the zone of its process, as the etcd client's are.
+    pub fn read_own_zone(&mut self, stamp: &Stamp<'_>, calendar: &Calendar) {
+        if let (None, EnvelopeTime::Text(time)) = (stamp.klog, stamp.envelope)
+            && let Some(offset) = offset_in(time)
+            && offset != self.offset_at(self.now(calendar) + offset, calendar)
+        {
+            self.known.shown_offset = Some(offset);
+            self.minute = None;
+        }
+    }
+
     /// Compares klog's reading with the instant at which the envelope was stamped.
     ///
     /// If they do not differ by a zone's offset, and never have, the envelope dates from a later
@@ -114,9 +169,7 @@ impl Clock {
         if self.known.is_envelope_late {
             return;
         }
-        if let Some(offset) = offset_between(local, stamped)
-            && (local - offset - stamped).abs() < ENVELOPE_DELAY
-        {
+        if let Some(offset) = exact_offset(local, stamped) {
             self.known.shown_offset = Some(offset);
         }
         self.known.is_envelope_late = self.known.shown_offset.is_none();
@@ -174,12 +227,14 @@ impl RecordClock<'_> {
     pub fn show_local_time(&mut self, local: Civil) -> Nanos {
         let is_stamped = self.stamp.klog.is_some() || instant(self.stamp.envelope).is_some();
         if is_stamped && let Some(offset) = offset_between(local, self.now()) {
+            self.clock.show_year(local, self.calendar);
             return offset;
         }
         // The record has no stamp, or the stamp's year was a wrong guess. The text sets the clock.
         let offset = instant(self.stamp.envelope)
             .and_then(|stamped| offset_between(local, stamped))
             .unwrap_or_else(|| self.clock.offset_at(local, self.calendar));
+        self.clock.show_year(local, self.calendar);
         self.clock.known.now = Some(local - offset);
         self.clock.minute = None;
         offset
@@ -187,7 +242,7 @@ impl RecordClock<'_> {
 }
 
 /// The last time, up to `latest`, at which a clock showed this month, day and time.
-fn last_occurrence(klog: KlogTime, latest: Civil) -> Option<Civil> {
+pub(super) fn last_occurrence(klog: KlogTime, latest: Civil) -> Option<Civil> {
     let year = civil::to_datetime(latest).year();
     let month = (klog.date / 100) as i8;
     let day = (klog.date % 100) as i8;
@@ -197,7 +252,7 @@ fn last_occurrence(klog: KlogTime, latest: Civil) -> Option<Civil> {
         .find(|&local| local <= latest)
 }
 
-fn instant(time: EnvelopeTime<'_>) -> Option<Nanos> {
+pub(super) fn instant(time: EnvelopeTime<'_>) -> Option<Nanos> {
     match time {
         EnvelopeTime::Unknown => None,
         EnvelopeTime::Text(text) => parse_rfc3339(text),
@@ -213,6 +268,26 @@ fn rough_time(time: EnvelopeTime<'_>) -> Option<Nanos> {
         }
         _ => instant(time),
     }
+}
+
+/// The offset that a time such as `2027-01-02T08:52:02.726+0800` spells out.
+pub(super) fn offset_in(time: &str) -> Option<Nanos> {
+    let pieces = jiff::fmt::temporal::Pieces::parse(time).ok()?;
+    Some(Nanos::from(pieces.to_numeric_offset()?.seconds()) * SECOND)
+}
+
+/// The offset of klog's clock, if the envelope was stamped as the line was written.
+pub(super) fn offset_shown_by(klog: KlogTime, envelope: EnvelopeTime<'_>) -> Option<Nanos> {
+    let stamped = instant(envelope)?;
+    exact_offset(
+        last_occurrence(klog, stamped + ENVELOPE_DATE_MARGIN)?,
+        stamped,
+    )
+}
+
+fn exact_offset(local: Civil, stamped: Nanos) -> Option<Nanos> {
+    offset_between(local, stamped)
+        .filter(|offset| (local - offset - stamped).abs() < ENVELOPE_DELAY)
 }
 
 /// The zone offset at which a local reading and an instant are about the same moment.

@@ -4,6 +4,7 @@
 
 mod apiserver;
 mod audit;
+mod authorship;
 mod calendar;
 mod civil;
 mod clock;
@@ -13,10 +14,13 @@ mod parser;
 mod request;
 mod route;
 mod structured;
+mod time_clues;
 mod time_defaults;
 
 pub use apiserver::lines::problems;
+pub use authorship::{Author, author};
 pub use calendar::Calendar;
 pub use events::Events;
 pub use parser::Parser;
-pub use time_defaults::Dating;
+pub use time_clues::TimeClues;
+pub use time_defaults::{Dating, Revised};

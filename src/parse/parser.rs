@@ -4,7 +4,7 @@ use super::apiserver::lines;
 use super::apiserver::trace::{self, Blocks};
 use super::audit;
 use super::calendar::Calendar;
-use super::clock::{Clock, RecordClock};
+use super::clock::{Clock, RecordClock, instant};
 use super::events::Events;
 use crate::checkpoint;
 use crate::model::{Event, Flaw, Message, Record, Stamp};
@@ -15,6 +15,7 @@ use crate::time::Nanos;
 pub struct Parser {
     clock: Clock,
     blocks: Blocks,
+    defers_blocks: bool,
 }
 
 impl Parser {
@@ -22,11 +23,22 @@ impl Parser {
         Self {
             clock: Clock::restore(clock),
             blocks: Blocks::restore(blocks),
+            defers_blocks: false,
         }
     }
 
     pub fn save(&self) -> (checkpoint::Clock, checkpoint::Blocks) {
         (self.clock.save(), self.blocks.save())
+    }
+
+    /// From here on the lines of blocks are handed on as they stand, to be regrouped once all are in.
+    pub fn defer_blocks(&mut self) {
+        self.defers_blocks = true;
+    }
+
+    /// Reading goes on at `now`, after a pause of any length.
+    pub fn resume(&mut self, now: Nanos) {
+        self.clock.resume(now);
     }
 
     pub fn record(&mut self, record: Record<'_>, calendar: &Calendar, out: &mut impl Events) {
@@ -35,9 +47,10 @@ impl Parser {
             Record::Message(message) => self.message(message, calendar, out),
             Record::TraceLine(line) => self.trace(line, &Stamp::default(), calendar, out),
             Record::Audit(event) => audit::read(event, last_time, out),
-            Record::Crash => out.event(last_time, lines::crash()),
+            Record::Crash(_, time) => out.event(instant(time).unwrap_or(last_time), lines::crash()),
+            Record::Section => {}
             Record::Oversized => out.event(last_time, Event::Flaw(Flaw::OversizedRecord)),
-            Record::Unrecognized(_) | Record::Unsupported(_) => {
+            Record::Unrecognized(..) | Record::Unsupported(_) => {
                 out.event(last_time, Event::Flaw(Flaw::UnrecognizedLine))
             }
         }
@@ -50,6 +63,9 @@ impl Parser {
 
     fn message(&mut self, message: &Message<'_>, calendar: &Calendar, out: &mut impl Events) {
         let time = self.clock.read(&message.stamp, calendar);
+        if message.file == "retry_interceptor.go" {
+            self.clock.read_own_zone(&message.stamp, calendar);
+        }
         self.blocks.interrupt(time, out);
         if trace::is_trace(message.text) {
             self.trace(message.text, &message.stamp, calendar, out);
@@ -68,7 +84,12 @@ impl Parser {
             stamp,
             calendar,
         };
-        self.blocks.add(text, &mut clock, out);
+        if self.defers_blocks {
+            let time = trace::read_time(text, &mut clock);
+            out.event(time, Event::BlockLine(text));
+        } else {
+            self.blocks.add(text, &mut clock, out);
+        }
     }
 }
 
@@ -88,7 +109,11 @@ mod tests {
 
         let (clock, blocks) = parser.save();
         let mut parser = Parser::restore(clock, blocks);
-        parser.record(Record::Crash, &calendar, &mut out);
+        parser.record(
+            Record::Crash("panic: x", crate::model::EnvelopeTime::Unknown),
+            &calendar,
+            &mut out,
+        );
         let end = "Trace[7]: [900ms] [900ms] END";
         parser.record(Record::TraceLine(end), &calendar, &mut out);
 

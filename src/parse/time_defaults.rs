@@ -1,20 +1,34 @@
-//! Chooses a log's [`Calendar`] from its own beginning, the flags and its file's age.
+//! Chooses a log's [`Calendar`]: from what it shows itself, then from the other logs of its bundle,
+//! and only then from the flags and its file's age.
 
-use jiff::tz::TimeZone;
+use std::collections::BTreeMap;
+
+use jiff::tz::{Offset, TimeZone};
 
 use super::apiserver::trace::first_header_time;
-use super::calendar::Calendar;
+use super::calendar::{Calendar, Year};
 use super::civil::{self, Civil};
-use crate::time::{DAY, Nanos};
-
-/// No zone's clock is further than this ahead of another's.
-const ZONE_MARGIN: Nanos = DAY;
+use super::clock::last_occurrence;
+use super::time_clues::TimeClues;
+use crate::model::KlogTime;
+use crate::time::{DAY, Nanos, SECOND, to_timestamp};
 
 /// `--timezone` and `--year`.
 #[derive(Clone, Debug)]
 pub struct Dating {
     pub zone: TimeZone,
     pub year: Option<i16>,
+}
+
+/// A calendar after the whole bundle has been seen.
+pub struct Revised {
+    pub calendar: Calendar,
+    /// Some line gets another time than it had.
+    pub changes_times: bool,
+    /// The year of the log's first day, if no log has shown it.
+    pub assumed_year: Option<i16>,
+    /// The log needs a zone, and none has shown it.
+    pub is_zone_assumed: bool,
 }
 
 impl Dating {
@@ -25,13 +39,14 @@ impl Dating {
 
     /// The calendar of a log that starts with `beginning`, in a file last changed at `modified`.
     pub fn calendar(&self, beginning: &[u8], modified: Nanos) -> Calendar {
-        let latest = match first_header_time(beginning) {
-            Some(time) => time + ZONE_MARGIN,
-            None => self.end_of_year().unwrap_or(modified + ZONE_MARGIN),
+        let year = match (first_header_time(beginning), self.end_of_year()) {
+            (Some(time), _) => Year::Near(time),
+            (None, Some(end)) => Year::FirstBefore(end),
+            (None, None) => Year::AllBefore(modified),
         };
         Calendar {
             zone: self.zone.clone(),
-            latest,
+            year,
         }
     }
 
@@ -41,21 +56,147 @@ impl Dating {
     }
 }
 
+impl Calendar {
+    /// `own` are the clues of the log that was read with this calendar. `others` are those of other
+    /// logs, the most trusted first.
+    pub fn revise(&self, own: &TimeClues, others: &[&TimeClues]) -> Revised {
+        let all = || std::iter::once(own).chain(others.iter().copied());
+        let mut revised = Revised {
+            calendar: self.clone(),
+            changes_times: false,
+            assumed_year: None,
+            is_zone_assumed: false,
+        };
+        if !own.undated.is_empty() {
+            match all().find_map(|clues| reference_day(&clues.days, &own.undated)) {
+                Some(day) => revised.calendar.year = Year::Near(day),
+                None => {
+                    let first = self.days(&own.undated).into_iter().flatten().min();
+                    revised.assumed_year = first.map(|day| civil::to_datetime(day).year());
+                }
+            }
+            revised.changes_times = self.days(&own.undated) != revised.calendar.days(&own.undated);
+        }
+        if own.lacks_zone {
+            match all().find(|clues| !clues.offsets.is_empty()) {
+                Some(clues) => revised.changes_times |= revised.calendar.adopt_offset(clues),
+                None => revised.is_zone_assumed = true,
+            }
+        }
+        revised
+    }
+
+    fn days(&self, dates: &BTreeMap<i64, u64>) -> Vec<Option<Civil>> {
+        let day = |&date| last_occurrence(KlogTime { date, of_day: 0 }, self.latest());
+        dates.keys().map(day).collect()
+    }
+
+    /// A zone that agrees with the log stays, as it also knows when the clocks change. Returns
+    /// whether the zone was replaced.
+    fn adopt_offset(&mut self, clues: &TimeClues) -> bool {
+        let fits = |time: Nanos| {
+            let offset = self.zone.to_offset(to_timestamp(time));
+            clues
+                .offsets
+                .contains_key(&(Nanos::from(offset.seconds()) * SECOND))
+        };
+        if clues.days.keys().any(|&day| fits(day) || fits(day + DAY)) {
+            return false;
+        }
+        let most_shown = clues.offsets.iter().max_by_key(|(_, count)| **count);
+        let seconds = most_shown.map_or(0, |(offset, _)| offset / SECOND);
+        self.zone = TimeZone::fixed(Offset::from_seconds(seconds as i32).unwrap_or(Offset::UTC));
+        true
+    }
+}
+
+/// The shown day on which most of the undated lines lie, so that one wild date cannot decide. Of
+/// days that fit equally, the latest wins, as objects in a bundle carry older dates too.
+fn reference_day(shown: &BTreeMap<Civil, u64>, undated: &BTreeMap<i64, u64>) -> Option<Civil> {
+    let lines_on = |day: Civil| {
+        let date = civil::to_datetime(day);
+        let date = i64::from(date.month()) * 100 + i64::from(date.day());
+        undated.get(&date).copied().unwrap_or(0)
+    };
+    // An instant's day in UTC can be the one before or after the local day.
+    let lines_near = |day: Civil| lines_on(day - DAY) + lines_on(day) + lines_on(day + DAY);
+    let best = shown
+        .iter()
+        .max_by_key(|(day, count)| (lines_near(**day), **count));
+    best.map(|(day, _)| *day)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::time::{HOUR, parse_rfc3339};
+
+    fn at(time: &str) -> Nanos {
+        parse_rfc3339(time).unwrap()
+    }
+
+    fn dating(zone: &str, year: Option<i16>) -> Dating {
+        let zone = TimeZone::get(zone).unwrap();
+        Dating { zone, year }
+    }
+
+    /// Of a log with a hundred lines on the 19th of March, and nothing else to date them.
+    fn bare_klog() -> TimeClues {
+        let mut clues = TimeClues::default();
+        clues.undated.insert(319, 100);
+        clues.lacks_zone = true;
+        clues
+    }
 
     #[test]
-    fn the_year_comes_from_a_header_then_the_flag_then_the_file() {
-        let header = br#"Trace[1]: "Get" (15-Jun-2021 12:00:00.000) (total time: 1s):"#;
-        let modified = civil::midnight(2026, 3, 1).unwrap();
-        let latest_day = |year, beginning: &[u8]| {
-            let zone = TimeZone::UTC;
-            let calendar = Dating { zone, year }.calendar(beginning, modified);
-            civil::to_datetime(calendar.latest).date().to_string()
-        };
-        assert_eq!(latest_day(Some(2019), header), "2021-06-16");
-        assert_eq!(latest_day(Some(2019), b"no header"), "2019-12-31");
-        assert_eq!(latest_day(None, b"no header"), "2026-03-02");
+    fn a_header_comes_before_the_flag_and_the_flag_before_the_files_age() {
+        let header = b"Trace[1]: \"Get\" (19-Mar-2020 08:00:00.000) (total time: 1ms):";
+        let modified = at("2027-01-02T00:00:00Z");
+        let flagged = dating("UTC", Some(2024));
+        assert_eq!(
+            flagged.calendar(header, modified).year,
+            Year::Near(at("2020-03-19T08:00:00Z"))
+        );
+        assert_eq!(
+            flagged.calendar(b"", modified).year,
+            Year::FirstBefore(at("2025-01-01T00:00:00Z") - 1)
+        );
+        assert_eq!(
+            dating("UTC", None).calendar(b"", modified).year,
+            Year::AllBefore(modified)
+        );
+    }
+
+    #[test]
+    fn another_log_gives_the_year_and_the_zone() {
+        let mut other = TimeClues::default();
+        other.days.insert(at("2020-03-19T00:00:00Z"), 1);
+        other.days.insert(at("2037-08-01T00:00:00Z"), 5);
+        other.offsets.insert(2 * HOUR, 1);
+        let calendar = dating("UTC", None).calendar(b"", at("2027-01-02T00:00:00Z"));
+        let revised = calendar.revise(&bare_klog(), &[&other]);
+        assert_eq!(
+            revised.calendar.year,
+            Year::Near(at("2020-03-19T00:00:00Z"))
+        );
+        assert_eq!(revised.calendar.zone, TimeZone::fixed(Offset::constant(2)));
+        assert!(
+            revised.changes_times && revised.assumed_year.is_none() && !revised.is_zone_assumed
+        );
+    }
+
+    #[test]
+    fn a_zone_that_agrees_stays_and_what_nothing_shows_is_assumed() {
+        let calendar = dating("Europe/Paris", None).calendar(b"", at("2027-01-02T00:00:00Z"));
+        let alone = calendar.revise(&bare_klog(), &[]);
+        assert_eq!(
+            (alone.assumed_year, alone.is_zone_assumed),
+            (Some(2026), true)
+        );
+
+        let mut other = TimeClues::default();
+        other.days.insert(at("2026-03-19T00:00:00Z"), 1);
+        other.offsets.insert(HOUR, 1);
+        assert!(!calendar.revise(&bare_klog(), &[&other]).changes_times);
     }
 }

@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::format::{self, Decoded, Newer, Section};
 use super::writer::BackgroundWriter;
-use crate::checkpoint::Checkpoint;
+use crate::checkpoint::{Checkpoint, Clock};
 
 /// How much of a log's key is kept in its files' names, so that a person can tell them apart.
 const READABLE_CHARACTERS: usize = 80;
@@ -208,7 +208,7 @@ fn read(path: &Path) -> Result<Option<Decoded>> {
 fn knowledge_alone(checkpoint: Checkpoint) -> Checkpoint {
     let mut knowledge = checkpoint.knowledge;
     for of_server in &mut knowledge {
-        of_server.clock.now = None;
+        of_server.clock = Clock::default();
     }
     Checkpoint {
         knowledge,

@@ -1,35 +1,122 @@
-//! Programs whose lines turn up beside the apiserver's.
+//! What the name of a container, a pod, a unit, a log stream or a file says about its program.
 
-const OTHERS: &[&str] = &[
-    "authenticator",
-    "cloud-controller-manager",
-    "cluster-autoscaler",
-    "containerd",
-    "controller-manager",
-    "coredns",
-    "crio",
-    "dockerd",
-    "etcd",
-    "konnectivity",
-    "kube-apiserver-cert-regeneration-controller",
-    "kube-apiserver-cert-syncer",
-    "kube-apiserver-check-endpoints",
-    "kube-apiserver-insecure-readyz",
-    "kube-controller-manager",
-    "kube-proxy",
-    "kube-scheduler",
-    "kubelet",
-    "scheduler",
+/// Which part of a cluster writes a log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Program {
+    Apiserver,
+    /// One process that holds the apiserver, the controllers and perhaps the kubelet.
+    AllInOne,
+    /// The datastore, the controller-manager or the scheduler.
+    ControlPlane,
+    /// A known program that is none of those.
+    Other,
+    Unfamiliar,
+}
+
+/// What packagers put before a program's own name, in the order in which they nest.
+const PACKAGING: [&str; 4] = ["snap.", "microk8s.daemon-", "k8s.", "k8s_"];
+
+/// A name may go on after one of these, with a node or a replica. The first row that fits holds.
+const NAMES: &[(Program, &[&str])] = &[
+    (
+        Program::Other,
+        &[
+            "apiserver-kicker",
+            "apiserver-proxy",
+            "k0sworker",
+            "k3s-agent",
+            "kube-apiserver-cert-regeneration-controller",
+            "kube-apiserver-cert-syncer",
+            "kube-apiserver-check-endpoints",
+            "kube-apiserver-guard",
+            "kube-apiserver-insecure-readyz",
+            "kube-apiserver-operator",
+            "kube-apiserver-proxy",
+        ],
+    ),
+    (Program::Apiserver, &["kube-apiserver", "kube-audit"]),
+    (
+        Program::AllInOne,
+        &[
+            "k0s",
+            "k0scontroller",
+            "k3s",
+            "kubelite",
+            "localkube",
+            "microshift",
+        ],
+    ),
+    (
+        Program::ControlPlane,
+        &[
+            "controller-manager",
+            "etcd",
+            "k8s-dqlite",
+            "kine",
+            "kube-controller-manager",
+            "kube-scheduler",
+            "scheduler",
+        ],
+    ),
+    (
+        Program::Other,
+        &[
+            "authenticator",
+            "calico-apiserver",
+            "cloud-controller-manager",
+            "cluster-autoscaler",
+            "containerd",
+            "coredns",
+            "crio",
+            "dockerd",
+            "konnectivity",
+            "kube-proxy",
+            "kubelet",
+            "metrics-server",
+            "oauth-apiserver",
+            "oauth-server",
+            "openshift-apiserver",
+            "openshift-oauth-apiserver",
+            "systemd",
+        ],
+    ),
 ];
 
-/// Whether a container, unit, file or log stream of this name belongs to a known program that is
-/// no apiserver.
+impl Program {
+    pub fn of(name: &str) -> Self {
+        if name == "microk8s.daemon-apiserver" {
+            return Self::Apiserver;
+        }
+        let mut name = name;
+        for prefix in PACKAGING {
+            name = name.strip_prefix(prefix).unwrap_or(name);
+        }
+        let fits = |known: &&str| {
+            let rest = name.strip_prefix(known);
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['-', '.', '_']))
+        };
+        let row = NAMES.iter().find(|(_, names)| names.iter().any(fits));
+        row.map_or(Self::Unfamiliar, |(program, _)| *program)
+    }
+
+    /// A container is named after its program, so one with an unfamiliar name holds another, unless
+    /// the name is such as `apiserver` or `api`.
+    pub fn of_container(name: &str) -> Self {
+        match Self::of(name) {
+            Self::Unfamiliar if !name.starts_with("api") && name != "audit-logs" => Self::Other,
+            program => program,
+        }
+    }
+
+    /// It is known to hold no apiserver.
+    pub fn is_foreign(self) -> bool {
+        matches!(self, Self::ControlPlane | Self::Other)
+    }
+}
+
+/// Whether the name is that of a known program that holds no apiserver.
 pub fn is_foreign(name: &str) -> bool {
-    let is_program = |program: &&str| {
-        name.strip_prefix(program)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['-', '.', '_']))
-    };
-    OTHERS.iter().any(is_program)
+    Program::of(name).is_foreign()
 }
 
 #[cfg(test)]
@@ -37,10 +124,25 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_name_must_start_with_the_whole_name_of_a_program() {
-        assert!(is_foreign("etcd"));
-        assert!(is_foreign("kube-proxy-x7k2p"));
-        assert!(!is_foreign("etcdctl"));
-        assert!(!is_foreign("kube-apiserver-cp-1"));
+    fn a_name_is_known_whole_with_any_packaging_and_any_ending() {
+        for (name, program) in [
+            ("kube-apiserver-cp-1", Program::Apiserver),
+            ("k8s.kube-apiserver", Program::Apiserver),
+            ("kube-apiserver-operator-5d8f7", Program::Other),
+            ("snap.microk8s.daemon-kubelite", Program::AllInOne),
+            ("microk8s.daemon-apiserver-kicker", Program::Other),
+            ("k3s-agent", Program::Other),
+            ("etcd", Program::ControlPlane),
+            ("kube-proxy-x7k2p", Program::Other),
+            ("etcdctl", Program::Unfamiliar),
+        ] {
+            assert_eq!(Program::of(name), program, "{name}");
+        }
+    }
+
+    #[test]
+    fn only_its_lines_can_tell_what_a_container_named_apiserver_holds() {
+        assert_eq!(Program::of_container("apiserver"), Program::Unfamiliar);
+        assert_eq!(Program::of_container("dashboard"), Program::Other);
     }
 }

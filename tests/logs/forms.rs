@@ -518,16 +518,13 @@ fn what_is_not_understood_is_said() {
         .complaint()
         .unwrap();
     assert!(
-        complaint.ends_with("Its first line is: \u{fffd}hello /a"),
+        complaint.starts_with("holds no kube-apiserver log") && !complaint.contains("hello"),
         "{complaint}"
     );
     let remarks = read(start(0, "v1.30.1") + "hello\nworld\n")
         .coverage
         .remarks();
-    assert_eq!(
-        remarks,
-        ["2 of 4 lines (50.0%) were not understood, the first after 2 records"]
-    );
+    assert_eq!(remarks, ["2 of 4 lines (50.0%) were not understood"]);
 }
 
 #[test]

@@ -119,6 +119,7 @@ impl ServerAnalyzer {
                 }
             }
             Event::Flaw(flaw) => emit(&Fact::Flaw(flaw)),
+            Event::Preamble | Event::BlockLine(_) => {}
         }
     }
 

@@ -9,7 +9,7 @@ use super::span_queue::SpanQueue;
 use crate::metrics::Totals;
 use crate::model::{Fact, LogId, Server, Sink};
 use crate::spans::Spans;
-use crate::time::Nanos;
+use crate::time::{self, Nanos};
 
 /// A pipe cannot be read a second time, so the metrics reader makes its spans too.
 pub struct PipeSpans {
@@ -33,6 +33,8 @@ pub struct MetricsSink<'a> {
     shared: &'a Shared,
     totals: Option<MutexGuard<'a, Totals>>,
     pipe_spans: Option<&'a mut PipeSpans>,
+    /// The wall clock, as last read.
+    now: Nanos,
 }
 
 impl<'a> MetricsSink<'a> {
@@ -40,6 +42,7 @@ impl<'a> MetricsSink<'a> {
         Self {
             shared,
             totals: None,
+            now: 0,
             pipe_spans: pipe_spans.as_mut(),
         }
     }
@@ -48,7 +51,12 @@ impl<'a> MetricsSink<'a> {
 impl Sink for MetricsSink<'_> {
     fn accept(&mut self, server: &Server, time: Nanos, fact: &Fact<'_>) {
         let totals = self.totals.get_or_insert_with(|| self.shared.totals.lock());
-        totals.accept(server, time, fact);
+        // A line from a clock that was ahead must not leave a timestamp in the future, which would
+        // keep an alert firing until that day.
+        if time > self.now {
+            self.now = time::now();
+        }
+        totals.accept(server, time.min(self.now), fact);
         if let Some(pipes) = &mut self.pipe_spans
             && pipes.logs.contains(&server.log())
         {

@@ -17,6 +17,7 @@ mod list;
 mod logcli;
 mod prefix;
 mod row;
+mod section;
 mod split_header;
 pub mod trace_line;
 mod unnamed_message;
@@ -26,6 +27,7 @@ use super::unwrap::Form;
 /// The forms in the order in which they are tried. One that goes on with earlier lines comes before
 /// any that could mistake its line, and one that searches a line comes after those that know theirs.
 pub const FORMS: &[Form] = &[
+    Form::FileLine(section::open),
     Form::FileLine(json_stream::next_line),
     Form::FileLine(csv::next_line),
     Form::Text(trace_line::open),
@@ -41,6 +43,7 @@ pub const FORMS: &[Form] = &[
     Form::Line(logcli::open),
     Form::Line(prefix::open),
     Form::FileLine(csv::header),
+    Form::Line(prefix::other_text),
     Form::Object(audit::open),
     Form::Object(klog_json::open),
     Form::Object(export::object),

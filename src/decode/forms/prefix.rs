@@ -13,6 +13,8 @@ use crate::text::{split_quoted, unescape};
 const ATTEMPTS: usize = 4;
 /// The words of a prefix that are read.
 const WORDS: usize = 32;
+/// Before text of no known form, a prefix must name its writer within this many words.
+const PREFIX_WORDS: usize = 7;
 
 pub fn open(line: &str, outer: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) -> bool {
     for start in start::candidates(line).take(ATTEMPTS) {
@@ -35,6 +37,38 @@ pub fn open(line: &str, outer: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) -> 
         }
     }
     false
+}
+
+/// Any other text behind a prefix that names its writer. It is the last form to be tried.
+pub fn other_text(line: &str, outer: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) -> bool {
+    let mut envelope = *outer;
+    let mut previous = "";
+    let mut rest = line;
+    let mut found = None;
+    for index in 0..PREFIX_WORDS {
+        let Some((word, after)) = rest.trim_ascii_start().split_once(' ') else {
+            break;
+        };
+        let before = envelope.origin;
+        read_word(word, previous, index, &mut envelope);
+        // A pod's name alone may be a word of the text, and so may a word with a colon.
+        let names_writer = envelope.origin.program != before.program
+            || (word == "|" && envelope.origin.pod != before.pod)
+            || (index == 0 && is_address(envelope.origin.host) && word.ends_with(':'));
+        let is_time = is_date(word) && word.contains('T') && (index == 0 || found.is_some());
+        if names_writer || is_time {
+            found = Some((envelope, after));
+        } else if found.is_some_and(|(found, _)| found.origin != outer.origin) {
+            break;
+        }
+        previous = word;
+        rest = after;
+    }
+    let Some((envelope, text)) = found else {
+        return false;
+    };
+    unwrapper.unrecognized(text, &envelope);
+    true
 }
 
 /// Opens the message whose opening quote is at this offset. It is a cell of a CSV row that had no
@@ -62,7 +96,9 @@ fn open_quoted(
         .split(' ')
         .find_map(|word| word.strip_prefix("component="));
     let mut envelope = *envelope;
-    envelope.origin.is_foreign |= component.is_some_and(is_foreign);
+    if let Some(component) = component {
+        envelope.set_program(component);
+    }
     unwrapper.message(&unescape(escaped), &envelope)
 }
 

@@ -15,10 +15,10 @@ use serde_json::value::RawValue;
 
 use self::analyzer::Analyzer;
 use self::files::Files;
-use self::parser::{Decoder, Parser};
+use self::parser::{Decoder, Parser, server_key};
 use self::sink::Sink;
 use super::checksum::verify;
-use crate::checkpoint::{self, Checkpoint, Cursor, Knowledge, PendingServer, ServerKey};
+use crate::checkpoint::{self, Checkpoint, Cursor, Knowledge, PendingServer};
 use crate::time::Nanos;
 
 #[derive(Deserialize)]
@@ -58,13 +58,12 @@ struct Server {
     is_pod: bool,
 }
 
+/// Its `first_line` is left behind, as it may quote a file that is no log.
 #[derive(Deserialize)]
 struct Coverage {
     records: u64,
     foreign: u64,
     unrecognized: u64,
-    first_unrecognized: u64,
-    first_line: Option<String>,
     damaged: u64,
     backward: u64,
     forward: u64,
@@ -91,10 +90,7 @@ pub fn migrate(bytes: &[u8]) -> Result<Checkpoint> {
     checkpoint.pending.decoding = pipeline.decoder.into();
     // The sink refers to a server by its place in this list.
     for (index, stages) in pipeline.servers.into_iter().enumerate() {
-        let server = ServerKey {
-            name: stages.origin,
-            is_pod: stages.server.is_pod,
-        };
+        let server = server_key(stages.origin, stages.server.is_pod);
         if index == pipeline.current {
             checkpoint.pending.last_server = Some(server.clone());
         }
@@ -104,6 +100,9 @@ pub fn migrate(bytes: &[u8]) -> Result<Checkpoint> {
             clock: stages.parser.clock,
             ..Knowledge::default()
         };
+        knowledge.clock.reference = knowledge.clock.now;
+        // 0.1.0 took every stream that it kept for an apiserver's.
+        knowledge.evidence.apiserver = knowledge.clock.now.is_some().into();
         let correlation = stages.analyzer.migrate(&mut knowledge);
         knowledge.crds.is_complete = sink.are_crds_complete(index);
         checkpoint.knowledge.push(knowledge);
@@ -111,6 +110,7 @@ pub fn migrate(bytes: &[u8]) -> Result<Checkpoint> {
             server: server.clone(),
             blocks: stages.parser.blocks.into(),
             correlation,
+            ..PendingServer::default()
         });
         if let Some(metrics) = sink.metrics(index) {
             checkpoint
@@ -127,8 +127,6 @@ impl From<Coverage> for checkpoint::Coverage {
             records: old.records,
             foreign: old.foreign,
             unrecognized: old.unrecognized,
-            records_before_unrecognized: old.first_unrecognized,
-            first_line: old.first_line,
             damaged: old.damaged,
             backward: old.backward,
             forward: old.forward,

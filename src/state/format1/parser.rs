@@ -1,5 +1,6 @@
 //! Half-read records and blocks in format 1.
 
+use compact_str::CompactString;
 use serde::Deserialize;
 
 use crate::checkpoint::{
@@ -21,8 +22,9 @@ pub struct Decoder {
 /// The server's fields stood beside the others.
 #[derive(Deserialize)]
 struct Joined {
-    #[serde(flatten)]
-    server: ServerKey,
+    name: CompactString,
+    is_pod: bool,
+    is_foreign: bool,
     #[serde(flatten)]
     record: SplitRecord,
 }
@@ -73,12 +75,33 @@ struct Item {
     end: Nanos,
 }
 
+pub fn server_key(name: CompactString, is_pod: bool) -> ServerKey {
+    let mut key = ServerKey::default();
+    if is_pod {
+        key.pod = name;
+    } else {
+        key.host = name;
+    }
+    key
+}
+
+impl From<Joined> for SplitRecord {
+    fn from(old: Joined) -> Self {
+        let mut server = server_key(old.name, old.is_pod);
+        if old.is_foreign {
+            // Format 1 did not say which other program it was. Any one's name has it dropped.
+            server.program = "kubelet".into();
+        }
+        Self {
+            server,
+            ..old.record
+        }
+    }
+}
+
 impl From<Decoder> for Decoding {
     fn from(old: Decoder) -> Self {
-        let split_records = old.pieces.into_iter().map(|joined| SplitRecord {
-            server: joined.server,
-            ..joined.record
-        });
+        let split_records = old.pieces.into_iter().map(SplitRecord::from);
         Self {
             split_records: split_records.collect(),
             pretty_json: Some(old.pretty).filter(|pretty| !pretty.text.is_empty()),

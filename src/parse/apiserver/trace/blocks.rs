@@ -87,7 +87,7 @@ impl Blocks {
             self.add_header(id, rest, clock, out);
         } else {
             let marker = text[..text.len() - rest.len()].trim_ascii_end();
-            let mut lines = split_joined(rest, marker);
+            let mut lines = split_joined(rest, marker).map(str::trim_ascii_start);
             self.add_header(id, lines.next().unwrap_or_default(), clock, out);
             for line in lines {
                 self.add_body(id, line, clock.now(), out);
@@ -144,7 +144,9 @@ impl Blocks {
             self.cut(0, out);
         }
         self.cut_where(|builder| builder.id == id, out);
-        self.open.push(BlockBuilder::new(id, &header, start));
+        let mut builder = BlockBuilder::new(id, &header, start);
+        builder.block.logged = clock.now();
+        self.open.push(builder);
 
         if let Some(orphans) = self.orphans.take_if(|orphans| orphans.id == id) {
             for line in orphans.lines.lines().rev() {
@@ -212,6 +214,26 @@ impl Blocks {
     }
 }
 
+/// The time of a line of a block. A header shows the year, so it may correct the clock.
+pub fn read_time(text: &str, clock: &mut RecordClock<'_>) -> Nanos {
+    let first_line = lines_of(text).next().map_or("", |(_, line)| line);
+    if let Some(header) = grammar::header(first_line.trim_ascii_start(), &mut DateCache::default())
+    {
+        start_instant(&header, clock);
+    }
+    clock.now()
+}
+
+/// The id and the rest of each line in a record, with the indentation that shows its depth.
+pub(super) fn lines_of(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let (id, rest) = grammar::split_id(text).unwrap_or_default();
+    let marker = text[..text.len() - rest.len()].trim_ascii_end();
+    let is_joined = rest.starts_with('"') && !text.ends_with("):");
+    // Only a header can have other lines joined to it.
+    let separator = if is_joined { marker } else { "\0" };
+    split_joined(&text[marker.len()..], separator).map(move |line| (id, line))
+}
+
 fn start_instant(header: &Header<'_>, clock: &mut RecordClock<'_>) -> Nanos {
     let offset = match header.start.offset {
         Some(offset) => {
@@ -232,7 +254,7 @@ fn split_joined<'a>(text: &'a str, marker: &'a str) -> impl Iterator<Item = &'a 
     ends.map(move |end| {
         let line = &text[start..end];
         start = end + marker.len();
-        line.trim_ascii()
+        line.trim_ascii_end()
             .trim_end_matches("\\n")
             .trim_end_matches("#012")
     })

@@ -115,14 +115,18 @@ pub fn header<'a>(text: &'a str, dates: &mut DateCache) -> Option<Header<'a>> {
     })
 }
 
-/// The start of the first header in a raw log. It gives the lines above it their year.
+/// The start of one of the first headers in a raw log, which gives the lines above it their year.
+/// It is the median, so that one wild date cannot decide.
 pub fn first_header_time(log: &[u8]) -> Option<Civil> {
-    let mut ends = memmem::find_iter(log, b") (total time: ").take(HEADERS_TO_TRY);
-    ends.find_map(|end| {
+    let ends = memmem::find_iter(log, b") (total time: ").take(HEADERS_TO_TRY);
+    let mut dates = DateCache::default();
+    let starts = ends.filter_map(|end| {
         let parenthesis = memrchr(b'(', &log[..end])?;
-        let start = start(&log[parenthesis + 1..end], &mut DateCache::default())?;
-        Some(start.local)
-    })
+        Some(start(&log[parenthesis + 1..end], &mut dates)?.local)
+    });
+    let mut starts: Vec<Civil> = starts.collect();
+    starts.sort_unstable();
+    starts.get(starts.len() / 2).copied()
 }
 
 /// Reads `02-Jan-2027 08:52:02.898`.

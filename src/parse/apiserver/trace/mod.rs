@@ -10,5 +10,5 @@ mod grammar;
 mod items;
 mod vocabulary;
 
-pub use blocks::Blocks;
+pub use blocks::{Blocks, read_time};
 pub use grammar::{first_header_time, is_trace};
