@@ -276,6 +276,57 @@ def problems() -> list[list[Panel]]:
     ]
 
 
+def errors() -> list[list[Panel]]:
+    def table(title: str, about: str, family: str, labels: str, unit: str) -> Panel:
+        counts = ranked(labels, events(log(family)))
+        about = f"In the time range. {about}"
+        return listing(title, about, "short", counts, columns=f"{labels}, {unit}")
+
+    denials = total("webhook, log", events(log("webhook_denials_total")))
+    return [
+        [
+            table(
+                "Failing dependencies",
+                "The report gives each one's address and error.",
+                "dependency_failures_total",
+                "dependency, name, reason",
+                "Failures",
+            ),
+            table(
+                "Storage errors",
+                "Objects that could not be written, read or kept in the watch cache.",
+                "storage_errors_total",
+                "resource, reason",
+                "Errors",
+            ),
+        ],
+        [
+            listing(
+                "Denials",
+                "Requests that a webhook denied in the time range. Only the audit log"
+                " shows those of mutating webhooks.",
+                "short",
+                f"topk(20, round(max by (webhook) ({denials})) > 0)",
+                columns="webhook, Requests",
+            ),
+            table(
+                "Refused credentials",
+                "One that is not yet valid points at a clock.",
+                "credentials_refused_total",
+                "reason",
+                "Requests",
+            ),
+            table(
+                "Unexplained errors",
+                "Lines of no known wording, by Go file. The report quotes them.",
+                "unexplained_errors_total",
+                "source, severity",
+                "Lines",
+            ),
+        ],
+    ]
+
+
 def exporter_health() -> list[list[Panel]]:
     def counters(series: dict[str, str]) -> list[prometheus.Dataquery]:
         return [query(total("", rate(one)), name) for name, one in series.items()]

@@ -65,6 +65,20 @@ LINES = log("lines_total", severity="info")
 FIRST_EVENT = "_x5 290x30"
 
 # fmt: off
+# An alert, its counter and labels, the labels that the alert keeps, and what it says.
+LASTING_ERRORS = [
+    ("ApiserverDependencyFailing", "dependency_failures_total", {"dependency": "kms", "reason": "timeout"},
+     ["dependency", "reason"], "Calls from api to kms keep failing with timeout."),
+    ("ApiserverStorageErrors", "storage_errors_total", {"resource": "secrets", "reason": "encryption"},
+     ["reason"], "api keeps logging storage errors with the reason encryption."),
+    ("ApiserverCredentialsRefused", "credentials_refused_total", {"reason": "bad_signature"},
+     ["reason"], "api keeps refusing credentials with the reason bad_signature."),
+    ("ApiserverWebhookDenying", "webhook_denials_total", {"webhook": "policy", "log": "audit"},
+     ["webhook"], "policy denies more than one request a second on api."),
+    ("ApiserverUnexplainedErrors", "unexplained_errors_total", {"source": "novel.go", "severity": "error"},
+     ["source"], "api keeps logging errors from novel.go."),
+]
+
 CASES = [
     Case("ApiserverWebhookFailingClosed", "the very first failure",
          {webhook_failure("failed_closed"): FIRST_EVENT},
@@ -121,6 +135,19 @@ CASES = [
          says="api has kept logging token_expired for over 10 minutes."),
     Case("ApiserverProblemPersisting", "a problem once", {problem("handler_timeout"): FIRST_EVENT},
          quiet_at=[5, 20, 21]),
+
+    *(case
+      for alert, family, labels, kept, says in LASTING_ERRORS
+      for case in (
+          Case(alert, "two a second", {log(family, **labels): "0+120x30"},
+               quiet_at=[9], fires_at=[17], labels=SERVER | {key: labels[key] for key in kept}, says=says),
+          Case(alert, "one burst", {log(family, **labels): "0x4 5000x30"}, quiet_at=[5, 9, 16, 21]),
+      )),
+    Case("ApiserverDependencyFailing", "a datastore that is only slow",
+         {log("dependency_failures_total", dependency="datastore", reason="slow"): "0+120x30"}, quiet_at=[20]),
+    Case("ApiserverWebhookDenying", "the same denials in both logs",
+         {log("webhook_denials_total", webhook="policy", log=source): "0+45x30" for source in ("apiserver", "audit")},
+         quiet_at=[25]),
 
     Case("ApiserverRestarted", "a restart", {LAST_START: "-9000x4 290x30"},
          quiet_at=[4, 15], fires_at=[5], labels=SERVER, says="api started in the last 10 minutes."),

@@ -39,10 +39,10 @@ pub fn opens_dial(text: &str) -> bool {
 
 /// Whether the line is one that this file knows.
 pub fn is_error_line(line: &str) -> bool {
-    read(line).is_some()
+    read(line, EnvelopeTime::Unknown).is_some()
 }
 
-pub fn read(line: &str) -> Option<Headerless<'_>> {
+pub fn read<'a>(line: &'a str, envelope: EnvelopeTime<'a>) -> Option<Headerless<'a>> {
     if let Some(address) = line.strip_prefix("\"Addr\": \"") {
         return Some(Headerless::DialAddress(address.split('"').next()?));
     }
@@ -59,7 +59,7 @@ pub fn read(line: &str) -> Option<Headerless<'_>> {
     SOURCES.iter().find_map(|(phrase, file)| {
         let mut message = warning(file, &line[line.find(phrase)?..]);
         let time = between(line, "time=\"", &['"']).or_else(|| between(line, "\"ts\":\"", &['"']));
-        message.stamp.envelope = time.map_or(EnvelopeTime::Unknown, EnvelopeTime::Text);
+        message.stamp.envelope = time.map_or(envelope, EnvelopeTime::Text);
         Some(Headerless::Record(message))
     })
 }

@@ -11,5 +11,5 @@ mod items;
 mod orphan_lines;
 mod vocabulary;
 
-pub use blocks::Blocks;
+pub use blocks::{Blocks, read_time};
 pub use grammar::{first_header_time, is_trace};
