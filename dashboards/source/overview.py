@@ -406,6 +406,7 @@ DASHBOARD = board(
         "Who is hit?": who_is_hit(),
         "Which webhook fails, and why?": webhooks(),
         "What happened to CRDs?": crds(),
+        "What fails, and what is refused?": errors(),
         "What else went wrong?": problems(),
         "Is the exporter well? (empty for backfilled data)": exporter_health(),
     },

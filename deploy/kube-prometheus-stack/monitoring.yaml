@@ -180,6 +180,76 @@ spec:
             description: "{{ $labels.apiserver }} has kept logging {{ $labels.problem }} for over 10 minutes."
             runbook: docs/runbooks.md#apiserverproblempersisting
   
+    - name: apiserver-log-errors
+      rules:
+        # ApiserverProblemPersisting covers aggregated APIs.
+        - alert: ApiserverDependencyFailing
+          expr: |
+            sum by (cluster, job, apiserver, dependency, reason) (
+              rate(apiserver_log_dependency_failures_total{dependency!="aggregated_api", reason!~"slow|slow_disk"}[5m])
+            ) > 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: Something that the apiserver depends on keeps failing.
+            description: "Calls from {{ $labels.apiserver }} to {{ $labels.dependency }} keep failing with {{ $labels.reason }}."
+            runbook: docs/runbooks.md#apiserverdependencyfailing
+  
+        - alert: ApiserverStorageErrors
+          expr: |
+            sum by (cluster, job, apiserver, reason) (
+              rate(apiserver_log_storage_errors_total[5m])
+            ) > 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: Objects cannot be written, read or cached.
+            description: "{{ $labels.apiserver }} keeps logging storage errors with the reason {{ $labels.reason }}."
+            runbook: docs/runbooks.md#apiserverstorageerrors
+  
+        # ApiserverProblemPersisting covers expiry.
+        - alert: ApiserverCredentialsRefused
+          expr: |
+            sum by (cluster, job, apiserver, reason) (
+              rate(apiserver_log_credentials_refused_total{reason!~".+_expired"}[5m])
+            ) > 0.1
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: Clients keep being refused for their credentials.
+            description: "{{ $labels.apiserver }} keeps refusing credentials with the reason {{ $labels.reason }}."
+            runbook: docs/runbooks.md#apiservercredentialsrefused
+  
+        # Both logs may show the same denial, so the larger rate is taken.
+        - alert: ApiserverWebhookDenying
+          expr: |
+            max by (cluster, job, apiserver, webhook) (
+              rate(apiserver_log_webhook_denials_total[5m])
+            ) > 1
+          for: 15m
+          labels:
+            severity: info
+          annotations:
+            summary: An admission webhook keeps denying requests.
+            description: "{{ $labels.webhook }} denies more than one request a second on {{ $labels.apiserver }}."
+            runbook: docs/runbooks.md#apiserverwebhookdenying
+  
+        - alert: ApiserverUnexplainedErrors
+          expr: |
+            sum by (cluster, job, apiserver, source) (
+              rate(apiserver_log_unexplained_errors_total{severity="error"}[5m])
+            ) > 0.1
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: The apiserver keeps logging an error of no known kind.
+            description: "{{ $labels.apiserver }} keeps logging errors from {{ $labels.source }}."
+            runbook: docs/runbooks.md#apiserverunexplainederrors
+  
     - name: apiserver-log-server
       rules:
         - alert: ApiserverRestarted

@@ -23,9 +23,19 @@ CAUSED = {
     "ApiserverWebhookFailingOpen",
 }
 # The scenario comes close to their thresholds, so its seed and timing decide.
-BORDERLINE = {"ApiserverRequestsFailing", "ApiserverSlowRequestsSurging"}
-# Problems that the scenario does not stage have no timestamp series.
-UNSTAGED = re.compile(r'problem="(etcd_no_space|panic)"')
+BORDERLINE = {
+    "ApiserverCredentialsRefused",
+    "ApiserverDependencyFailing",
+    "ApiserverRequestsFailing",
+    "ApiserverSlowRequestsSurging",
+    "ApiserverStorageErrors",
+    "ApiserverUnexplainedErrors",
+}
+# Problems that the scenario does not stage have no series.
+UNSTAGED = re.compile(
+    r'problem="(etcd_no_space|panic)"'
+    r"|dependency_failures|storage_errors|credentials_refused|unexplained_errors"
+)
 
 
 @pytest.mark.parametrize("name", EXPRESSIONS)

@@ -63,6 +63,15 @@ def test_webhook_failures_equal_the_native_counters(
     )
 
 
+def test_denials_equal_the_native_counters(
+    incident: Incident, prometheus: Prometheus
+) -> None:
+    selector = 'apiserver_log_webhook_denials_total{log="apiserver"}'
+    assert prometheus.by("webhook", selector) == native(
+        incident, "rejection_count", error_type="no_error", type="validating"
+    )
+
+
 def test_webhook_failures_have_the_staged_reasons(
     prometheus: Prometheus, truth: Truth
 ) -> None:

@@ -55,6 +55,14 @@ def test_failed_calls_are_counted_from_the_first(series: Series, calls: int) -> 
     assert_shows("apiserver-log: Why calls failed", series, rows)
 
 
+def test_a_denial_that_both_logs_show_counts_once() -> None:
+    series = scraped("0x60") | {
+        log("webhook_denials_total", webhook="policy", log="apiserver"): "_x30 4x30",
+        log("webhook_denials_total", webhook="policy", log="audit"): "_x30 3x30",
+    }
+    assert_shows("apiserver-log: Denials", series, {'{webhook="policy"}': 4.0})
+
+
 def test_latest_failure_leaves_out_those_before_the_time_range() -> None:
     name = "webhook_last_failure_timestamp_seconds"
     series = {
