@@ -29,10 +29,19 @@ fn registered(millis: i64, group: &str) -> String {
     )
 }
 
-/// The count, and whether it is complete.
-fn count(log: &str) -> (f64, bool) {
+#[derive(Debug, PartialEq)]
+enum Count {
+    Exactly(f64),
+    AtLeast(f64),
+}
+
+fn count(log: &str) -> Count {
     let output = read(log);
-    (output.total("crds"), output.total("crds_complete") == 1.0)
+    if output.total("crds_complete") == 1.0 {
+        Count::Exactly(output.total("crds"))
+    } else {
+        Count::AtLeast(output.total("crds"))
+    }
 }
 
 fn three_crds() -> String {
@@ -46,7 +55,7 @@ fn three_crds() -> String {
 fn names_are_a_set_by_group() {
     let log = three_crds() + &removed(2000, "c.mesh.io") + &removed(2000, "never.seen.io");
     assert_eq!(read(&log).by("crds", &["group"]), sums([("shop.io", 2)]));
-    assert_eq!(count(&log), (2.0, true));
+    assert_eq!(count(&log), Count::Exactly(2.0));
 }
 
 #[test]
@@ -59,10 +68,8 @@ fn without_names_there_is_no_series_but_the_groups_show() {
         "gateway.networking.k8s.io",
     ];
     let output = read(start(0, "v1.34.3") + &groups.map(|group| registered(1000, group)).concat());
-    assert_eq!(
-        (output.series("crds").count(), output.total("crds_complete")),
-        (0, 0.0)
-    );
+    assert_eq!(output.series("crds").count(), 0);
+    assert_eq!(output.total("crds_complete"), 0.0);
     assert_eq!(
         output.by("crd_registrations_total", &["group"]),
         sums([("gateway.networking.k8s.io", 1)])
@@ -72,28 +79,28 @@ fn without_names_there_is_no_series_but_the_groups_show() {
 #[test]
 fn a_restart_shows_no_dip_and_then_drops_what_is_gone() {
     let restarting = three_crds() + &line('I', 60_000, "server.go", "Version: v1.34.3");
-    assert_eq!(count(&restarting), (3.0, true));
+    assert_eq!(count(&restarting), Count::Exactly(3.0));
     let serving = three_crds() + &start(60_000, "v1.34.3");
     assert_eq!(
         count(&(serving.clone() + &named(61_000, "a.shop.io") + &named(61_001, "c.mesh.io"))),
-        (2.0, true)
+        Count::Exactly(2.0)
     );
     assert_eq!(
         count(&(serving + &registered(120_000, "shop.io"))),
-        (0.0, false),
+        Count::AtLeast(0.0),
         "the new server logs no names"
     );
 }
 
 #[test]
 fn the_count_is_a_lower_bound_without_a_start_that_lists() {
-    assert_eq!(count(&named(0, "a.shop.io")), (1.0, false));
+    assert_eq!(count(&named(0, "a.shop.io")), Count::AtLeast(1.0));
     let old = start(0, "v1.25.3")
         + &named(1000, "a.shop.io")
         + &start(60_000, "v1.25.3")
         + &named(99_000, "b.shop.io");
-    assert_eq!(count(&old), (2.0, false));
+    assert_eq!(count(&old), Count::AtLeast(2.0));
     let raised_later =
         start(0, "v1.34.3") + &registered(1000, "shop.io") + &named(600_000, "b.shop.io");
-    assert_eq!(count(&raised_later), (1.0, false));
+    assert_eq!(count(&raised_later), Count::AtLeast(1.0));
 }

@@ -128,24 +128,32 @@ fn each_event_counts_once() {
 
 #[test]
 fn noise_is_left_out() {
-    let log = line(
-        'W',
-        0,
-        "logging.go",
-        "grpc: addrConn.createTransport failed to connect: connection refused",
-    ) + &line(
-        'I',
-        0,
-        "healthz.go",
-        "informer-sync,poststarthook/rbac/bootstrap-roles check failed: readyz",
-    ) + &error(
-        "available_controller.go",
-        "v1.a failed with: Operation cannot be fulfilled on apiservices",
-    ) + &error("runtime.go", "Observed a panic: net/http: abort Handler")
-        + &error(
+    let log = [
+        line(
+            'W',
+            0,
+            "logging.go",
+            "grpc: addrConn.createTransport failed to connect: connection refused",
+        ),
+        line(
+            'I',
+            0,
+            "healthz.go",
+            "informer-sync,poststarthook/rbac/bootstrap-roles check failed: readyz",
+        ),
+        error(
+            "available_controller.go",
+            "v1.a failed with: Operation cannot be fulfilled on apiservices",
+        ),
+        error("runtime.go", "Observed a panic: net/http: abort Handler"),
+        error(
             "status.go",
             "conversion webhook for a/v1, Kind=A failed: etcdserver: request timed out",
-        )
-        + &etcd(0, "Canceled desc = context canceled");
-    assert_eq!(read(log).by("problems_total", &["problem"]), sums([]));
+        ),
+        etcd(0, "Canceled desc = context canceled"),
+    ];
+    assert_eq!(
+        read(log.concat()).by("problems_total", &["problem"]),
+        sums([])
+    );
 }

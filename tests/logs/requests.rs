@@ -16,12 +16,24 @@ fn http(verb: &str, uri: &str, latency: &str, end: &str) -> String {
 
 fn audit(stage: &str, verb: &str, uri: &str, user: &str, code: u16, seconds: u8) -> String {
     let event = json!({
-        "kind": "Event", "apiVersion": "audit.k8s.io/v1", "auditID": ID, "stage": stage, "requestURI": uri, "verb": verb,
-        "user": {"username": user}, "impersonatedUser": {"username": "system:other"}, "sourceIPs": ["192.0.2.7"],
-        "userAgent": "kubectl/v1.34.3", "responseStatus": {"code": code, "message": "SECRET", "details": {"code": 1}},
+        "kind": "Event",
+        "apiVersion": "audit.k8s.io/v1",
+        "auditID": ID,
+        "stage": stage,
+        "requestURI": uri,
+        "verb": verb,
+        "user": {"username": user},
+        "impersonatedUser": {"username": "system:other"},
+        "sourceIPs": ["192.0.2.7"],
+        "userAgent": "kubectl/v1.34.3",
+        "responseStatus": {"code": code, "message": "SECRET", "details": {"code": 1}},
         "requestObject": {"verb": "SECRET", "stage": "SECRET"},
-        "requestReceivedTimestamp": "2026-06-15T12:00:00.000000Z", "stageTimestamp": format!("2026-06-15T12:00:0{seconds}.001000Z"),
-        "annotations": {"apiserver.latency.k8s.io/etcd": "1.5s", "patch.webhook.admission.k8s.io/round_0": "SECRET"},
+        "requestReceivedTimestamp": "2026-06-15T12:00:00.000000Z",
+        "stageTimestamp": format!("2026-06-15T12:00:0{seconds}.001000Z"),
+        "annotations": {
+            "apiserver.latency.k8s.io/etcd": "1.5s",
+            "patch.webhook.admission.k8s.io/round_0": "SECRET",
+        },
     });
     format!("{event}\n")
 }
@@ -59,38 +71,18 @@ fn long_running_requests_are_counted_but_not_timed() {
         output.by("request_duration_seconds_count", &["verb", "resource"]),
         sums([("LIST pods", 1)])
     );
-    assert_eq!(
-        (
-            output.total("request_duration_seconds_sum"),
-            output.spans.len()
-        ),
-        (0.25, 0)
-    );
+    assert_eq!(output.total("request_duration_seconds_sum"), 0.25);
+    assert_eq!(output.spans.len(), 0);
 }
 
 #[test]
 fn an_audit_event_counts_at_its_last_stage_and_names_no_person() {
     let stages = ["RequestReceived", "ResponseStarted", "ResponseComplete"];
-    let log = stages
-        .map(|stage| {
-            audit(
-                stage,
-                "get",
-                "/api/v1/nodes/a",
-                "someone@example.com",
-                200,
-                0,
-            )
-        })
-        .concat()
-        + &audit(
-            "Panic",
-            "get",
-            "/api/v1/nodes/a",
-            "system:serviceaccount:ci:runner",
-            500,
-            0,
-        );
+    let get = |stage, user, code| audit(stage, "get", "/api/v1/nodes/a", user, code, 0);
+    let mut log = stages
+        .map(|stage| get(stage, "someone@example.com", 200))
+        .concat();
+    log += &get("Panic", "system:serviceaccount:ci:runner", 500);
     let counts = read(log).by("requests_total", &["log", "client", "code"]);
     assert_eq!(
         counts,
@@ -103,42 +95,24 @@ fn an_audit_event_counts_at_its_last_stage_and_names_no_person() {
 
 #[test]
 fn slow_and_failed_requests_join_their_trace_without_query_or_body() {
-    let log = http(
-        "GET",
-        "/api/v1/nodes/a?token=SECRET",
-        "3ms",
-        "resp=500 statusStack=<",
-    ) + "\tgoroutine 1 [running]:\n > addedInfo=<\n\tlogging error output: \"SECRET\"\n >\n"
-        + &audit(
-            "ResponseComplete",
-            "update",
-            "/api/v1/nodes/a?token=SECRET",
-            "system:node:a",
-            200,
-            2,
-        )
-        + &slow_get("nodes", "a", 0, 900).replace("audit-id:", &format!("audit-id:{ID}"));
-    let output = read(log);
-    let (failed, slow) = (output.named("GET nodes"), output.named("PUT nodes"));
-    assert_eq!(
-        [
-            failed.error().unwrap().0,
-            failed.get("apf_pl").unwrap(),
-            failed.get("client.address").unwrap()
-        ],
-        ["500", "low", "2001:db8::1"]
-    );
-    assert_eq!(
-        [
-            slow.get("user.name").unwrap(),
-            slow.get("apiserver.latency.k8s.io/etcd").unwrap()
-        ],
-        ["system:node:a", "1.5s"]
-    );
-    assert_eq!(
-        (failed.millis(), slow.millis(), slow.error()),
-        ((4997, 5000), (0, 2001), None)
-    );
+    let uri = "/api/v1/nodes/a?token=SECRET";
+    let log = [
+        http("GET", uri, "3ms", "resp=500 statusStack=<"),
+        "\tgoroutine 1 [running]:\n > addedInfo=<\n\tlogging error output: \"SECRET\"\n >\n".into(),
+        audit("ResponseComplete", "update", uri, "system:node:a", 200, 2),
+        slow_get("nodes", "a", 0, 900).replace("audit-id:", &format!("audit-id:{ID}")),
+    ];
+    let output = read(log.concat());
+    let failed = output.named("GET nodes");
+    let slow = output.named("PUT nodes");
+    assert_eq!(failed.error().unwrap().0, "500");
+    assert_eq!(failed.get("apf_pl").unwrap(), "low");
+    assert_eq!(failed.get("client.address").unwrap(), "2001:db8::1");
+    assert_eq!(slow.get("user.name").unwrap(), "system:node:a");
+    assert_eq!(slow.get("apiserver.latency.k8s.io/etcd").unwrap(), "1.5s");
+    assert_eq!(failed.millis(), (4997, 5000));
+    assert_eq!(slow.millis(), (0, 2001));
+    assert_eq!(slow.error(), None);
     assert!(
         output
             .spans

@@ -28,20 +28,10 @@ fn a_stall_runs_from_the_first_start_to_the_release_and_links_its_victims() {
     let output = read(reads([(0, 3000), (900, 3010), (2400, 3040)]));
     let stall = output.named("Stall storage");
     assert_eq!(stall.millis(), (0, 3000));
-    let victims: Vec<_> = output
-        .of_kind("trace")
-        .iter()
-        .map(|span| &span.0.span_id)
-        .collect();
-    assert_eq!(
-        stall
-            .0
-            .links
-            .iter()
-            .map(|link| &link.span_id)
-            .collect::<Vec<_>>(),
-        victims
-    );
+    let requests = output.of_kind("trace");
+    let victims: Vec<_> = requests.iter().map(|span| &span.0.span_id).collect();
+    let links: Vec<_> = stall.0.links.iter().map(|link| &link.span_id).collect();
+    assert_eq!(links, victims);
     assert_eq!(
         output.by("stall_duration_seconds_sum", &["cause"]),
         sums([("storage", 3)])
@@ -112,6 +102,27 @@ fn a_backlog_that_takes_a_while_to_drain_is_one_stall() {
     );
 }
 
+/// A minute of slow requests, at most `gap` apart, each of which takes at most `longest`.
+fn steady_slowness(seed: u64, gap: i64, longest: i64) -> Vec<(i64, i64)> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut times = Vec::new();
+    let mut start = random.i64(0..=gap);
+    while start < 60_000 {
+        times.push((start, start + random.i64(550..=longest)));
+        start += random.i64(0..=gap);
+    }
+    times
+}
+
+/// Holds whatever would end from 30 s to 35 s, and releases it within a few milliseconds.
+fn freeze(times: &mut [(i64, i64)]) {
+    for (_, end) in times {
+        if (30_000..35_000).contains(end) {
+            *end = 35_000 + *end % 9;
+        }
+    }
+}
+
 #[test]
 fn steady_slowness_is_no_stall_and_hides_none() {
     for (seed, gap, longest) in [
@@ -121,38 +132,18 @@ fn steady_slowness_is_no_stall_and_hides_none() {
         (4, 200, 1500),
         (5, 400, 3000),
     ] {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let mut clock = 0;
-        let starts = std::iter::repeat_with(|| {
-            clock += random.i64(0..=gap);
-            (clock, clock + random.i64(550..=longest))
-        });
-        let steady: Vec<_> = starts.take_while(|&(start, _)| start < 60_000).collect();
-        let stalled: i64 = stalls(reads(steady.clone()))
-            .iter()
-            .map(|(start, end)| end - start)
-            .sum();
+        let mut times = steady_slowness(seed, gap, longest);
+        let by_chance = stalls(reads(times.clone()));
+        let stalled: i64 = by_chance.iter().map(|(start, end)| end - start).sum();
         assert!(
             stalled < 3000,
             "a request every {gap} ms or less gave {stalled} ms of stalls"
         );
 
-        let frozen = steady.iter().map(|&(start, end)| {
-            (
-                start,
-                if (30_000..35_000).contains(&end) {
-                    35_000 + end % 9
-                } else {
-                    end
-                },
-            )
-        });
-        let found = stalls(reads(frozen));
-        assert!(
-            found
-                .iter()
-                .any(|&(start, end)| start <= 30_000 && (35_000..35_300).contains(&end)),
-            "{gap}: {found:?}"
-        );
+        freeze(&mut times);
+        let found = stalls(reads(times));
+        let is_freeze =
+            |&(start, end): &(i64, i64)| start <= 30_000 && (35_000..35_300).contains(&end);
+        assert!(found.iter().any(is_freeze), "{gap}: {found:?}");
     }
 }

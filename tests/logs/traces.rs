@@ -12,18 +12,18 @@ fn create(to: i64, body: &[String]) -> String {
     )
 }
 
-fn causes(output: &Output) -> [Option<String>; 4] {
+/// The seconds of storage, webhooks, the response and the rest in the last request. A cause that
+/// has no attribute is empty.
+fn causes(output: &Output) -> [String; 4] {
     let request = *output.of_kind("trace").last().unwrap();
-    ["storage", "webhook", "response", "other"]
-        .map(|cause| request.get(&format!("apiserver.log.{cause}_seconds")))
-}
-
-fn seconds(texts: [&str; 4]) -> [Option<String>; 4] {
-    texts.map(|text| (!text.is_empty()).then(|| text.into()))
+    ["storage", "webhook", "response", "other"].map(|cause| {
+        let key = format!("apiserver.log.{cause}_seconds");
+        request.get(&key).unwrap_or_default()
+    })
 }
 
 #[test]
-fn a_webhook_before_etcd_has_its_own_length() {
+fn a_webhook_before_etcd_has_its_own_duration() {
     let output = read(create(
         2800,
         &[
@@ -45,7 +45,7 @@ fn a_webhook_before_etcd_has_its_own_length() {
         output.named("Create etcd3").0.span_id
     );
     assert_eq!(output.total("webhook_duration_seconds_sum"), 0.8);
-    assert_eq!(causes(&output), seconds(["2.000", "0.800", "", ""]));
+    assert_eq!(causes(&output), ["2.000", "0.800", "", ""]);
     assert_eq!(
         output
             .named("Create pods")
@@ -79,7 +79,7 @@ fn a_webhook_that_times_out_inside_an_update_ends_before_the_write() {
         output.named("Call mutating webhook").error().unwrap().0,
         "_OTHER"
     );
-    assert_eq!(causes(&output), seconds(["1.999", "1.000", "", "0.001"]));
+    assert_eq!(causes(&output), ["1.999", "1.000", "", "0.001"]);
 }
 
 #[test]
@@ -114,12 +114,11 @@ fn of_parallel_webhooks_the_failed_one_ends_at_its_own_line() {
             ),
     );
     let calls = output.of_kind("nested");
-    assert_eq!(
-        (calls[0].millis(), calls[0].error().unwrap().0.as_str()),
-        ((0, 1000), "timeout")
-    );
-    assert_eq!((calls[1].millis(), calls[1].error()), ((1, 3000), None));
-    assert_eq!(causes(&output), seconds(["", "3.000", "", ""]));
+    assert_eq!(calls[0].millis(), (0, 1000));
+    assert_eq!(calls[0].error().unwrap().0.as_str(), "timeout");
+    assert_eq!(calls[1].millis(), (1, 3000));
+    assert_eq!(calls[1].error(), None);
+    assert_eq!(causes(&output), ["", "3.000", "", ""]);
 }
 
 #[test]
@@ -138,7 +137,7 @@ fn a_read_without_steps_ends_where_the_response_begins() {
         output.named("List(recursive=true) etcd3").millis(),
         (0, 1000)
     );
-    assert_eq!(causes(&output), seconds(["1.000", "", "3.000", ""]));
+    assert_eq!(causes(&output), ["1.000", "", "3.000", ""]);
 }
 
 #[test]
@@ -151,7 +150,7 @@ fn an_old_write_is_other_unless_a_block_before_it_tells() {
         900,
         &[step("Object stored in database", "", 0, 900)],
     );
-    assert_eq!(causes(&read(&request)), seconds(["", "", "", "0.900"]));
+    assert_eq!(causes(&read(&request)), ["", "", "", "0.900"]);
     let call = |from| {
         block(
             "Call validating webhook",
@@ -163,11 +162,11 @@ fn an_old_write_is_other_unless_a_block_before_it_tells() {
     };
     assert_eq!(
         causes(&read(call(1) + &request)),
-        seconds(["", "0.700", "", "0.200"])
+        ["", "0.700", "", "0.200"]
     );
     assert_eq!(
         causes(&read(call(100) + &request)),
-        seconds(["", "", "", "0.900"]),
+        ["", "", "", "0.900"],
         "another request's call"
     );
     assert_eq!(
@@ -180,7 +179,7 @@ fn an_old_write_is_other_unless_a_block_before_it_tells() {
 }
 
 #[test]
-fn zeroed_seconds_and_negative_lengths_are_mended() {
+fn zeroed_seconds_and_negative_durations_are_corrected() {
     let body = [
         "---\"Listing from storage done\" 2400ms (12:00:00.400)".into(),
         "---\"Back\" -3733ms (12:00:02.500)".into(),
@@ -226,58 +225,30 @@ fn a_cut_block_gives_what_it_has_and_a_headless_one_nothing() {
         output.named("Get pods").get("apiserver.log.cut").unwrap(),
         "true"
     );
-    assert_eq!(
-        (
-            output.of_kind("step").len(),
-            output.total("exporter_cut_blocks_total")
-        ),
-        (2, 1.0)
-    );
+    assert_eq!(output.of_kind("step").len(), 2);
+    assert_eq!(output.total("exporter_cut_blocks_total"), 1.0);
     let output = read(lines[1..].concat());
-    assert_eq!(
-        (
-            output.spans.len(),
-            output.total("exporter_malformed_blocks_total")
-        ),
-        (0, 1.0)
-    );
+    assert_eq!(output.spans.len(), 0);
+    assert_eq!(output.total("exporter_malformed_blocks_total"), 1.0);
 }
 
 #[test]
 fn a_block_past_the_limits_keeps_its_root_and_is_counted() {
-    let deep: Vec<_> = (0..100)
+    let mut body: Vec<_> = (0..100)
         .map(|level| nested("Inner", "a:b", level, 900))
         .collect();
-    let output = read(create(
-        900,
-        &[
-            deep,
-            vec![
-                step("In", "", 0, 800) + &"]".repeat(100),
-                step("Out", "", 0, 900),
-            ],
-        ]
-        .concat(),
-    ));
+    body.push(step("In", "", 0, 800) + &"]".repeat(100));
+    body.push(step("Out", "", 0, 900));
+    let output = read(create(900, &body));
     assert_eq!(
         output.named("Out").0.parent_span_id,
         output.named("Create pods").0.span_id
     );
-    assert_eq!(
-        (
-            output.of_kind("nested").len(),
-            output.total("exporter_malformed_blocks_total")
-        ),
-        (32, 1.0)
-    );
+    assert_eq!(output.of_kind("nested").len(), 32);
+    assert_eq!(output.total("exporter_malformed_blocks_total"), 1.0);
     let output = read(create(900, &vec![step("Again", "", 0, 1); 5000]));
-    assert_eq!(
-        (
-            output.of_kind("step").len(),
-            output.total("trace_duration_seconds_sum")
-        ),
-        (1000, 0.9)
-    );
+    assert_eq!(output.of_kind("step").len(), 1000);
+    assert_eq!(output.total("trace_duration_seconds_sum"), 0.9);
 }
 
 #[test]
@@ -454,7 +425,7 @@ fn conversion_and_encryption_are_not_storage() {
     );
     assert_eq!(
         causes(&read(conversion + &list)),
-        seconds(["0.080", "1.920", "", ""])
+        ["0.080", "1.920", "", ""]
     );
     let encrypted = [
         nested("Create etcd3", "key:a", 0, 2000),
@@ -462,6 +433,6 @@ fn conversion_and_encryption_are_not_storage() {
     ];
     assert_eq!(
         causes(&read(create(2000, &encrypted))),
-        seconds(["0.010", "", "", "1.990"])
+        ["0.010", "", "", "1.990"]
     );
 }

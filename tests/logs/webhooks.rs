@@ -138,57 +138,42 @@ fn a_fail_open_counts_once_whichever_lines_are_left() {
 
 #[test]
 fn a_storm_of_interleaved_lines_is_exact() {
-    let lines = |severity: char| -> String {
-        let all = (0..3000)
-            .map(|index| failure(index / 10, "open", &format!("w{}", index % 7), &post("EOF")));
-        all.flat_map(|lines| {
-            lines
-                .split_inclusive('\n')
-                .find(|line| line.starts_with(severity))
-                .map(String::from)
-        })
-        .collect()
-    };
+    let mut warnings = String::new();
+    let mut errors = String::new();
+    for index in 0..3000 {
+        let both = failure(index / 10, "open", &format!("w{}", index % 7), &post("EOF"));
+        let (warning, error) = both.split_at(both.find('\n').unwrap() + 1);
+        warnings += warning;
+        errors += error;
+    }
     assert_eq!(
-        read(lines('W') + &lines('E')).total("webhook_failures_total"),
+        read(warnings + &errors).total("webhook_failures_total"),
         3000.0
     );
 }
 
 #[test]
 fn a_client_that_hangs_up_is_one_canceled_call() {
-    let log = line(
-        'W',
-        0,
-        "dispatcher.go",
-        "Context canceled when calling webhook a",
-    ) + &line(
-        'E',
-        0,
-        "dispatcher.go",
-        &format!("failed calling webhook \"a\": {}", post("context canceled")),
-    );
+    let warning = "Context canceled when calling webhook a";
+    let error = format!("failed calling webhook \"a\": {}", post("context canceled"));
+    let log = line('W', 0, "dispatcher.go", warning) + &line('E', 0, "dispatcher.go", &error);
     assert_eq!(failures(log), sums([("a failed_open canceled", 1)]));
 }
 
 #[test]
 fn denials_and_repeats_elsewhere_are_no_failures() {
     let quoted = failure(0, "closed", "a", &post("EOF"));
-    let log = start(0, "v1.34.3")
-        + &line(
-            'W',
-            0,
-            "dispatcher.go",
-            &format!("rejected by webhook \"a\": {}", quoted.trim_end()),
-        )
-        + &line(
-            'E',
-            0,
-            "replica_set.go",
-            "failed calling webhook \"a\": EOF",
-        )
-        + &line('E', 0, "status.go", "\"Unhandled Error\" err=<")
-        + &format!("\t{quoted} >\n");
+    let denial = format!("rejected by webhook \"a\": {}", quoted.trim_end());
+    let mut log = start(0, "v1.34.3");
+    log += &line('W', 0, "dispatcher.go", &denial);
+    log += &line(
+        'E',
+        0,
+        "replica_set.go",
+        "failed calling webhook \"a\": EOF",
+    );
+    log += &line('E', 0, "status.go", "\"Unhandled Error\" err=<");
+    log += &format!("\t{quoted} >\n");
     assert_eq!(failures(log), sums([]));
 }
 
@@ -205,27 +190,14 @@ fn identical_lines_get_spans_of_their_own() {
 #[test]
 fn conversion_failures_keep_clients_apart_from_the_cache() {
     let error = "conversion webhook for shop.example.com/v1, Kind=Cart failed: EOF";
-    let log = line(
-        'E',
-        0,
-        "status.go",
-        &format!("apiserver received an error: {{s:\"{error}\"}}: {error}"),
-    ) + &line(
-        'E',
-        0,
-        "watcher.go",
-        &format!("failed to prepare current and previous objects: {error}"),
-    ) + &line(
-        'W',
-        0,
-        "reflector.go",
-        &format!("watch ended with: {error}"),
-    ) + &line(
-        'E',
-        0,
-        "cacher.go",
-        &format!("cacher (carts): unexpected ListAndWatch error: {error}"),
-    );
+    let handler = format!("apiserver received an error: {{s:\"{error}\"}}: {error}");
+    let watcher = format!("failed to prepare current and previous objects: {error}");
+    let reflector = format!("watch ended with: {error}");
+    let cacher = format!("cacher (carts): unexpected ListAndWatch error: {error}");
+    let log = line('E', 0, "status.go", &handler)
+        + &line('E', 0, "watcher.go", &watcher)
+        + &line('W', 0, "reflector.go", &reflector)
+        + &line('E', 0, "cacher.go", &cacher);
     let counts = read(log).by("conversion_failures_total", &["group", "kind", "origin"]);
     assert_eq!(
         counts,

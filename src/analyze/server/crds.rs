@@ -1,8 +1,8 @@
 //! The list of CRDs.
 //!
 //! The apiserver names a CRD when it is created, changed or removed. From 1.28 a start also names
-//! every CRD again, which is called its listing here. Until the listing is over the old list stands,
-//! so that the count shows no dip. Then the CRDs that were not named again are dropped.
+//! every CRD again, which is called its listing here. Until the listing is over the old list
+//! stands, so that the count shows no dip. Then the CRDs that were not named again are dropped.
 
 use std::collections::BTreeMap;
 
