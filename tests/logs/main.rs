@@ -3,6 +3,7 @@
 mod crds;
 mod forms;
 mod limits;
+mod lists;
 mod problems;
 mod properties;
 mod requests;

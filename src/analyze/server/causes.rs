@@ -6,8 +6,8 @@
 //! Time that nothing claims is `other`, as a wrong cause would be worse than none.
 //!
 //! Some calls are not nested in their request, but printed as blocks of their own just before it.
-//! Up to 1.25 all are, and conversion calls always are. Recent ones are remembered, and their claims
-//! count for a request that they fit.
+//! Up to 1.25 all are, and conversion calls always are. Recent ones are remembered, and their
+//! claims count for a request that they fit.
 
 use std::collections::VecDeque;
 
@@ -158,7 +158,7 @@ fn belongs_to(call: &SeparateCall, request: &Block, ids: Ids) -> bool {
         return false;
     }
     let is_same_resource = call.resource == request.resource;
-    let is_write = !matches!(request.verb, Some(Verb::Get | Verb::List));
+    let is_write = !matches!(request.verb, Some(Verb::Get | Verb::List | Verb::Watch));
     // A create makes no storage call that old versions trace.
     let is_create = request.verb == Some(Verb::Post);
     let shares_one_end = lead.min(lag) < ALIGNED;

@@ -1,12 +1,13 @@
 //! Gives nested traces their real ends.
 //!
-//! The duration that the apiserver prints for a nested trace runs until the whole block was printed,
-//! and not until that trace ended. A webhook call of 0.8 s that is followed by 2 s in etcd is shown
-//! as 2.8 s. Starts and steps are printed truly, so the real end is worked out from them:
+//! The duration that the apiserver prints for a nested trace runs until the whole block was
+//! printed, and not until that trace ended. A webhook call of 0.8 s that is followed by 2 s in etcd
+//! is shown as 2.8 s. Starts and steps are printed truly, so the real end is worked out from them:
 //!
 //! 1. If the trace's last step is one that closes it, such as a webhook's answer, it ended there.
 //! 2. Otherwise it ended by the time that something began which cannot run beside it.
-//! 3. A webhook call that failed ended when its failure was logged.
+//! 3. If nothing shows that, a read from the watch cache ended soon after its last slow step.
+//! 4. A webhook call that failed ended when its failure was logged.
 //!
 //! Where none of these applies, the trace ends with its parent.
 
@@ -93,8 +94,26 @@ fn real_end(items: &[Item], index: usize) -> Option<Nanos> {
         .filter(|item| item.depth == trace.depth)
         .find_map(|sibling| bound_by_sibling(trace, last_activity, sibling));
     let bounds = [by_sibling, bound_by_update(items, index)];
-    let bound = bounds.into_iter().flatten().min()?;
-    Some(bound.max(last_activity))
+    if let Some(bound) = bounds.into_iter().flatten().min() {
+        return Some(bound.max(last_activity));
+    }
+    let ends_with_step = last_child.is_some_and(|child| child.kind == ItemKind::Step);
+    if trace.role == Role::CacheRead && ends_with_step {
+        let parent = &items[usize::from(trace.parent)];
+        return end_of_cache_read(trace, last_activity, parent);
+    }
+    None
+}
+
+/// From 1.36 a list shows nothing of a response that took less than 5 s, so nothing bounds the read
+/// before it. But a read from the cache has steps all the way, and those that are too short to be
+/// printed add up to less than [`SLOW`]. A longer time after its last step is not the read's.
+fn end_of_cache_read(read: &Item, last_step_end: Nanos, parent: &Item) -> Option<Nanos> {
+    if parent.end - last_step_end < SLOW {
+        return None;
+    }
+    // The read itself was slow, or it would not have been printed.
+    Some(last_step_end.max(read.start + SLOW))
 }
 
 /// The last moment of an item that the log prints truly.
@@ -213,6 +232,26 @@ mod tests {
             step(&mut block, 0, Role::Unknown, millis);
             assert_eq!(ends(&mut block, &Failures::default()), [end]);
         }
+    }
+
+    #[test]
+    fn a_cache_read_does_not_take_a_slow_silence_after_its_last_step() {
+        for (step_end, end) in [(300, 500), (900, 900), (2500, 2500), (2501, 3000)] {
+            let mut block = request(Verb::List, 0..3000);
+            let read = nest(&mut block, Role::CacheRead, 0);
+            step(&mut block, read, Role::StorageWait, 0..step_end);
+            assert_eq!(ends(&mut block, &Failures::default()), [end]);
+        }
+    }
+
+    #[test]
+    fn a_cache_read_that_falls_back_to_etcd_lasts_as_long_as_that_call() {
+        let mut block = request(Verb::List, 0..3000);
+        let read = nest(&mut block, Role::CacheRead, 0);
+        nest(&mut block, Role::EtcdCall, 0);
+        block.items[2].parent = read;
+        block.items[2].depth = 2;
+        assert_eq!(ends(&mut block, &Failures::default()), [3000, 3000]);
     }
 
     #[test]

@@ -62,6 +62,9 @@ pub fn push(block: &mut Block, new: &NewItem<'_>) {
         end: new.end,
         failure: None,
     };
+    if item.role == Role::Response && vocabulary::streams_from_etcd(block.verb, &block.resource) {
+        item.role = Role::Unknown;
+    }
     if may_have_error(new.kind, new.fields)
         && let Some(error) = block.error(&item)
     {

@@ -8,7 +8,7 @@ use crate::model::{Admission, Role, Verb};
 /// The role of a trace. It is `None` for an unknown name, which may hold a URL, a type or a number.
 pub fn trace_role(name: &str) -> Option<Role> {
     Some(match name {
-        "Get" | "List" | "Create" | "Update" | "Patch" | "Delete" => Role::Request,
+        "Get" | "List" | "WatchList" | "Create" | "Update" | "Patch" | "Delete" => Role::Request,
         "Call mutating webhook" => Role::AdmissionCall(Admission::Mutating),
         "Call validating webhook" => Role::AdmissionCall(Admission::Validating),
         "Call conversion webhook" => Role::ConversionCall,
@@ -18,8 +18,9 @@ pub fn trace_role(name: &str) -> Option<Role> {
         | "List etcd3"
         | "List(recursive=true) etcd3"
         | "List(recursive=false) etcd3" => Role::EtcdCall,
-        "cacher.Get" | "cacher.GetList" | "cacher list" | "cacher List" => Role::CacheRead,
-        "SerializeObject" => Role::Response,
+        "cacher.Get" | "cacher.GetList" | "cacher.Watch" | "cacher.getKeys" | "cacher list"
+        | "cacher List" => Role::CacheRead,
+        "SerializeObject" | "WatchServer.HandleHTTP" => Role::Response,
         "TransformToStorage with envelopeTransformer"
         | "TransformFromStorage with envelopeTransformer" => Role::Processing,
         _ => return None,
@@ -40,6 +41,8 @@ pub fn step_role(name: &str) -> Option<Role> {
         | "Retry value restored"
         | "About to write a response"
         | "Listing from storage done"
+        | "getCurrentRV success"
+        | "GetCurrentResourceVersion succeed"
         | "watchCache fresh enough" => Role::StorageWait,
         "Object stored in database"
         | "Object deleted from database"
@@ -50,16 +53,29 @@ pub fn step_role(name: &str) -> Option<Role> {
         | "Transaction prepared"
         | "Encode succeeded"
         | "Decode succeeded"
+        | "Decode failed"
+        | "decode succeeded"
+        | "decode failed"
         | "TransformToStorage succeeded"
         | "TransformToStorage failed"
         | "TransformFromStorage succeeded"
         | "TransformFromStorage failed"
+        | "ListKeys success"
+        | "GetByKey success"
+        | "GetByKey failed"
+        | "GetExactSnapshotLocked success"
+        | "GetExactSnapshotLocked failed"
+        | "GetByIndexSnapshot success"
+        | "GetByIndexSnapshot fail"
+        | "GetLatestSnapshotOrBuildLocked success"
+        | "GetLatestSnapshotOrBuildLocked failed"
         | "Resized result"
         | "Filtered items"
         | "About to check admission control"
         | "About to store object in database" => Role::Processing,
         "Request completed" => Role::WebhookAnswer,
         "Writing http response done"
+        | "Writing initial events done"
         | "Transformed response object"
         | "About to start writing response"
         | "Write call succeeded"
@@ -69,11 +85,19 @@ pub fn step_role(name: &str) -> Option<Role> {
     })
 }
 
+/// Whether a request reads from etcd while it writes its response, so that the time of writing may
+/// have gone on either. A streamed list does so if its resource has no watch cache, and by default
+/// only events have none.
+pub fn streams_from_etcd(verb: Option<Verb>, resource: &str) -> bool {
+    verb == Some(Verb::Watch) && resource == "events"
+}
+
 /// The verb of a request trace that prints none.
 pub fn verb_of(name: &str) -> Verb {
     match name {
         "Get" => Verb::Get,
         "List" => Verb::List,
+        "WatchList" => Verb::Watch,
         "Create" => Verb::Post,
         "Update" => Verb::Put,
         "Patch" => Verb::Patch,
