@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use jiff::tz::TimeZone;
 
 use crate::otlp::settings::Protocol;
-use crate::parse::Dating;
+use crate::parse::TimeDefaults;
 use crate::summary::Moment;
 use crate::web::ListenAddress;
 
@@ -210,8 +210,8 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub fn dating(&self, default_zone: impl FnOnce() -> TimeZone) -> Dating {
-        Dating {
+    pub fn time_defaults(&self, default_zone: impl FnOnce() -> TimeZone) -> TimeDefaults {
+        TimeDefaults {
             zone: self.timezone.clone().unwrap_or_else(default_zone),
             year: self.year,
         }

@@ -27,8 +27,8 @@ const WIDTH: usize = 120;
 const QUICK: Duration = Duration::from_millis(500);
 
 pub fn run(flags: &cli::Report) -> Result<()> {
-    let dating = flags.reading.dating(|| TimeZone::UTC);
-    let zone = dating.zone.clone();
+    let time_defaults = flags.reading.time_defaults(|| TimeZone::UTC);
+    let zone = time_defaults.zone.clone();
     let Some(window) = Window::new(flags.since, flags.until, &zone) else {
         misuse("--since must be earlier than --until")
     };
@@ -36,7 +36,11 @@ pub fn run(flags: &cli::Report) -> Result<()> {
     if flags.json && html_path == Some(Path::new("-")) {
         misuse("--json and --html - would both write to standard output: give --html a file");
     }
-    let logs = SavedLogs::open(&flags.paths, flags.reading.apiserver.as_deref(), dating)?;
+    let logs = SavedLogs::open(
+        &flags.paths,
+        flags.reading.apiserver.as_deref(),
+        time_defaults,
+    )?;
     let html = html_path
         .map(|path| Output::create(path, &logs))
         .transpose()?;

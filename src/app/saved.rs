@@ -9,7 +9,7 @@ use tracing::warn;
 use crate::engine::{Coverage, Engine};
 use crate::input::bundle::{self, SavedSource};
 use crate::model::{LogId, Sink};
-use crate::parse::Dating;
+use crate::parse::TimeDefaults;
 use crate::time;
 
 /// A bundle may hold hundreds of other files, so only this many are named.
@@ -42,9 +42,9 @@ pub struct Outcome {
 }
 
 impl SavedLogs {
-    pub fn new(dating: Dating) -> Self {
+    pub fn new(time_defaults: TimeDefaults) -> Self {
         Self {
-            engine: Engine::new(dating),
+            engine: Engine::new(time_defaults),
             logs: Vec::new(),
             paths: HashSet::new(),
             size: Some(0),
@@ -52,7 +52,11 @@ impl SavedLogs {
     }
 
     /// Opens the logs that the command line names.
-    pub fn open(paths: &[PathBuf], apiserver: Option<&str>, dating: Dating) -> Result<Self> {
+    pub fn open(
+        paths: &[PathBuf],
+        apiserver: Option<&str>,
+        time_defaults: TimeDefaults,
+    ) -> Result<Self> {
         let bundle = bundle::find(paths, apiserver)?;
         for message in &bundle.unreadable {
             warn!("{message}");
@@ -61,7 +65,7 @@ impl SavedLogs {
             let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
             bail!("{} holds no log file: check the path", names.join(", "));
         }
-        let mut logs = Self::new(dating);
+        let mut logs = Self::new(time_defaults);
         for source in name_apart(bundle.logs) {
             logs.add(source);
         }

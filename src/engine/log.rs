@@ -7,7 +7,7 @@ use crate::checkpoint::{Checkpoint, Cursor, Knowledge, Pending, PendingServer, S
 use crate::decode::{Decoder, Line};
 use crate::input::Input;
 use crate::model::{Identity, LogId, Sink};
-use crate::parse::{Calendar, Dating, Parser};
+use crate::parse::{Calendar, Parser, TimeDefaults};
 use crate::time::{ABANDONED, Nanos};
 
 pub struct Log {
@@ -65,7 +65,7 @@ impl Log {
     }
 
     /// Settles the year and zone to assume, once the log has any text.
-    pub(super) fn find_calendar(&mut self, dating: &Dating, now: Nanos) {
+    pub(super) fn find_calendar(&mut self, time_defaults: &TimeDefaults, now: Nanos) {
         if let Some(calendar) = &mut self.calendar {
             if self.has_caught_up {
                 calendar.advance(now);
@@ -77,9 +77,9 @@ impl Log {
             for stream in &mut self.streams.all {
                 stream.parser.resume(now);
             }
-            self.calendar = Some(dating.calendar(&[], now));
-        } else if let Some(beginning) = self.input.beginning(&Dating::shows_year, now) {
-            self.calendar = Some(dating.calendar(&beginning.text, beginning.modified));
+            self.calendar = Some(time_defaults.calendar(&[], now));
+        } else if let Some(beginning) = self.input.beginning(&TimeDefaults::shows_year, now) {
+            self.calendar = Some(time_defaults.calendar(&beginning.text, beginning.modified));
         }
     }
 

@@ -22,7 +22,7 @@ use crate::checkpoint::Checkpoint;
 use crate::input::{CHUNK_BYTES, Input};
 use crate::model::{Event, Identity, LogId, Record, Server, Sink};
 use crate::order::{Merger, Ordered, Turn};
-use crate::parse::Dating;
+use crate::parse::TimeDefaults;
 use crate::time::Nanos;
 
 /// A pass reads at most this much of one log, so that a backlog cannot keep the engine from
@@ -30,7 +30,7 @@ use crate::time::Nanos;
 const CHUNKS_PER_PASS: usize = 64;
 
 pub struct Engine {
-    dating: Dating,
+    time_defaults: TimeDefaults,
     logs: BTreeMap<LogId, Log>,
     next_id: LogId,
     /// The logs that this pass has still to read, the next first.
@@ -60,9 +60,9 @@ pub enum Unsaved {
 }
 
 impl Engine {
-    pub fn new(dating: Dating) -> Self {
+    pub fn new(time_defaults: TimeDefaults) -> Self {
         Self {
-            dating,
+            time_defaults,
             logs: BTreeMap::new(),
             next_id: 0,
             schedule: VecDeque::new(),
@@ -128,7 +128,7 @@ impl Engine {
         for &id in &self.schedule {
             let log = get_mut(&mut self.logs, id);
             log.input.poll(&mut claimed, now);
-            log.find_calendar(&self.dating, now);
+            log.find_calendar(&self.time_defaults, now);
             log.chunks = 0;
             log.is_at_end = false;
             let is_behind = holds_others(log, self.has_caught_up);

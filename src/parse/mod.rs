@@ -23,4 +23,4 @@ pub use calendar::Calendar;
 pub use events::Events;
 pub use parser::Parser;
 pub use time_clues::TimeClues;
-pub use time_defaults::{Dating, Revised};
+pub use time_defaults::{Revised, TimeDefaults};

@@ -15,7 +15,7 @@ use crate::time::{DAY, Nanos, SECOND, to_timestamp};
 
 /// `--timezone` and `--year`.
 #[derive(Clone, Debug)]
-pub struct Dating {
+pub struct TimeDefaults {
     pub zone: TimeZone,
     pub year: Option<i16>,
 }
@@ -31,7 +31,7 @@ pub struct Revised {
     pub is_zone_assumed: bool,
 }
 
-impl Dating {
+impl TimeDefaults {
     /// Whether a log that starts with `beginning` shows its own year.
     pub fn shows_year(beginning: &[u8]) -> bool {
         first_header_time(beginning).is_some()
@@ -135,9 +135,9 @@ mod tests {
         parse_rfc3339(time).unwrap()
     }
 
-    fn dating(zone: &str, year: Option<i16>) -> Dating {
+    fn time_defaults(zone: &str, year: Option<i16>) -> TimeDefaults {
         let zone = TimeZone::get(zone).unwrap();
-        Dating { zone, year }
+        TimeDefaults { zone, year }
     }
 
     /// Of a log with a hundred lines on the 19th of March, and nothing else to date them.
@@ -152,7 +152,7 @@ mod tests {
     fn a_header_comes_before_the_flag_and_the_flag_before_the_files_age() {
         let header = b"Trace[1]: \"Get\" (19-Mar-2020 08:00:00.000) (total time: 1ms):";
         let modified = at("2027-01-02T00:00:00Z");
-        let flagged = dating("UTC", Some(2024));
+        let flagged = time_defaults("UTC", Some(2024));
         assert_eq!(
             flagged.calendar(header, modified).year,
             Year::Near(at("2020-03-19T08:00:00Z"))
@@ -162,7 +162,7 @@ mod tests {
             Year::FirstBefore(at("2025-01-01T00:00:00Z") - 1)
         );
         assert_eq!(
-            dating("UTC", None).calendar(b"", modified).year,
+            time_defaults("UTC", None).calendar(b"", modified).year,
             Year::AllBefore(modified)
         );
     }
@@ -173,7 +173,7 @@ mod tests {
         other.days.insert(at("2020-03-19T00:00:00Z"), 1);
         other.days.insert(at("2037-08-01T00:00:00Z"), 5);
         other.offsets.insert(2 * HOUR, 1);
-        let calendar = dating("UTC", None).calendar(b"", at("2027-01-02T00:00:00Z"));
+        let calendar = time_defaults("UTC", None).calendar(b"", at("2027-01-02T00:00:00Z"));
         let revised = calendar.revise(&bare_klog(), &[&other]);
         assert_eq!(
             revised.calendar.year,
@@ -187,7 +187,8 @@ mod tests {
 
     #[test]
     fn a_zone_that_agrees_stays_and_what_nothing_shows_is_assumed() {
-        let calendar = dating("Europe/Paris", None).calendar(b"", at("2027-01-02T00:00:00Z"));
+        let calendar =
+            time_defaults("Europe/Paris", None).calendar(b"", at("2027-01-02T00:00:00Z"));
         let alone = calendar.revise(&bare_klog(), &[]);
         assert_eq!(
             (alone.assumed_year, alone.is_zone_assumed),

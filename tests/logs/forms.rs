@@ -1,7 +1,7 @@
 //! However a log was saved, it gives the same result.
 
 use apiserver_log_exporter::limits::RECORD_BYTES;
-use apiserver_log_exporter::parse::Dating;
+use apiserver_log_exporter::parse::TimeDefaults;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
@@ -345,11 +345,11 @@ fn an_export_over_the_limit_of_a_line_is_read_whole_across_restarts() {
         format!("{answer:#}\n{last}"),
     ] {
         let chunks: Vec<_> = export.as_bytes().chunks(999_983).collect();
-        let dating = Dating {
+        let time_defaults = TimeDefaults {
             zone: TimeZone::UTC,
             year: None,
         };
-        let output = read_chunks(&chunks, &dating, true);
+        let output = read_chunks(&chunks, &time_defaults, true);
         let by_server = output.by("slow_requests_total", &["apiserver"]);
         assert_eq!(by_server, sums([("p", requests as i32)]));
         assert_eq!(output.total("lines_total"), requests as f64 + 1.0);
@@ -558,7 +558,7 @@ fn a_restart_within_a_message_keeps_its_server() {
     let lines: Vec<_> = log.split_inclusive('\n').map(str::as_bytes).collect();
     let output = read_chunks(
         &lines,
-        &Dating {
+        &TimeDefaults {
             zone: TimeZone::UTC,
             year: None,
         },

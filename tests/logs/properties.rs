@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use apiserver_log_exporter::parse::Dating;
+use apiserver_log_exporter::parse::TimeDefaults;
 use fastrand::Rng;
 use jiff::tz::TimeZone;
 
@@ -50,7 +50,7 @@ fn any_split_of_the_bytes_gives_the_same_output_even_across_restarts() {
             read(&log),
             read_chunks(
                 &chunks,
-                &Dating {
+                &TimeDefaults {
                     zone: TimeZone::UTC,
                     year: None,
                 },

@@ -6,7 +6,7 @@ use apiserver_log_exporter::engine::{Coverage, Engine};
 use apiserver_log_exporter::metrics::exposition::{self, Format};
 use apiserver_log_exporter::metrics::{Snapshot, Totals};
 use apiserver_log_exporter::model::Identity;
-use apiserver_log_exporter::parse::Dating;
+use apiserver_log_exporter::parse::TimeDefaults;
 use apiserver_log_exporter::spans::Spans;
 use apiserver_log_exporter::time::{MILLI, Nanos, parse_rfc3339, to_timestamp};
 use apiserver_log_exporter::{checkpoint, state};
@@ -142,19 +142,19 @@ pub fn read(log: impl AsRef<[u8]>) -> Output {
 pub fn read_dated(log: impl AsRef<[u8]>, zone: TimeZone, year: Option<i16>) -> Output {
     read_chunks(
         &log.as_ref().chunks(128 << 10).collect::<Vec<_>>(),
-        &Dating { zone, year },
+        &TimeDefaults { zone, year },
         false,
     )
 }
 
 /// With `restarts`, all state passes through its stored form after each chunk.
-pub fn read_chunks(chunks: &[&[u8]], dating: &Dating, restarts: bool) -> Output {
+pub fn read_chunks(chunks: &[&[u8]], time_defaults: &TimeDefaults, restarts: bool) -> Output {
     let identity = Identity {
         name: "test".into(),
         ..Identity::default()
     };
     let mut sinks = (Totals::default(), Spans::new([].into()));
-    let mut engine = Engine::new(dating.clone());
+    let mut engine = Engine::new(time_defaults.clone());
     let input = Chunks::new(chunks, noon());
     let mut log = engine.add(identity.clone(), input.clone());
     engine.poll(noon());
@@ -175,7 +175,7 @@ pub fn read_chunks(chunks: &[&[u8]], dating: &Dating, restarts: bool) -> Output 
                 .checkpoint;
             input.restart();
             sinks.0 = Totals::default();
-            engine = Engine::new(dating.clone());
+            engine = Engine::new(time_defaults.clone());
             log = engine.add(identity.clone(), input.clone());
             engine.restore(log, &saved, &mut sinks);
             for (server, key) in engine.log(log).servers() {

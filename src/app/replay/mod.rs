@@ -38,8 +38,12 @@ impl Sink for Sinks {
 }
 
 pub fn run(flags: &Replay, destinations: Destinations) -> Result<()> {
-    let dating = flags.reading.dating(|| TimeZone::UTC);
-    let logs = SavedLogs::open(&flags.paths, flags.reading.apiserver.as_deref(), dating)?;
+    let time_defaults = flags.reading.time_defaults(|| TimeZone::UTC);
+    let logs = SavedLogs::open(
+        &flags.paths,
+        flags.reading.apiserver.as_deref(),
+        time_defaults,
+    )?;
 
     let create = |path: &Option<PathBuf>| {
         path.as_ref()

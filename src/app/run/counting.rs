@@ -15,7 +15,7 @@ use crate::engine::Log;
 use crate::input::{FollowedPipe, Pump, Source};
 use crate::limits::SOURCES;
 use crate::model::{Identity, LogId};
-use crate::parse::Dating;
+use crate::parse::TimeDefaults;
 use crate::state::{Reader, Store};
 use crate::time::{HOUR, Nanos};
 
@@ -46,13 +46,13 @@ impl Counting {
     pub fn new(
         shared: Arc<Shared>,
         store: Store,
-        dating: Dating,
+        time_defaults: TimeDefaults,
         pipe_spans: Option<PipeSpans>,
     ) -> Self {
         Self {
             follower: Follower::new(
                 Reader::Metrics,
-                dating,
+                time_defaults,
                 shared.health.metrics_reader.clone(),
             ),
             shared,

@@ -11,7 +11,7 @@ use crate::engine::{Engine, Log, Unsaved};
 use crate::input::{FollowedFiles, Source};
 use crate::metrics::ReaderHealth;
 use crate::model::{LogId, Sink};
-use crate::parse::Dating;
+use crate::parse::TimeDefaults;
 use crate::state::Reader;
 use crate::time::{Nanos, SECOND};
 
@@ -31,9 +31,9 @@ pub struct FollowedLog {
 }
 
 impl Follower {
-    pub fn new(reader: Reader, dating: Dating, health: ReaderHealth) -> Self {
+    pub fn new(reader: Reader, time_defaults: TimeDefaults, health: ReaderHealth) -> Self {
         Self {
-            engine: Engine::new(dating),
+            engine: Engine::new(time_defaults),
             logs: BTreeMap::new(),
             reader,
             health,

@@ -22,7 +22,7 @@ use crate::input::Pump;
 use crate::input::bundle::SavedSource;
 use crate::limits::PIPE_HISTORY_BYTES;
 use crate::model::Identity;
-use crate::parse::Dating;
+use crate::parse::TimeDefaults;
 use crate::report::{Report, page};
 use crate::summary::Summary;
 use crate::time;
@@ -40,7 +40,7 @@ const NICENESS: i32 = 10;
 pub struct PageSources {
     pub shared: Arc<Shared>,
     pub pipes: Vec<(Identity, Arc<Pump>)>,
-    pub dating: Dating,
+    pub time_defaults: TimeDefaults,
     /// The zone in which times are shown.
     pub zone: TimeZone,
 }
@@ -132,7 +132,7 @@ impl PageSources {
     fn build(&self) -> Result<Page> {
         let now = time::now();
         let mut summary = Summary::default();
-        let mut logs = SavedLogs::new(self.dating.clone());
+        let mut logs = SavedLogs::new(self.time_defaults.clone());
         let sources = self.shared.sources.lock().clone();
         if sources.len() > MANY_LOGS {
             summary.economize();

@@ -64,7 +64,7 @@ pub fn run(flags: &Run, destinations: Destinations) -> Result<()> {
         health.state_save_failures.clone(),
         health.state_resets.clone(),
     );
-    let dating = flags.reading.dating(TimeZone::system);
+    let time_defaults = flags.reading.time_defaults(TimeZone::system);
     let search = search(flags);
     let attributes = destinations.attributes;
 
@@ -74,7 +74,12 @@ pub fn run(flags: &Run, destinations: Destinations) -> Result<()> {
         spans: Spans::new(attributes.clone()),
         queue: queue.clone(),
     });
-    let mut counting = Counting::new(shared.clone(), store.clone(), dating.clone(), pipe_spans);
+    let mut counting = Counting::new(
+        shared.clone(),
+        store.clone(),
+        time_defaults.clone(),
+        pipe_spans,
+    );
     let pipes = start_pipes(&search, flags.ui_address.is_some(), &shared);
     let has_pipes = !pipes.is_empty();
     for (identity, pump) in &pipes {
@@ -94,7 +99,7 @@ pub fn run(flags: &Run, destinations: Destinations) -> Result<()> {
         let reader = SpanReader::new(
             sender,
             shared.clone(),
-            dating.clone(),
+            time_defaults.clone(),
             attributes.clone(),
             queue,
         );
@@ -120,7 +125,7 @@ pub fn run(flags: &Run, destinations: Destinations) -> Result<()> {
     let sources = PageSources {
         shared: shared.clone(),
         pipes,
-        dating,
+        time_defaults,
         zone: flags.reading.timezone.clone().unwrap_or(TimeZone::UTC),
     };
     listeners.serve(&shared, sources)?;

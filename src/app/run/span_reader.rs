@@ -13,7 +13,7 @@ use super::shared::{ClaimedSource, Shared};
 use super::span_queue::SpanQueue;
 use crate::app::destinations::Attributes;
 use crate::otlp::{Pause, Sender};
-use crate::parse::Dating;
+use crate::parse::TimeDefaults;
 use crate::spans::{Batch, Spans};
 use crate::state::Reader;
 use crate::time::{self, Nanos};
@@ -47,12 +47,16 @@ impl SpanReader {
     pub fn new(
         sender: Sender,
         shared: Arc<Shared>,
-        dating: Dating,
+        time_defaults: TimeDefaults,
         attributes: Attributes,
         queue: Arc<SpanQueue>,
     ) -> Self {
         let logs = Logs {
-            follower: Follower::new(Reader::Spans, dating, shared.health.spans_reader.clone()),
+            follower: Follower::new(
+                Reader::Spans,
+                time_defaults,
+                shared.health.spans_reader.clone(),
+            ),
             shared,
             sources: Arc::default(),
             discarded: Spans::new(attributes.clone()),

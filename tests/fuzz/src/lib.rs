@@ -2,11 +2,11 @@
 
 use apiserver_log_exporter::decode::Lines;
 use apiserver_log_exporter::metrics::Totals;
-use apiserver_log_exporter::time::{DAY, FOREVER, Nanos};
 use apiserver_log_exporter::model::{Fact, Identity, Server, Sink};
-use apiserver_log_exporter::parse::Dating;
+use apiserver_log_exporter::parse::TimeDefaults;
 use apiserver_log_exporter::pipeline::Pipeline;
 use apiserver_log_exporter::spans::{Batch, Spans, Versions};
+use apiserver_log_exporter::time::{DAY, FOREVER, Nanos};
 
 struct Invariants;
 
@@ -37,7 +37,7 @@ impl Sink for Invariants {
 }
 
 pub fn read(log: &[u8], chunk: usize) {
-    let calendar = Dating {
+    let calendar = TimeDefaults {
         zone: jiff::tz::TimeZone::UTC,
         year: None,
     }
