@@ -7,9 +7,9 @@ use std::{fs, io};
 use glob::Pattern;
 use walkdir::{DirEntry, WalkDir};
 
-use super::layouts;
 use super::names::{self, Layout, file_name, in_canonical_folder, is_glob, without_extensions};
 use super::source::Source;
+use super::{audit_logs, layouts};
 use crate::model::Identity;
 use crate::text::printable;
 use crate::text::programs::is_foreign;
@@ -47,8 +47,10 @@ pub fn discover(arguments: &[PathBuf], apiserver: Option<&str>) -> Discovery {
     }
     let mut sources: Vec<_> = search.sources.into_values().collect();
     name_apart(&mut sources);
-    for source in &mut sources {
-        source.identity.given = apiserver.map(str::to_owned);
+    let mut identities: Vec<_> = sources.iter_mut().map(|log| &mut log.identity).collect();
+    audit_logs::name_after_servers(&mut identities);
+    for identity in identities {
+        identity.given = apiserver.map(str::to_owned);
     }
     // Of two sources that lead to one file, the first reads it. That should be the one with the
     // file's own name.
@@ -287,8 +289,38 @@ mod tests {
 
     #[test]
     fn logs_of_one_name_are_told_apart_by_their_folders() {
-        let files = ["a/api.log", "a/api.log.1", "b/api.log", "b/audit.log"];
-        assert_eq!(names_of(&search(&files, "")), ["a/api", "b/api", "audit"]);
+        let files = ["a/api.log", "a/api.log.1", "b/api.log", "b/other.log"];
+        assert_eq!(names_of(&search(&files, "")), ["a/api", "b/api", "other"]);
+    }
+
+    #[test]
+    fn audit_log_takes_the_name_of_the_only_server_nearest_to_it() {
+        let pod = "log/pods/kube-system_api-cp_1/kube-apiserver/0.log";
+        for (files, names) in [
+            (
+                &["a/api.log", "a/audit.log", "b/api.log", "b/audit/audit.log"][..],
+                &["a/api", "a/api", "b/api", "b/api"][..],
+            ),
+            (
+                &["log/audit/kube-audit.log", "log/messages", pod],
+                &["api-cp", "messages", "api-cp"],
+            ),
+            // With two servers, or two audit logs, it is not clear.
+            (&["a.log", "audit.log", "b.log"], &["a", "audit", "b"]),
+            (
+                &["a/audit.log", "api.log", "b/audit.log"],
+                &["a/audit", "api", "b/audit"],
+            ),
+        ] {
+            assert_eq!(names_of(&search(files, "")), names);
+        }
+    }
+
+    #[test]
+    fn other_layouts_give_the_host_but_change_no_label() {
+        let found = search(&["cp/kubernetes-logs/ns/api-exited.log"], "");
+        assert_eq!(names_of(&found), ["api-exited"]);
+        assert_eq!(found.sources[0].identity.host, "cp");
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Finds logs, and reads each of their bytes once. Every kind of input is an [`Input`].
 
+mod audit_logs;
 pub mod bundle;
 mod compression;
 mod discover;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::PathBuf;
 
+use super::crictl::Inspections;
 use super::findings::{ContentId, FoundFile};
 use super::source::SavedSource;
 use crate::input::layouts::{self, Place};
@@ -18,7 +19,9 @@ struct Placed {
 /// The logs are sorted by path.
 pub fn into_logs(files: Vec<FoundFile>) -> Vec<SavedSource> {
     let mut by_log = BTreeMap::<PathBuf, Vec<Placed>>::new();
-    for file in each_once(files) {
+    let inspections = Inspections::among(&files);
+    for mut file in each_once(files) {
+        inspections.name_pod(&mut file.place);
         by_log.entry(file.place.log.clone()).or_default().push(file);
     }
     let mut logs: Vec<_> = by_log.into_values().filter_map(into_log).collect();

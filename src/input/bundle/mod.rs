@@ -6,6 +6,7 @@
 
 mod budget;
 mod copy;
+mod crictl;
 mod file;
 mod findings;
 mod group;

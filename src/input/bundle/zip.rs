@@ -6,8 +6,7 @@ use std::path::PathBuf;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use zip::read::{ZipFile, read_zipfile_from_stream};
-use zip::result::ZipError;
-use zip::{ExtraField, ZipArchive};
+use zip::{ExtraField, SUPPORTED_COMPRESSION_METHODS, ZipArchive};
 
 use super::budget::Budget;
 use super::file::from_seconds;
@@ -53,9 +52,6 @@ fn read_by_directory(
                 continue;
             }
             Err(_) if is_encrypted => "it is encrypted: unpack the archive with `unzip`".into(),
-            Err(ZipError::CompressionMethodNotSupported(_)) => {
-                "its compression is not supported: unpack the archive with `7z x`".into()
-            }
             Err(error) => error.to_string(),
         };
         visit(Member {
@@ -89,9 +85,12 @@ fn visit_file(
     let size = file.size();
     let is_folder = file.is_dir();
     let is_symlink = file.is_symlink();
+    let is_supported = SUPPORTED_COMPRESSION_METHODS.contains(&file.compression());
     let mut reader = budget.spending(file);
     let body = if is_folder {
         Body::Other
+    } else if !is_supported {
+        Body::Unreadable("its compression is not supported: unpack the archive with `7z x`".into())
     } else if is_symlink {
         let target = io::read_to_string(reader.by_ref().take(NAME_BYTES as u64));
         Body::Symlink(target.unwrap_or_default().into())

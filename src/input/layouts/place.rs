@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::input::names::Age;
 use crate::model::{Identity, Pod};
+use crate::text::printable;
 
 pub struct Place {
     pub identity: Identity,
@@ -55,10 +56,21 @@ impl Parts<'_> {
 impl Place {
     /// `root` is the folder that holds the layout.
     pub fn set_pod(&mut self, pod: Pod, root: &Path) {
-        self.identity.name.clone_from(&pod.name);
+        self.identity.name = printable(&pod.name).into_owned();
         self.identity.program.clone_from(&pod.container);
         self.identity.root = root.into();
         self.identity.pod = Some(pod);
+    }
+
+    /// For a command's output in a sosreport. Its root is that of the report's `var/log/pods`.
+    pub fn set_sosreport_pod(&mut self, pod: Pod) {
+        let mut folders = self.log.ancestors();
+        let commands = folders.find(|folder| folder.ends_with("sos_commands"));
+        let root = match commands {
+            Some(commands) => commands.with_file_name("var/log"),
+            None => self.log.with_file_name(""),
+        };
+        self.set_pod(pod, &root);
     }
 
     /// Takes the program from the name of a systemd unit.

@@ -126,10 +126,6 @@ pub fn rancher(parts: &Parts<'_>, place: &mut Place) -> bool {
 /// sosreport names an output after its command, with `_` for each space and `=`:
 /// `sos_commands/…/kubectl_--namespace_NAMESPACE_logs_POD_-c_CONTAINER`.
 pub fn sosreport(parts: &Parts<'_>, place: &mut Place) -> bool {
-    let mut outwards = parts.folders.iter().rev();
-    let Some(levels) = outwards.position(|&name| name == "sos_commands") else {
-        return false;
-    };
     let words: Vec<_> = parts.base.split('_').collect();
     let after = |wanted: &[&str]| {
         let pair = words.windows(2).find(|pair| wanted.contains(&pair[0]));
@@ -141,7 +137,6 @@ pub fn sosreport(parts: &Parts<'_>, place: &mut Place) -> bool {
         return false;
     }
     let pod = Pod::new(after(&["--namespace", "-n"]), name, after(&["-c"]));
-    // The same root as that of the report's `var/log/pods`.
-    place.set_pod(pod, &parts.above(levels + 1).join("var/log"));
+    place.set_sosreport_pod(pod);
     true
 }

@@ -1,0 +1,3 @@
+//! Saved logs as users bring them: in bundles and archives.
+
+mod archives;
