@@ -4,18 +4,23 @@ use std::path::Path;
 
 use super::names::file_name;
 use crate::model::Identity;
-use crate::text::programs::is_foreign;
+use crate::text::programs::Program;
 
 /// Gives each audit log the name of the one apiserver whose log is nearest to it in the folder
 /// tree, unless another audit log is in the folder that holds both.
 pub fn name_after_servers(identities: &mut [&mut Identity]) {
-    let (audit_logs, others): (Vec<_>, Vec<_>) =
-        identities.iter_mut().partition(|log| is_audit_log(log));
-    let servers: Vec<&Identity> = others
-        .into_iter()
-        .map(|log| &**log)
-        .filter(|log| !is_foreign(&log.program))
-        .collect();
+    let mut audit_logs = Vec::new();
+    let mut servers: Vec<&Identity> = Vec::new();
+    for log in identities {
+        if Program::of(&log.program).is_foreign() {
+            continue;
+        }
+        if is_audit_log(log) {
+            audit_logs.push(log);
+        } else {
+            servers.push(log);
+        }
+    }
     let paths: Vec<_> = audit_logs.iter().map(|log| log.path.clone()).collect();
     for audit_log in audit_logs {
         let Some((folder, server)) = nearest_server(&audit_log.path, &servers) else {

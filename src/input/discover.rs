@@ -12,7 +12,7 @@ use super::source::Source;
 use super::{audit_logs, layouts};
 use crate::model::Identity;
 use crate::text::printable;
-use crate::text::programs::is_foreign;
+use crate::text::programs::Program;
 
 /// Where kubeadm, kind, RKE2, Talos, OpenShift, hosted control planes, kOps and k3s under OpenRC
 /// put the log.
@@ -217,7 +217,7 @@ fn is_wanted(entry: &DirEntry) -> bool {
     match names::pod_of(&log.folder, &log.base) {
         Some((_, Layout::Kubelet)) if entry.depth() == 1 => true,
         Some((pod, _)) => matches!(&*pod.container, "kube-apiserver" | "apiserver"),
-        None => !is_foreign(&log.base),
+        None => !Program::of(&log.base).is_foreign(),
     }
 }
 

@@ -76,6 +76,16 @@ fn zip(files: &Files<'_>) -> Vec<u8> {
     zip_with(CompressionMethod::Deflated, files)
 }
 
+/// As Go writes it: each member's size comes after its text.
+fn streamed_zip(files: &Files<'_>) -> Vec<u8> {
+    let mut writer = ZipWriter::new_stream(Vec::new());
+    for &(name, bytes) in files {
+        writer.start_file(name, SimpleFileOptions::DEFAULT).unwrap();
+        writer.write_all(bytes).unwrap();
+    }
+    writer.finish().unwrap().into_inner()
+}
+
 struct Folder {
     path: PathBuf,
     _guard: TempDir,
@@ -239,7 +249,12 @@ fn line_that_a_rotation_cuts_is_joined() {
 fn archive_that_is_cut_short_gives_what_it_holds() {
     let long: String = (0..20_000).map(|number| format!("{number}\n")).collect();
     let files: &Files<'_> = &[("a.log", b"whole\n"), ("b.log", long.as_bytes())];
-    for archive in [tar(files), gzip(&tar(files)), zip(files)] {
+    for archive in [
+        tar(files),
+        gzip(&tar(files)),
+        zip(files),
+        streamed_zip(files),
+    ] {
         let found = find_in(&archive[..archive.len() / 2]);
         assert_one_message(&found, "archive could not be read to its end");
         assert_eq!(read(&found.logs[0]), ["0 whole"]);

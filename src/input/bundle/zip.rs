@@ -1,11 +1,13 @@
 //! Lists the members of a zip archive.
 
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
-use zip::read::{ZipFile, read_zipfile_from_stream};
+use zip::read::{
+    ZipFile, ZipReadOptions, read_zipfile_from_stream, read_zipfile_from_stream_with_options,
+};
 use zip::{ExtraField, SUPPORTED_COMPRESSION_METHODS, ZipArchive};
 
 use super::budget::Budget;
@@ -13,6 +15,8 @@ use super::file::from_seconds;
 use super::member::{Body, Member, NAME_BYTES, Stop, Visitor};
 use crate::time::Nanos;
 
+const MEMBER_SIGNATURE: [u8; 4] = *b"PK\x03\x04";
+const DESCRIPTOR_SIGNATURE: [u8; 4] = *b"PK\x07\x08";
 /// Every Office document is a zip archive with this member.
 const OFFICE_MEMBER: &str = "[Content_Types].xml";
 
@@ -65,14 +69,41 @@ fn read_by_directory(
 
 /// The directory is at the end, so an archive that is cut short has only its members' own headers.
 fn read_from_start(
-    mut reader: impl Read,
+    mut reader: impl BufRead + Seek,
     budget: &Budget,
     visit: &mut Visitor<'_>,
 ) -> Result<(), Stop> {
-    while let Ok(Some(file)) = read_zipfile_from_stream(&mut reader) {
+    while let Some(start) = find(&mut reader, MEMBER_SIGNATURE)? {
+        reader.seek(SeekFrom::Start(start))?;
+        if let Ok(Some(file)) = read_zipfile_from_stream(&mut reader) {
+            visit_file(file, budget, visit)?;
+            continue;
+        }
+        // A writer that cannot seek puts a member's size and checksum in a descriptor after it.
+        let end = find(&mut reader, DESCRIPTOR_SIGNATURE)?.unwrap_or(u64::MAX);
+        reader.seek(SeekFrom::Start(start))?;
+        let mut member = reader.by_ref().take(end - start);
+        let options = ZipReadOptions::new()
+            .override_compressed_size(end - start)
+            .ignore_crc32(true);
+        let Ok(Some(file)) = read_zipfile_from_stream_with_options(&mut member, options) else {
+            break;
+        };
         visit_file(file, budget, visit)?;
     }
     Err(io::Error::other("it is cut short, or its list of members is damaged").into())
+}
+
+/// Reads on past the next such signature, and returns where that starts.
+fn find(reader: &mut (impl BufRead + Seek), signature: [u8; 4]) -> io::Result<Option<u64>> {
+    let mut latest = [0; 4];
+    for byte in reader.by_ref().bytes() {
+        latest = [latest[1], latest[2], latest[3], byte?];
+        if latest == signature {
+            return Ok(Some(reader.stream_position()? - signature.len() as u64));
+        }
+    }
+    Ok(None)
 }
 
 fn visit_file(

@@ -13,7 +13,7 @@ use self::place::{Order, Parts, Stage};
 use super::names::{file_name, split_rotation, without_extensions};
 use crate::model::Identity;
 use crate::text::printable;
-use crate::text::programs::is_foreign;
+use crate::text::programs::Program;
 
 /// Each fills in the place and returns true if the path is of its layout. The first that does wins.
 const LAYOUTS: [fn(&Parts<'_>, &mut Place) -> bool; 12] = [
@@ -68,7 +68,7 @@ pub fn place(path: &Path, has_dump_header: bool) -> Place {
         }
     }
     let identity = &mut place.identity;
-    if identity.program.is_empty() && names_a_program(&identity.name) {
+    if identity.program.is_empty() && Program::of(&identity.name) != Program::Unfamiliar {
         identity.program.clone_from(&identity.name);
     }
     for text in [
@@ -79,10 +79,6 @@ pub fn place(path: &Path, has_dump_header: bool) -> Place {
         *text = printable(text).into_owned();
     }
     place
-}
-
-fn names_a_program(name: &str) -> bool {
-    is_foreign(name) || name.contains("apiserver") || name.starts_with("k3s")
 }
 
 #[cfg(test)]
