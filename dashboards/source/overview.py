@@ -272,7 +272,25 @@ def problems() -> list[list[Panel]]:
                     query(total("severity", rate(log("lines_total"))), "{{severity}}"),
                 )
             ),
-        ]
+        ],
+        [
+            listing(
+                "Why the apiserver ended",
+                "Exits in the time range. The reason stopped is an orderly shutdown, and"
+                " killed a run that logged no end. The report quotes the last lines.",
+                "short",
+                ranked("apiserver, reason", events(log("exits_total"))),
+                columns="apiserver, reason, Exits",
+            ),
+            listing(
+                "Lost leases",
+                "In the time range, by controllers that share the apiserver's log, as in"
+                " k3s and MicroK8s.",
+                "short",
+                ranked("apiserver, program", events(log("leases_lost_total"))),
+                columns="apiserver, program, Lost",
+            ),
+        ],
     ]
 
 

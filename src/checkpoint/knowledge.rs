@@ -6,6 +6,7 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::ServerKey;
+use super::process::Process;
 use crate::time::Nanos;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,6 +18,7 @@ pub struct Knowledge {
     pub clock: Clock,
     pub crds: Crds,
     pub tracing: Tracing,
+    pub process: Process,
     /// The resources that the server has served, and that may therefore be labels.
     pub resources: BTreeSet<CompactString>,
 }

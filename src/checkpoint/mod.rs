@@ -8,6 +8,7 @@ pub mod base64;
 mod cursor;
 mod knowledge;
 mod pending;
+mod process;
 mod totals;
 
 use compact_str::CompactString;
@@ -20,6 +21,7 @@ pub use pending::{
     JsonValue, OpenBlock, OrphanLines, Pending, PendingServer, PrettyJson, Quoting, RecentFailure,
     SeparateCall, SlowRate, SplitRecord, StallGroup, Stalls, UnpairedEvent,
 };
+pub use process::{HeldExit, Phase, Process, StepFailure};
 pub use totals::{Exemplar, Metric, Series, Totals};
 
 /// One reader's place in one log, and all that it has worked out up to there.

@@ -139,6 +139,16 @@ families! {
         "Starts of the apiserver.";
     LastStart: "last_start_timestamp_seconds", Timestamp, [], 1,
         "Log time of the apiserver's last start.";
+    Exits: "exits_total", Counter, [reason], 64,
+        "Ends of the apiserver's process, each once. The reason stopped is an orderly shutdown, and killed a run that logged no end.";
+    LastExit: "last_exit_timestamp_seconds", Timestamp, [reason], 64,
+        "Log time of the last exit for that reason.";
+    FailedStarts: "failed_starts_total", Counter, [], 1,
+        "Exits before the apiserver was ready, other than orderly stops. Many come before it logs a start.";
+    ConsecutiveExits: "consecutive_exits", Gauge, [reason], 64,
+        "Exits in a row, other than orderly stops, under the reason of the last. No series once the apiserver has recovered.";
+    LeasesLost: "leases_lost_total", Counter, [program], 32,
+        "Leader leases lost by controllers that share the apiserver's log, as in k3s and MicroK8s.";
     Info: "apiserver_info", Gauge, [version], 64,
         "1 for the version of the apiserver's last start.";
     TracesEnabled: "traces_enabled", Gauge, [], 1,
@@ -166,7 +176,7 @@ impl Family {
     pub fn is_knowledge(self) -> bool {
         matches!(
             self,
-            Self::Crds | Self::CrdsComplete | Self::Info | Self::TracesEnabled
+            Self::ConsecutiveExits | Self::Crds | Self::CrdsComplete | Self::Info | Self::TracesEnabled
         )
     }
 }

@@ -10,7 +10,7 @@ use super::series_map::{AtCap, SeriesMap};
 use super::stored;
 use crate::checkpoint::Metric;
 use crate::model::{
-    Cause, Fact, Flaw, Ids, ItemKind, Request, Role, Server, Severity, Trace, Verb, WebhookFailure,
+    Cause, Exit, ExitReason, ExitStreak, Fact, Flaw, Ids, ItemKind, Request, Role, Server, Severity, Trace, Verb, WebhookFailure,
 };
 use crate::parse;
 use crate::time::Nanos;
@@ -199,6 +199,9 @@ impl ServerTotals {
                 self.stamp(LastStart, &[], time);
                 self.version(version, time);
             }
+            Fact::Exit(exit) => self.exit(exit, time),
+            Fact::ExitStreak(streak) => self.exit_streak(streak, time),
+            Fact::LeaseLost { program } => self.count(LeasesLost, &[program], time),
             Fact::Version(version) => self.version(version, time),
             Fact::TracesEnabled(is_enabled) => {
                 self.series(TracesEnabled, &[], time)
@@ -244,11 +247,33 @@ impl ServerTotals {
     }
 
     fn version(&mut self, version: &str, time: Nanos) {
-        for row in &mut self.maps[Info as usize].rows {
+        self.clear(Info);
+        self.series(Info, &[version], time).set(Some(1));
+    }
+
+    fn exit(&mut self, exit: &Exit, time: Nanos) {
+        let labels = [exit.reason.label()];
+        self.count(Exits, &labels, time);
+        self.stamp(LastExit, &labels, time);
+        if exit.is_failed_start {
+            self.count(FailedStarts, &[], time);
+        }
+    }
+
+    fn exit_streak(&mut self, streak: ExitStreak, time: Nanos) {
+        self.clear(ConsecutiveExits);
+        if streak.count > 0 {
+            self.series(ConsecutiveExits, &[streak.reason.label()], time)
+                .set(Some(streak.count.into()));
+        }
+    }
+
+    /// Takes away every series of a gauge.
+    fn clear(&mut self, family: Family) {
+        for row in &mut self.maps[family as usize].rows {
             row.series.set(None);
             row.is_dirty = true;
         }
-        self.series(Info, &[version], time).set(Some(1));
     }
 
     /// Starts the series that every apiserver's own log has. An audit log alone has none of them.
@@ -276,6 +301,10 @@ impl ServerTotals {
             time,
         );
         self.start_at_zero(Starts, &[], time);
+        self.start_at_zero(FailedStarts, &[], time);
+        for reason in ExitReason::ALL {
+            self.start_at_zero(Exits, &[reason.label()], time);
+        }
         self.start_at_zero(CrdsComplete, &[], time);
     }
 

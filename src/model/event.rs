@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Ids, Severity, labels};
+use super::{Block, Ids, Lifecycle, Severity, labels};
 use crate::time::{Nanos, SLOW};
 
 labels!(Admission { Mutating = "mutating", Validating = "validating" });
@@ -94,6 +94,10 @@ pub enum Event<'a> {
         minor: u16,
     },
     Serving,
+    #[serde(borrow)]
+    Lifecycle(Lifecycle<'a>),
+    /// The line that will report this problem second tells of something harmless.
+    FalseAlarm(&'a str),
     /// One of `parse::problems()`, by its label.
     Problem(&'a str, Reporter),
     Request(Request<'a>),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Conversion, Flaw, Ids, Request, Server, Severity, WebhookFailure};
+use super::{Block, Conversion, Exit, ExitStreak, Flaw, Ids, Request, Server, Severity, WebhookFailure};
 use crate::time::Nanos;
 
 super::labels!(
@@ -42,6 +42,12 @@ pub enum Fact<'a> {
     /// The version of a start that was read before the exporter's own restart.
     Version(&'a str),
     Serving,
+    Exit(&'a Exit),
+    /// The streak has grown, or has ended and has a count of 0.
+    ExitStreak(ExitStreak),
+    LeaseLost {
+        program: &'a str,
+    },
     /// `None` where the log does not show it.
     TracesEnabled(Option<bool>),
     /// One of `parse::problems()`, by its label.

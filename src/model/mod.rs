@@ -5,6 +5,7 @@ mod event;
 mod fact;
 mod identity;
 mod ids;
+mod lifecycle;
 mod problem;
 mod record;
 mod server;
@@ -17,6 +18,7 @@ pub use event::{
 pub use fact::{Cause, Fact, Sink, SlowRequest, Stall, Trace};
 pub use identity::{Identity, Pod};
 pub use ids::Ids;
+pub use lifecycle::{Exit, ExitLine, ExitReason, ExitStreak, Lifecycle, Printer, StartupStep};
 pub use problem::{Explanation, Gravity, Problem};
 pub use record::{AuditEvent, EnvelopeTime, KlogTime, Message, Origin, Record, Severity, Stamp};
 pub use server::{LogId, Server};

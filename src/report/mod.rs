@@ -6,6 +6,7 @@
 mod blind_spots;
 mod clock;
 mod document;
+mod exit_reasons;
 mod findings;
 pub mod page;
 pub mod terminal;

@@ -24,7 +24,9 @@ pub const TEXT_BYTES: usize = 400;
 pub const RECENT_REQUESTS: usize = 512;
 /// How long a request counts as recent. A stall is known within seconds of its victims.
 pub const RECENT_DURATION: Nanos = 2 * MINUTE;
-/// The last starts of one apiserver.
+/// The last starts of one apiserver, and its last exits.
 pub const STARTS: usize = 50;
+/// Programs that have lost a lease in the log of one apiserver.
+pub const LEASE_HOLDERS: usize = 32;
 /// CRD groups of one apiserver.
 pub const CRD_GROUPS: usize = 200;

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use compact_str::CompactString;
 
 use super::bounds::CRD_GROUPS;
+use super::exits::ExitHistory;
 use super::rows::{Slow, Stalled};
 use super::server::ServerSummary;
 use super::stall::KeptStall;
@@ -14,7 +15,7 @@ use super::state::CrdCounts;
 use super::table::{Named, OTHER, total};
 use super::tables::{Tables, Traffic, Webhooks};
 use super::timeline::Layer;
-use super::values::{Period, Seen};
+use super::values::{Period, Seen, Time};
 use super::window::Window;
 use super::work::Work;
 use crate::limits::LABEL_BYTES;
@@ -30,6 +31,8 @@ pub struct FinishedSummary {
     pub window: Window,
     /// The period of the records in the window.
     pub period: Option<Period>,
+    /// The present, if the logs are still being written.
+    pub live_at: Option<Time>,
     pub apiservers: Vec<Apiserver>,
     /// The longest first, as are `requests` and `other_traces`.
     pub stalls: Vec<KeptStall>,
@@ -110,6 +113,7 @@ pub struct Apiserver {
     pub restarts: u64,
     /// The oldest first.
     pub last_starts: Vec<Start>,
+    pub exits: ExitHistory,
     pub traffic: Option<Traffic>,
 }
 
@@ -160,6 +164,7 @@ impl Apiserver {
             starts: totals.starts,
             restarts: totals.starts.count - u64::from(has_opening_start),
             last_starts: starts.into_oldest_first(),
+            exits: totals.exits,
             traffic,
         }
     }

@@ -10,6 +10,7 @@
 mod bounds;
 mod context;
 mod events;
+mod exits;
 mod finished;
 mod longest;
 mod roster;
@@ -27,6 +28,7 @@ mod values;
 mod window;
 mod work;
 
+pub use exits::{BRIEF_RUN, ExitHistory, Exits};
 pub use finished::{Apiserver, CrdGroup, Crds, FinishedSummary, Flaws, LeftOut};
 pub use rows::{Conversions, Failures, Row, Served, Slow, Stalled};
 pub use sink::Summary;

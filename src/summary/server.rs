@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use compact_str::CompactString;
 
 use super::context::Rank;
+use super::exits::ExitHistory;
 use super::rows::{Row, Stalled};
 use super::stall::RecentRequests;
 use super::starts::StartHistory;
@@ -36,6 +37,7 @@ pub struct ServerTotals {
     pub lines: [Seen; Severity::ALL.len()],
     pub other_traces: Seen,
     pub starts: Seen,
+    pub exits: ExitHistory,
     pub stalls: BTreeMap<Cause, Stalled>,
     pub problems: BTreeMap<CompactString, Seen>,
 }
@@ -82,6 +84,7 @@ impl ServerSummary {
             Fact::SharedStall(stall) => totals.stalls.entry(stall.cause).or_default().shared += 1,
             Fact::Problem(problem) => *totals.problems.entry(problem.into()).or_default() += once,
             Fact::Start { .. } => totals.starts += once,
+            Fact::Exit(_) | Fact::Serving | Fact::LeaseLost { .. } => totals.exits.accept(time, fact),
             _ => {}
         }
     }
@@ -111,6 +114,7 @@ impl ServerTotals {
         }
         self.other_traces += other.other_traces;
         self.starts += other.starts;
+        self.exits.merge(other.exits);
         for (cause, stalled) in other.stalls {
             self.stalls.entry(cause).or_default().merge(&stalled);
         }

@@ -9,7 +9,7 @@ use super::server::ServerSummary;
 use super::tables::Tables;
 use super::timeline::{Grid, Lane};
 use super::values::Seen;
-use crate::model::{Conversion, ConversionOrigin, Fact, Request};
+use crate::model::{Conversion, ConversionOrigin, ExitReason, Fact, Request};
 use crate::time::Nanos;
 
 /// Each part knows an apiserver by its index in the summary's roster.
@@ -60,6 +60,10 @@ impl SharedParts {
                 self.marks.add(context, Lane::Crd, group);
             }
             Fact::Problem(problem) => self.marks.add(context, Lane::Problem, problem),
+            Fact::Exit(exit) if exit.reason != ExitReason::Stopped => {
+                let name = format_compact!("exit: {}", exit.reason.label());
+                self.marks.add(context, Lane::Problem, &name);
+            }
             _ => {}
         }
     }

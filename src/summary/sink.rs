@@ -8,7 +8,7 @@ use super::roster::Roster;
 use super::server::ServerSummary;
 use super::shared::SharedParts;
 use super::timeline::Lane;
-use super::values::Period;
+use super::values::{Period, Time};
 use super::window::Window;
 use crate::model::{Fact, Server, Sink};
 use crate::time::Nanos;
@@ -18,6 +18,7 @@ use crate::time::Nanos;
 #[derive(Default)]
 pub struct Summary {
     window: Window,
+    live_at: Option<Time>,
     roster: Roster,
     servers: Vec<ServerSummary>,
     /// The position in `servers` of the last server that had each [`Server::id`]. An id is used
@@ -36,6 +37,11 @@ impl Summary {
             window,
             ..Self::default()
         }
+    }
+
+    /// Notes that the logs are still being written, and hold all that was logged up to `now`.
+    pub fn set_live(&mut self, now: Nanos) {
+        self.live_at = Some(Time(now));
     }
 
     /// Keeps fewer single events, to save memory. Totals stay the same.
@@ -75,6 +81,7 @@ impl Summary {
                 None => self.servers.push(server),
             }
         }
+        self.live_at = self.live_at.max(other.live_at);
         self.flaws.merge(&other.flaws);
         self.skipped_lines += other.skipped_lines;
         self.remarks.extend(other.remarks);
@@ -153,6 +160,7 @@ impl Summary {
         let periods = apiservers.iter().map(|apiserver| apiserver.period);
         FinishedSummary {
             window: self.window,
+            live_at: self.live_at,
             period: periods.fold(None, Period::union),
             apiservers,
             stalls: events.stalls,

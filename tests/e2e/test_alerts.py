@@ -24,8 +24,8 @@ CAUSED = {
 }
 # The scenario comes close to their thresholds, so its seed and timing decide.
 BORDERLINE = {"ApiserverRequestsFailing", "ApiserverSlowRequestsSurging"}
-# Problems that the scenario does not stage have no timestamp series.
-UNSTAGED = re.compile(r'problem="(etcd_no_space|panic)"')
+# Problems that the scenario does not stage have no timestamp series, nor has a crash loop.
+UNSTAGED = re.compile(r'problem="(etcd_no_space|panic)"|consecutive_exits')
 
 
 @pytest.mark.parametrize("name", EXPRESSIONS)

@@ -20,6 +20,7 @@ RANGE_SECONDS = 600
 UNCAUSED = re.compile(
     r"exporter_(\w+_blocks|oversized|unrecognized|series_folded|lost_files|unreadable|state_"
     r"|spans_lost|spans_rejected|export_failures)"
+    r"|leases_lost_total"
     r"|unless on \(apiserver\) apiserver_log_crds_complete"
 )
 # Above zero only if a scrape happens to meet a write.

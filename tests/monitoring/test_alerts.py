@@ -47,6 +47,13 @@ def stalls(seconds: str, latest: str) -> Series:
     }
 
 
+def exits(in_a_row: str, latest: str) -> Series:
+    return {
+        log("consecutive_exits", reason="etcd_tls"): in_a_row,
+        log("last_exit_timestamp_seconds", reason="etcd_tls"): latest,
+    }
+
+
 def requests(source: str = "audit", **per_second: float) -> Series:
     """Steady traffic; each keyword is a client and a code, such as helm_200."""
     series = {}
@@ -122,6 +129,15 @@ CASES = [
     Case("ApiserverProblemPersisting", "a problem once", {problem("handler_timeout"): FIRST_EVENT},
          quiet_at=[5, 20, 21]),
 
+    *(Case("ApiserverCrashLooping", when, exits(in_a_row, latest), quiet_at=quiet_at, fires_at=fires_at,
+           labels=SERVER | {"reason": "etcd_tls"},
+           says="api has exited 2 times in a row, last for the reason etcd_tls.")
+      for when, in_a_row, latest, quiet_at, fires_at in [
+          ("a second failed start, then a good one", "_x3 1 1 2 2 stale", "_x3 170 170 290x20", [4, 7], [5, 6]),
+          ("an exporter that starts in the middle of it", "_x5 2x20", "_x5 100x20", [4, 12], [5, 11]),
+          ("lines that have no time", "1x4 2x20", "-9000x25", [4, 16], [5, 13]),
+      ]),
+    Case("ApiserverCrashLooping", "one exit", exits("_x5 1x20", FIRST_EVENT), quiet_at=[5, 6]),
     Case("ApiserverRestarted", "a restart", {LAST_START: "-9000x4 290x30"},
          quiet_at=[4, 15], fires_at=[5], labels=SERVER, says="api started in the last 10 minutes."),
     Case("ApiserverRestartingOften", "three restarts", {LAST_START: "-9000x4 290x4 590x4 890x30"},

@@ -31,6 +31,7 @@ def history(instance: str) -> dict[str, float]:
         log("slow_request_seconds_total", instance, cause="storage"): 50_000,
         log("stall_duration_seconds_sum", instance, cause="storage"): 700,
         log("crd_registrations_total", instance, group="a.example", version="v1"): 4000,
+        log("consecutive_exits", instance, reason="panic"): 40,
         log("lines_total", instance, severity="error"): 90_000,
         log("exporter_unrecognized_lines_total", instance): 50,
         log(
@@ -52,6 +53,7 @@ def timestamps(instance: str) -> list[str]:
     problems = ("etcd_no_space", "etcd_timeout", "panic", "token_expired")
     return [
         log("last_start_timestamp_seconds", instance),
+        log("last_exit_timestamp_seconds", instance, reason="panic"),
         log("stall_last_timestamp_seconds", instance, cause="storage"),
         log(failure, instance, webhook="policy", outcome="failed_open"),
         log(failure, instance, webhook="policy", outcome="failed_closed"),
@@ -122,6 +124,7 @@ def test_nothing_fires(scenario: str) -> None:
 def test_the_same_counts_fire_when_they_come_live() -> None:
     live = Life("a", 0, [0] * 60 + [minute / 60 for minute in range(60)])
     fired = "LeaseUpdatesSlow SlowRequestsSurging CRDChurn RequestsFailing ClientThrottled ClientFlooding"
+    fired += " CrashLooping"
     samples = {f'{{alertname="Apiserver{name}"}}': 1.0 for name in fired.split()}
     check = promtool.query_gives(EVER_FIRED, END, samples)
     promtool.unit_test(series_of([live]), promql_expr_test=[check])

@@ -1,7 +1,7 @@
 //! Seeded facts of every kind. Times and durations come from few values, so that ties are common.
 
 use apiserver_log_exporter::model::{
-    Block, Cause, Conversion, ConversionOrigin, Fact, Flaw, Ids, Item, ItemKind, Outcome, Reason,
+    Block, Cause, Conversion, ConversionOrigin, Exit, ExitReason, Fact, Flaw, Ids, Item, ItemKind, Outcome, Reason,
     Request, RequestLog, Role, Severity, Slice, SlowRequest, Stall, Trace, Verb, WebhookFailure,
 };
 use apiserver_log_exporter::time::{MILLI, Nanos, SECOND};
@@ -29,6 +29,7 @@ enum Kind {
     Stall { victims: Vec<Ids> },
     Request,
     WebhookFailure,
+    Exit,
     Small,
 }
 
@@ -46,6 +47,7 @@ pub fn random_log(rng: &mut Rng, shape: Shape) -> Vec<Entry> {
             },
             7..9 => Kind::Request,
             9..11 => Kind::WebhookFailure,
+            11 => Kind::Exit,
             _ => Kind::Small,
         };
         if let Kind::Trace = kind {
@@ -73,6 +75,13 @@ impl Entry {
         let start = self.time - any(rng, &[600, 700, 900]) * MILLI;
         match &self.kind {
             Kind::Trace => self.trace(rng, start, out),
+            Kind::Exit => out(&Fact::Exit(&Exit {
+                reason: any(rng, ExitReason::ALL),
+                is_failed_start: rng.bool(),
+                line: Some(self.name.clone()),
+                failure: None,
+                uptime: Some(self.time),
+            })),
             Kind::Stall { victims } => self.stall(rng, start, victims, out),
             Kind::Request => self.request(rng, start, out),
             Kind::WebhookFailure => {
@@ -165,7 +174,7 @@ impl Entry {
 
     fn small_fact(&self, rng: &mut Rng) -> Fact<'_> {
         let group = &self.name;
-        match rng.u8(..10) {
+        match rng.u8(..11) {
             0 => Fact::Line(any(rng, Severity::ALL)),
             1 => Fact::Start {
                 version: any(rng, &["v1.30.2", "v1.34.3"]),
@@ -183,6 +192,7 @@ impl Entry {
             },
             7 => Fact::Problem(any(rng, &["panic", "etcd_timeout", "tls_handshake"])),
             8 => Fact::Flaw(any(rng, &[Flaw::CutBlock, Flaw::UnrecognizedLine])),
+            9 => Fact::LeaseLost { program: group },
             _ => Fact::ConversionFailure(Conversion {
                 group,
                 kind: "Cat",

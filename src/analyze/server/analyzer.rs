@@ -4,6 +4,7 @@ use super::causes::{self, Causes};
 use super::crds::Crds;
 use super::deduplicator::Deduplicator;
 use super::failures::Failures;
+use super::process::Process;
 use super::resources::Resources;
 use super::stalls::Stalls;
 use super::tracing::Tracing;
@@ -26,6 +27,7 @@ pub struct ServerAnalyzer {
     crds: Crds,
     deduplicator: Deduplicator,
     failures: Failures,
+    process: Process,
     resources: Resources,
     stalls: Stalls,
     tracing: Tracing,
@@ -41,6 +43,7 @@ impl ServerAnalyzer {
             crds: Crds::restore(&knowledge.crds),
             deduplicator: Deduplicator::restore(correlation.unpaired_events),
             failures: Failures::restore(correlation.webhook_failures),
+            process: Process::restore(knowledge.process.clone()),
             resources: Resources::restore(&knowledge.resources),
             stalls: Stalls::restore(correlation.stalls),
             tracing: Tracing::restore(knowledge.tracing.clone()),
@@ -52,6 +55,7 @@ impl ServerAnalyzer {
     pub fn save(&self, knowledge: &mut Knowledge) -> Correlation {
         knowledge.crds = self.crds.save();
         knowledge.tracing = self.tracing.save();
+        knowledge.process = self.process.save();
         knowledge.resources = self.resources.save();
         Correlation {
             now: self.now,
@@ -65,6 +69,7 @@ impl ServerAnalyzer {
     /// Repeats what is known, for sinks that start empty after a restore.
     pub fn announce(&self, out: &mut impl FnMut(&Fact<'_>)) {
         self.crds.announce(out);
+        self.process.announce(out);
         if let Some(is_enabled) = self.tracing.is_enabled() {
             out(&Fact::TracesEnabled(Some(is_enabled)));
         }
@@ -88,6 +93,7 @@ impl ServerAnalyzer {
         match event {
             Event::Line(severity) => {
                 self.now = time;
+                self.process.record(time);
                 self.advance(0, out);
                 out(time, &Fact::Line(severity));
             }
@@ -105,13 +111,20 @@ impl ServerAnalyzer {
             }
             Event::Verbosity(level) => self.tracing.verbosity(level),
             Event::Start { version, minor } => {
-                emit(&Fact::Start { version });
+                self.process.version(time, out);
+                out(time, &Fact::Start { version });
                 self.tracing.start(minor);
-                self.crds.start(minor, &mut emit);
+                self.crds.start(minor, &mut |fact| out(time, fact));
             }
             Event::Serving => {
                 self.crds.serving(time);
-                emit(&Fact::Serving);
+                self.process.serving(time, out);
+                out(time, &Fact::Serving);
+            }
+            Event::Lifecycle(event) => self.process.event(time, event, out),
+            Event::FalseAlarm(problem) => {
+                // It pairs with the line to come, which therefore is not counted.
+                self.deduplicator.is_new(problem, Reporter::First, time);
             }
             Event::Problem(problem, reporter) => {
                 if self.deduplicator.is_new(problem, reporter, time) {
@@ -129,6 +142,7 @@ impl ServerAnalyzer {
             .advance(now, quiet, &mut |stall| out(stall.end, &Fact::Stall(stall)));
         self.crds.advance(now + quiet, &mut |fact| out(now, fact));
         self.tracing.advance(now, quiet);
+        self.process.advance(now, quiet, out);
     }
 
     fn report_tracing(

@@ -6,6 +6,7 @@ mod client;
 mod crds;
 mod deduplicator;
 mod failures;
+mod process;
 mod resources;
 mod stalls;
 #[cfg(test)]

@@ -131,6 +131,7 @@ impl PageSources {
     fn build(&self) -> Result<Page> {
         let now = time::now();
         let mut summary = Summary::default();
+        summary.set_live(now);
         let mut logs = SavedLogs::new(self.dating.clone());
         let sources = self.shared.sources.lock().clone();
         if sources.len() > MANY_LOGS {

@@ -1,5 +1,6 @@
 //! The wording of kube-apiserver's own log.
 
 mod errors;
+pub mod lifecycle;
 pub mod lines;
 pub mod trace;

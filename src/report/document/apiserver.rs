@@ -6,7 +6,7 @@ use compact_str::CompactString;
 use serde::{Serialize, Serializer};
 
 use super::rows::{Conversions, CrdGroup, Failures, Named, Served, Slow, Stalled, Timed, named};
-use crate::model::{Cause, RequestLog, Severity};
+use crate::model::{Cause, ExitReason, RequestLog, Severity};
 use crate::parse;
 use crate::summary::{self, Duration, Period, Seen, Time};
 
@@ -31,12 +31,15 @@ pub struct Apiserver<'a> {
     starts: Seen,
     restarts: u64,
     last_starts: Vec<Start<'a>>,
+    exits: Vec<Exits<'a>>,
+    lost_leases: &'a BTreeMap<CompactString, Seen>,
     traffic: Option<Traffic<'a>>,
 }
 
 impl<'a> From<&'a summary::Apiserver> for Apiserver<'a> {
     fn from(apiserver: &'a summary::Apiserver) -> Self {
         let stalls = apiserver.stalls.iter();
+        let exits = apiserver.exits.select(|_| true);
         Self {
             name: &apiserver.name,
             version: apiserver.version.as_deref(),
@@ -56,6 +59,8 @@ impl<'a> From<&'a summary::Apiserver> for Apiserver<'a> {
             starts: apiserver.starts,
             restarts: apiserver.restarts,
             last_starts: apiserver.last_starts.iter().map(Start::from).collect(),
+            exits: exits.into_iter().map(Exits::from).collect(),
+            lost_leases: &apiserver.exits.lost_leases,
             traffic: apiserver.traffic.as_ref().map(Traffic::from),
         }
     }
@@ -118,6 +123,28 @@ impl<'a> From<&'a summary::Start> for Start<'a> {
             time: start.time,
             version: &start.version,
             seconds_to_serve: start.duration_to_serve,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Exits<'a> {
+    reason: ExitReason,
+    is_failed_start: bool,
+    #[serde(flatten)]
+    seen: Seen,
+    line: Option<&'a str>,
+    failure: Option<&'a str>,
+}
+
+impl<'a> From<&'a summary::Exits> for Exits<'a> {
+    fn from(exits: &'a summary::Exits) -> Self {
+        Self {
+            reason: exits.last.reason,
+            is_failed_start: exits.last.is_failed_start,
+            seen: exits.seen,
+            line: exits.last.line.as_deref(),
+            failure: exits.last.failure.as_deref(),
         }
     }
 }

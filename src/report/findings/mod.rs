@@ -6,15 +6,18 @@
 
 mod conversions;
 mod etcd_errors;
-mod fatal;
+mod exits;
 mod finding;
 mod flooding_client;
 mod leader_election;
+mod lease_lost;
 mod problem;
 mod restarts;
 mod server_errors;
+mod silence;
 mod slow_requests;
 mod stalls;
+mod stops;
 mod subject;
 mod throttling;
 mod traces_off;
@@ -36,13 +39,18 @@ use crate::summary::FinishedSummary;
 /// more often the root of the others. Problems that have no place here come last.
 const RULES: &[Rule] = &[
     Rule::Problem("etcd_no_space"),
+    Rule::Function(exits::failed_starts),
     Rule::Problem("panic"),
-    Rule::Function(fatal::find),
+    Rule::Function(exits::fatal),
+    Rule::Function(exits::crashes),
     Rule::Function(stalls::of_storage),
     Rule::Function(stalls::of_unknown_cause),
     Rule::Function(etcd_errors::find),
     Rule::Function(webhook_failures::failed_closed),
+    Rule::Function(lease_lost::find),
+    Rule::Function(stops::find),
     Rule::Function(restarts::find),
+    Rule::Function(silence::find),
     Rule::Function(flooding_client::find),
     Rule::Function(leader_election::find),
     Rule::Function(server_errors::find),

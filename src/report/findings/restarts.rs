@@ -3,9 +3,11 @@
 use super::finding::{Finding, Level};
 use super::subject::Subject;
 use super::wording::NAMED;
+use crate::model::ExitReason::{self, Stopped};
 use crate::report::clock::Clock;
+use crate::report::exit_reasons::meaning;
 use crate::report::words::times;
-use crate::summary::{Period, Start};
+use crate::summary::{ExitHistory, Period, Start};
 
 const CRASH_LOOP_RESTARTS: u64 = 3;
 
@@ -23,14 +25,41 @@ pub fn find(subject: &Subject<'_>) -> Option<Finding> {
     let first_described = first_restart.max(starts.len().saturating_sub(NAMED));
     let described = first_described..starts.len();
 
-    let level = Level::critical_or_warning(restarts >= CRASH_LOOP_RESTARTS);
+    let exits = &subject.apiserver.exits;
+    let listed = first_restart..starts.len();
+    let orderly = listed.filter(|&index| exit_before(starts, index, exits) == Some(Stopped));
+    let unlisted = restarts.saturating_sub(starts.len() as u64);
+    let others = restarts - orderly.count() as u64 - unlisted.min(stop_count(exits));
+    let level = match others {
+        0 => Level::Notice,
+        _ => Level::critical_or_warning(others >= CRASH_LOOP_RESTARTS),
+    };
+    let evidence = described.map(|index| {
+        let start = describe(starts, index, subject.clock);
+        match exit_before(starts, index, exits) {
+            Some(reason) => format!("{start} The run before ended as {}.", meaning(reason)),
+            None => start,
+        }
+    });
     let title = format!("The apiserver restarted {}", times(restarts));
     let finding = Finding::new("restarts", level, title)
-        .evidence(described.map(|index| describe(starts, index, subject.clock)))
+        .evidence(evidence)
         .check(CHECK)
         .period(Some(period))
         .weight(restarts);
     Some(finding)
+}
+
+/// How the last run before this start ended.
+fn exit_before(starts: &[Start], index: usize, exits: &ExitHistory) -> Option<ExitReason> {
+    let (&time, &reason) = exits.recent.range(..=starts[index].time).next_back()?;
+    let is_since_last_start = starts[..index].last().is_none_or(|last| last.time < time);
+    is_since_last_start.then_some(reason)
+}
+
+fn stop_count(exits: &ExitHistory) -> u64 {
+    let stops = exits.select(|exit| exit.reason == Stopped);
+    stops.iter().map(|stops| stops.seen.count).sum()
 }
 
 fn describe(starts: &[Start], index: usize, clock: &Clock) -> String {

@@ -22,6 +22,11 @@ impl<'a> Subject<'a> {
         })
     }
 
+    /// The summary of all apiservers.
+    pub fn summary(&self) -> &'a FinishedSummary {
+        self.summary
+    }
+
     /// Its listed requests, the slowest first.
     pub fn requests(&self) -> impl Iterator<Item = &'a Work> {
         let requests = self.summary.requests.iter();

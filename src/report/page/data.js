@@ -16,6 +16,7 @@
  *   stalls: Record<string, Timed>, problems: Record<string, Seen>,
  *   webhooks: {failed_closed: Failures[], failed_open: Failures[], slow_calls: (Named & Timed)[]},
  *   crds: {count: number | null, is_complete: boolean, groups: (Named & {count: number | null, registrations: Seen})[]},
+ *   exits: {reason: string, is_failed_start: boolean, count: number, last: string, line: string | null}[],
  *   last_starts: {time: string, version: string, seconds_to_serve: number | null}[],
  *   traffic: Served & {log: string, clients: (Named & Served)[], resources: (Named & Served)[]} | null,
  * }} Apiserver

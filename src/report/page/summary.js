@@ -246,6 +246,19 @@ function writeServerEvents() {
     ],
   );
   addTable(
+    "Exits",
+    rowsOfAll(
+      (server) => server.exits,
+      (exits) => Date.parse(exits.last),
+    ),
+    [
+      ["Reason", "", (exits) => (exits.is_failed_start ? `${exits.reason}, at its start` : exits.reason)],
+      ["Times", "number", (exits) => number(exits.count)],
+      ["Last", "", (exits) => moment(exits.last)],
+      ["Last line", "", (exits) => exits.line ?? ""],
+    ],
+  );
+  addTable(
     "Starts",
     rowsOfAll(
       (server) => server.last_starts,

@@ -9,6 +9,7 @@ mod etcd;
 mod health;
 mod httplog;
 mod kind;
+mod lifecycle;
 mod panics;
 mod patterns;
 mod start;
@@ -23,6 +24,7 @@ use crate::time::Nanos;
 /// A line belongs to the first kind that knows it. Reports list problems in this order too.
 const KINDS: &[LineKind] = &[
     httplog::KIND,
+    lifecycle::KIND,
     admission::KIND,
     crd::KIND,
     start::KIND,

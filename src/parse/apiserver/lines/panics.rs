@@ -1,7 +1,6 @@
 //! Panics, both those that a handler recovers from and those that end the process.
 
 use super::kind::{Emit, LineKind};
-use super::patterns::{Patterns, Rule};
 use super::timeouts::HANDLER_TIMEOUT;
 use crate::model::{Event, Explanation, Gravity, Message, Problem, Reporter};
 use crate::time::Nanos;
@@ -22,26 +21,37 @@ const PANIC: Problem = Problem {
     }),
 };
 
-static CRASH_HANDLER: Patterns = Patterns::for_errors(
-    &["runtime.go", "panic.go"],
-    &[
-        // The apiserver panics on purpose to abort a response.
-        Rule::noise("abort Handler"),
-        Rule::first(
-            &HANDLER_TIMEOUT,
-            "killing connection/stream because serving request timed out",
-        ),
-        Rule::first(&PANIC, r#"^"?Observed a panic"#),
-    ],
-);
-
-static REQUEST_FILTER: Patterns = Patterns::for_errors(
-    &["wrap.go"],
-    &[Rule::second(&PANIC, r#"^"?apiserver panic'd"#)],
-);
+/// Up to 1.17 the apiserver panics on purpose with this, to abort a response that has timed out.
+const TIMED_OUT: &str = "killing connection/stream because serving request timed out";
+/// The same, for a response that a proxy gives up.
+const ABORTED: &str = "abort Handler";
 
 fn read(message: &Message<'_>, _time: Nanos, emit: Emit<'_>) -> bool {
-    CRASH_HANDLER.read(message, emit) || REQUEST_FILTER.read(message, emit)
+    if !message.may_be_error() {
+        return false;
+    }
+    // From 1.31 the crash handler logs under the name of the file that panicked.
+    let text = message.text.trim_start_matches('"');
+    let reporter = if text.starts_with("Observed a panic") {
+        Reporter::First
+    } else if text.starts_with("apiserver panic'd") {
+        Reporter::Second
+    } else {
+        return false;
+    };
+    let is_timeout = text.contains(TIMED_OUT);
+    if !is_timeout && !text.contains(ABORTED) {
+        emit(Event::Problem(PANIC.label, reporter));
+        return true;
+    }
+    if is_timeout {
+        emit(Event::Problem(HANDLER_TIMEOUT.label, reporter));
+    }
+    // The request filter's line follows, and mostly does not say what the panic was.
+    if reporter == Reporter::First {
+        emit(Event::FalseAlarm(PANIC.label));
+    }
+    true
 }
 
 /// The event of the Go runtime's last words. The crash handler may have logged the panic before.
@@ -51,18 +61,25 @@ pub fn crash() -> Event<'static> {
 
 #[cfg(test)]
 mod tests {
-    use super::KIND;
+    use super::{KIND, TIMED_OUT};
 
     #[test]
     fn a_panic_on_purpose_is_no_panic() {
         let observed =
-            |what: &str| KIND.problems_of("runtime.go", &format!("Observed a panic: {what}"));
-        assert_eq!(observed("nil map"), ["panic First"]);
-        assert!(observed("net/http: abort Handler").is_empty());
+            |what: &str| KIND.events_of_error("runtime.go", &format!("Observed a panic: {what}"));
+        let false_alarm = r#"FalseAlarm("panic")"#;
+        assert_eq!(observed("nil map"), [r#"Problem("panic", First)"#]);
+        assert_eq!(observed("net/http: abort Handler"), [false_alarm]);
         assert_eq!(
-            observed("killing connection/stream because serving request timed out"),
-            ["handler_timeout First"]
+            observed(TIMED_OUT),
+            [r#"Problem("handler_timeout", First)"#, false_alarm]
         );
+    }
+
+    #[test]
+    fn the_crash_handler_may_log_from_any_file() {
+        let text = r#""Observed a panic" panic="nil map""#;
+        assert_eq!(KIND.problems_of("strategy.go", text), ["panic First"]);
     }
 
     #[test]

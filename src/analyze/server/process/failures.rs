@@ -1,0 +1,34 @@
+//! Finds the failure behind an exit whose own line says only that time ran out.
+
+use crate::checkpoint::StepFailure;
+use crate::model::{Exit, ExitLine, ExitReason, StartupStep};
+use crate::time::{Nanos, SECOND};
+
+/// A step is retried until its deadline, which is at most a minute. An older failure has passed.
+const RECENT: Nanos = 70 * SECOND;
+
+/// Keeps the last failure of each step.
+pub fn remember(failures: &mut Vec<StepFailure>, failure: StepFailure) {
+    failures.retain(|earlier| earlier.step != failure.step);
+    failures.push(failure);
+}
+
+pub fn explain(failures: &[StepFailure], time: Nanos, line: ExitLine<'_>) -> Exit {
+    let recent = |step: StartupStep| {
+        let mut all = failures.iter();
+        all.find(|failure| failure.step == step && (time - failure.time).abs() <= RECENT)
+    };
+    let failure = line.waited_for.and_then(recent);
+    let reason = match failure {
+        Some(_) if line.reason == ExitReason::PostStartHook => line.reason,
+        Some(failure) if failure.is_tls => ExitReason::EtcdTls,
+        Some(_) => ExitReason::EtcdUnreachable,
+        None => line.reason,
+    };
+    Exit {
+        reason,
+        line: Some(line.text.into_owned()),
+        failure: failure.map(|failure| failure.text.clone()),
+        ..Exit::default()
+    }
+}

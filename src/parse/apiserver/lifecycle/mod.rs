@@ -1,0 +1,14 @@
+//! The lines with which a process is stopped or dies, whoever prints them.
+
+mod failures;
+mod leases;
+mod messages;
+mod plain;
+mod reasons;
+mod records;
+mod supervisors;
+
+pub use failures::read as failure;
+pub use messages::read as message;
+pub use plain::crash;
+pub use records::{is_last_error, read_bystander, read_plain};

@@ -1,0 +1,195 @@
+//! Why a process ended, from the words of its last error.
+
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
+
+use crate::model::{ExitLine, ExitReason, Printer, StartupStep};
+use crate::text::redact;
+
+/// The first row that matches holds. An error wraps its cause, so the causes come before the
+/// words that only say which flag was being applied.
+const REASONS: &[(ExitReason, &str)] = &[
+    (ExitReason::LeaseLost, "leader ?election lost"),
+    (
+        ExitReason::OtherProgram,
+        concat!(
+            "^failed to run kubelet|^(kubelet|(kube-)?proxy|(kube-)?scheduler",
+            "|(kube-|cloud-)?controller[- ]manager|flannel|containerd|etcd) (exited|panic)",
+        ),
+    ),
+    (ExitReason::PostStartHook, r#"^PostStartHook ".*" failed"#),
+    (
+        ExitReason::InvalidConfiguration,
+        "unknown (shorthand )?flag|flag needs an argument|bad flag syntax|^invalid argument \"",
+    ),
+    (
+        ExitReason::CannotListen,
+        "failed to (create listener|listen on)|bind: ",
+    ),
+    (
+        ExitReason::UnreadableFile,
+        concat!(
+            "(open|stat|read|mkdir) .*: (no such file or directory|permission denied",
+            "|is a directory|not a directory|read-only file system)",
+        ),
+    ),
+    (
+        ExitReason::InvalidCertificate,
+        concat!(
+            "private key (type )?does not match|failed to find (any|certificate) PEM",
+            "|does not contain (a|any) valid RSA or ECDSA|no valid certificate|x509: malformed",
+            "|failed to parse private key|found a certificate rather than a key",
+        ),
+    ),
+    (
+        ExitReason::EtcdUnreachable,
+        concat!(
+            "storage factory|unable to create storage backend|error creating leases",
+            "|error waiting for etcd|failed to create REST storage.*deadline",
+        ),
+    ),
+    (
+        ExitReason::InvalidConfiguration,
+        concat!(
+            r#"(^|[\s\["'])--[a-z]|feature[- ]?gate|does not take any arguments"#,
+            "|is a required flag|admission[- ](control|plugin)|authorization[- ](mode|config)",
+            "|authentication config|encryption (provider )?config|audit policy|runtime-config",
+            "|egress selector|service-account-|service (cluster )?IP (range|family)",
+            "|emulat(ed|ion) version|unable to find suitable network address",
+        ),
+    ),
+];
+
+/// The post-start hooks that log why they keep failing, by a part of their names.
+const HOOKS: &[(&str, StartupStep)] = &[
+    ("ip-repair", StartupStep::ServiceAllocations),
+    ("bootstrap-controller", StartupStep::ServiceAllocations),
+    ("rbac/", StartupStep::Roles),
+    ("priority-classes", StartupStep::PriorityClasses),
+    ("priority-and-fairness", StartupStep::FlowControl),
+    ("crd-informer", StartupStep::Crds),
+];
+
+static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
+    RegexSetBuilder::new(REASONS.iter().map(|(_, pattern)| pattern))
+        .unicode(false)
+        .case_insensitive(true)
+        .build()
+        .expect("the patterns are valid")
+});
+
+/// Words that no program but an apiserver has in its last error, and those of the flag parser.
+static OWN_WORDS: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = concat!(
+        r#"unknown (shorthand )?flag|flag needs an argument|for "--[a-z-]+" flag|feature gate"#,
+        "|apiserver|service-account-|--etcd-|admission|authorization-mode|client CA file",
+        "|encryption provider|audit policy|--service-cluster-ip-range",
+    );
+    RegexBuilder::new(pattern)
+        .unicode(false)
+        .build()
+        .expect("the pattern is valid")
+});
+
+/// Describes the error with which a process ends.
+pub fn exit_line(printer: Printer, error: &str) -> ExitLine<'static> {
+    let text = redact(error.trim_ascii()).into_owned();
+    let reason = reason_of(&text);
+    ExitLine {
+        printer,
+        reason,
+        waited_for: waited_for(reason, &text),
+        text: text.into(),
+        is_ambiguous: false,
+    }
+}
+
+pub fn is_the_apiservers(error: &str) -> bool {
+    OWN_WORDS.is_match(error.as_bytes())
+}
+
+fn reason_of(error: &str) -> ExitReason {
+    let first = PATTERNS.matches(error.as_bytes()).into_iter().next();
+    first.map_or(ExitReason::Other, |row| REASONS[row].0)
+}
+
+fn waited_for(reason: ExitReason, error: &str) -> Option<StartupStep> {
+    match reason {
+        ExitReason::PostStartHook => {
+            let name = error.split('"').nth(1)?;
+            let (_, step) = HOOKS.iter().find(|(part, _)| name.contains(part))?;
+            Some(*step)
+        }
+        ExitReason::EtcdUnreachable => Some(StartupStep::Etcd),
+        // The etcd client gives up with these bare words after 20 s.
+        ExitReason::Other if error.ends_with("context deadline exceeded") => {
+            Some(StartupStep::Etcd)
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_has_the_reason_of_its_cause() {
+        for (error, reason) in [
+            ("unknown flag: --insecure-port", "invalid_configuration"),
+            ("unrecognized feature gate: Foo", "invalid_configuration"),
+            ("[--etcd-servers must be specified]", "invalid_configuration"),
+            (
+                r#"enable-admission-plugins plugin "Foo" is unknown"#,
+                "invalid_configuration",
+            ),
+            (
+                "failed to parse service-account-issuer-key-file: open /sa.key: permission denied",
+                "unreadable_file",
+            ),
+            (
+                "tls: private key does not match public key",
+                "invalid_certificate",
+            ),
+            (
+                "failed to create listener: listen tcp :6443: bind: address already in use",
+                "cannot_listen",
+            ),
+            (
+                "Error creating leases: error creating storage factory: context deadline exceeded",
+                "etcd_unreachable",
+            ),
+            (
+                r#"PostStartHook "rbac/bootstrap-roles" failed: timed out"#,
+                "post_start_hook",
+            ),
+            (
+                "Proxy exited open /proc/sys/a: no such file or directory",
+                "other_program",
+            ),
+            ("Leaderelection lost", "lease_lost"),
+            ("context deadline exceeded", "other"),
+        ] {
+            assert_eq!(reason_of(error).label(), reason, "{error}");
+        }
+    }
+
+    #[test]
+    fn a_line_that_only_gives_up_names_what_it_waited_for() {
+        let step = |error: &str| exit_line(Printer::Command, error).waited_for;
+        assert_eq!(step("context deadline exceeded"), Some(StartupStep::Etcd));
+        assert_eq!(
+            step(r#"PostStartHook "rbac/bootstrap-roles" failed: timed out"#),
+            Some(StartupStep::Roles)
+        );
+        assert_eq!(step(r#"PostStartHook "new" failed: timed out"#), None);
+        assert_eq!(step("unknown flag: --a"), None);
+    }
+
+    #[test]
+    fn the_quoted_error_holds_no_secret() {
+        let line = exit_line(Printer::Command, "bad URL https://me:hunter@etcd:2379");
+        assert_eq!(line.text, "bad URL https://[redacted]@etcd:2379");
+    }
+}
