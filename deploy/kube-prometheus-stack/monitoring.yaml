@@ -182,6 +182,27 @@ spec:
   
     - name: apiserver-log-server
       rules:
+        # The gauge comes from the log, so an exporter that starts in the middle of a loop fires at once.
+        # A line without any time, such as that of an unknown flag, shows as recent only by raising the gauge.
+        - alert: ApiserverCrashLooping
+          expr: |
+            max by (cluster, job, apiserver, reason) (
+              apiserver_log_consecutive_exits >= 2
+              and (
+                time() - apiserver_log_last_exit_timestamp_seconds < 600
+                or apiserver_log_consecutive_exits > min_over_time((
+                  apiserver_log_consecutive_exits
+                  unless on (cluster, job, instance) timestamp(process_start_time_seconds) - process_start_time_seconds < 60
+                )[10m:15s])
+              )
+            )
+          labels:
+            severity: critical
+          annotations:
+            summary: The apiserver cannot start, or keeps dying.
+            description: "{{ $labels.apiserver }} has exited {{ $value }} times in a row, last for the reason {{ $labels.reason }}."
+            runbook: docs/runbooks.md#apiservercrashlooping
+  
         - alert: ApiserverRestarted
           expr: |
             time() - max by (cluster, job, apiserver) (
