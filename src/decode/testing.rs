@@ -19,9 +19,9 @@ impl Records for Descriptions {
             Record::TraceLine(line) => line.to_owned(),
             Record::Audit(event) => format!("audit {} {}", event.id, event.stage),
             Record::Unsupported(advice) => format!("unsupported {advice}"),
-            Record::Crash => "crash".to_owned(),
+            Record::Crash(..) => "crash".to_owned(),
             Record::Oversized => "oversized".to_owned(),
-            Record::Unrecognized(line) => format!("unrecognized {line}"),
+            Record::Unrecognized(line, _) => format!("unrecognized {line}"),
         };
         let mut who = String::new();
         if origin.is_foreign {

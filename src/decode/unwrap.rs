@@ -93,14 +93,14 @@ impl<'a> Unwrapper<'a> {
     /// Decodes a line of the file, or reports it as unrecognized.
     pub fn file_line(&mut self, text: &str) {
         if !self.open(Layer::FileLine(text), &Envelope::NONE) {
-            self.unrecognized(text);
+            self.unrecognized(text, &Envelope::NONE);
         }
     }
 
     /// Decodes a line that an envelope held, or reports it as unrecognized.
     pub fn line(&mut self, text: &str, envelope: &Envelope<'_>) {
         if !self.open(Layer::Line(text), envelope) {
-            self.unrecognized(text);
+            self.unrecognized(text, envelope);
         }
     }
 
@@ -146,11 +146,11 @@ impl<'a> Unwrapper<'a> {
     }
 
     /// Reports a line that no form understood, unless it is only part of the record above it.
-    pub fn unrecognized(&mut self, line: &str) {
+    pub fn unrecognized(&mut self, line: &str, envelope: &Envelope<'_>) {
         let line = line.trim_ascii();
         if !self.memory.is_within_value && !is_filler(line) {
             self.out
-                .record(&Origin::UNNAMED, Record::Unrecognized(line));
+                .record(&Origin::UNNAMED, Record::Unrecognized(line, envelope.time));
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::checkpoint::ServerKey;
 use crate::decode::Records;
 use crate::limits::{LABEL_BYTES, SERVERS_PER_SOURCE};
 use crate::model::{Event, Identity, LogId, Origin, Pod, Record, Server};
-use crate::parse::{Calendar, Events, Parser};
+use crate::parse::{self, Calendar, Events, Parser};
 use crate::text::{clip, printable};
 use crate::time::Nanos;
 
@@ -142,16 +142,19 @@ impl<D: Downstream> Records for Router<'_, D> {
         }
         // journalctl puts its prefix only before the first line of a message.
         let goes_on = origin.name.is_empty()
-            && matches!(record, Record::TraceLine(_) | Record::Unrecognized(_));
+            && matches!(record, Record::TraceLine(_) | Record::Unrecognized(..));
         let origin = if origin.is_foreign && origin.is_pod {
             &Origin::UNNAMED
         } else {
             origin
         };
         match record {
-            Record::Unrecognized(line) => streams.coverage.add_unrecognized(line),
+            Record::Unrecognized(line, _) if parse::is_last_error(line) => {
+                streams.coverage.records += 1
+            }
+            Record::Unrecognized(line, _) => streams.coverage.add_unrecognized(line),
             Record::Unsupported(advice) => streams.coverage.add_unsupported(advice),
-            Record::Oversized | Record::Crash => {}
+            Record::Oversized | Record::Crash(..) => {}
             _ => streams.coverage.records += 1,
         }
         let current = streams.all.get(streams.current);

@@ -176,7 +176,11 @@ impl Family {
     pub fn is_knowledge(self) -> bool {
         matches!(
             self,
-            Self::ConsecutiveExits | Self::Crds | Self::CrdsComplete | Self::Info | Self::TracesEnabled
+            Self::ConsecutiveExits
+                | Self::Crds
+                | Self::CrdsComplete
+                | Self::Info
+                | Self::TracesEnabled
         )
     }
 }

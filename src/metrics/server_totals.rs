@@ -10,7 +10,8 @@ use super::series_map::{AtCap, SeriesMap};
 use super::stored;
 use crate::checkpoint::Metric;
 use crate::model::{
-    Cause, Exit, ExitReason, ExitStreak, Fact, Flaw, Ids, ItemKind, Request, Role, Server, Severity, Trace, Verb, WebhookFailure,
+    Cause, Exit, ExitReason, ExitStreak, Fact, Flaw, Ids, ItemKind, Request, Role, Server,
+    Severity, Trace, Verb, WebhookFailure,
 };
 use crate::parse;
 use crate::time::Nanos;

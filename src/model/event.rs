@@ -87,6 +87,8 @@ pub enum Event<'a> {
         group: &'a str,
         version: &'a str,
     },
+    /// A line that only the apiserver prints, just before its version.
+    Preamble,
     /// The `-v` flag of a start that is about to be logged.
     Verbosity(u8),
     Start {

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Conversion, Exit, ExitStreak, Flaw, Ids, Request, Server, Severity, WebhookFailure};
+use super::{
+    Block, Conversion, Exit, ExitStreak, Flaw, Ids, Request, Server, Severity, WebhookFailure,
+};
 use crate::time::Nanos;
 
 super::labels!(

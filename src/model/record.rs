@@ -13,12 +13,12 @@ pub enum Record<'a> {
     /// A line of a `Trace[…]` block that has no header of its own.
     TraceLine(&'a str),
     /// The first line that the Go runtime prints when the process dies.
-    Crash,
+    Crash(&'a str, EnvelopeTime<'a>),
     Audit(&'a AuditEvent<'a>),
     /// The next record was too long, and has lost its end.
     Oversized,
     /// A line of no known form.
-    Unrecognized(&'a str),
+    Unrecognized(&'a str, EnvelopeTime<'a>),
     /// Input of a format that is not read. The text names the format and the way to convert it.
     Unsupported(&'static str),
 }

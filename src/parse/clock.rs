@@ -197,7 +197,7 @@ fn last_occurrence(klog: KlogTime, latest: Civil) -> Option<Civil> {
         .find(|&local| local <= latest)
 }
 
-fn instant(time: EnvelopeTime<'_>) -> Option<Nanos> {
+pub(super) fn instant(time: EnvelopeTime<'_>) -> Option<Nanos> {
     match time {
         EnvelopeTime::Unknown => None,
         EnvelopeTime::Text(text) => parse_rfc3339(text),

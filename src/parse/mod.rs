@@ -15,6 +15,7 @@ mod route;
 mod structured;
 mod time_defaults;
 
+pub use apiserver::lifecycle::is_last_error;
 pub use apiserver::lines::problems;
 pub use calendar::Calendar;
 pub use events::Events;

@@ -1,13 +1,13 @@
 //! Hands each record to the code that knows its wording.
 
-use super::apiserver::lines;
 use super::apiserver::trace::{self, Blocks};
+use super::apiserver::{lifecycle, lines};
 use super::audit;
 use super::calendar::Calendar;
-use super::clock::{Clock, RecordClock};
+use super::clock::{Clock, RecordClock, instant};
 use super::events::Events;
 use crate::checkpoint;
-use crate::model::{Event, Flaw, Message, Record, Stamp};
+use crate::model::{Event, ExitReason, Flaw, Lifecycle, Message, Record, Stamp};
 use crate::time::Nanos;
 
 /// Parses the records of one server.
@@ -35,12 +35,27 @@ impl Parser {
             Record::Message(message) => self.message(message, calendar, out),
             Record::TraceLine(line) => self.trace(line, &Stamp::default(), calendar, out),
             Record::Audit(event) => audit::read(event, last_time, out),
-            Record::Crash => out.event(last_time, lines::crash()),
+            Record::Crash(text, time) => crash(text, instant(time).unwrap_or(last_time), out),
             Record::Oversized => out.event(last_time, Event::Flaw(Flaw::OversizedRecord)),
-            Record::Unrecognized(_) | Record::Unsupported(_) => {
-                out.event(last_time, Event::Flaw(Flaw::UnrecognizedLine))
+            Record::Unrecognized(line, time) => {
+                let time = instant(time).unwrap_or(last_time);
+                lifecycle::read_plain(line, |event| out.event(time, event));
             }
+            Record::Unsupported(_) => out.event(last_time, Event::Flaw(Flaw::UnrecognizedLine)),
         }
+    }
+
+    /// Takes a record of another program in the server's process, or of its supervisor. It is none
+    /// of the server's lines, but may tell how the process ended.
+    pub fn bystander(&mut self, record: &Record<'_>, calendar: &Calendar, out: &mut impl Events) {
+        lifecycle::read_bystander(record, |event| {
+            let time = match record {
+                Record::Message(message) => self.clock.read(&message.stamp, calendar),
+                Record::Unrecognized(_, time) => instant(*time).unwrap_or(self.clock.now(calendar)),
+                _ => self.clock.now(calendar),
+            };
+            out.event(time, Event::Lifecycle(event));
+        });
     }
 
     /// Nothing has been written for `quiet`.
@@ -50,6 +65,10 @@ impl Parser {
 
     fn message(&mut self, message: &Message<'_>, calendar: &Calendar, out: &mut impl Events) {
         let time = self.clock.read(&message.stamp, calendar);
+        // These lines are a controller's, whatever the log is called.
+        if lifecycle::lost_lease(message, |event| out.event(time, Event::Lifecycle(event))) {
+            return;
+        }
         self.blocks.interrupt(time, out);
         if trace::is_trace(message.text) {
             self.trace(message.text, &message.stamp, calendar, out);
@@ -72,6 +91,14 @@ impl Parser {
     }
 }
 
+fn crash(text: &str, time: Nanos, out: &mut impl Events) {
+    let line = lifecycle::crash(text);
+    if line.reason != ExitReason::Other {
+        out.event(time, lines::crash());
+    }
+    out.event(time, Event::Lifecycle(Lifecycle::Exit(line)));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -88,13 +115,14 @@ mod tests {
 
         let (clock, blocks) = parser.save();
         let mut parser = Parser::restore(clock, blocks);
-        parser.record(Record::Crash, &calendar, &mut out);
+        let crash = Record::Crash("panic: boom", Default::default());
+        parser.record(crash, &calendar, &mut out);
         let end = "Trace[7]: [900ms] [900ms] END";
         parser.record(Record::TraceLine(end), &calendar, &mut out);
 
         let time = parse_rfc3339("2026-06-15T12:00:00.9Z").unwrap();
-        assert_eq!(out.times, [time, time]);
-        assert_eq!(out.others, [r#"Problem("panic", Second)"#]);
+        assert_eq!(out.times, [time; 3]);
+        assert_eq!(out.others[0], r#"Problem("panic", Second)"#);
         assert_eq!(out.blocks.len(), 1);
     }
 }

@@ -84,7 +84,9 @@ impl ServerSummary {
             Fact::SharedStall(stall) => totals.stalls.entry(stall.cause).or_default().shared += 1,
             Fact::Problem(problem) => *totals.problems.entry(problem.into()).or_default() += once,
             Fact::Start { .. } => totals.starts += once,
-            Fact::Exit(_) | Fact::Serving | Fact::LeaseLost { .. } => totals.exits.accept(time, fact),
+            Fact::Exit(_) | Fact::Serving | Fact::LeaseLost { .. } => {
+                totals.exits.accept(time, fact)
+            }
             _ => {}
         }
     }

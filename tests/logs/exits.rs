@@ -16,12 +16,18 @@ fn command_failed(millis: i64, error: &str) -> String {
 }
 
 fn prefixed(prefix: &str, log: &str) -> String {
-    log.lines().map(|line| format!("{prefix}{line}\n")).collect()
+    log.lines()
+        .map(|line| format!("{prefix}{line}\n"))
+        .collect()
 }
 
 #[track_caller]
 fn assert_exits<const N: usize>(log: &str, wanted: [(&str, i32); N]) {
-    assert_eq!(read(log).by("exits_total", &["reason"]), sums(wanted), "{log}");
+    assert_eq!(
+        read(log).by("exits_total", &["reason"]),
+        sums(wanted),
+        "{log}"
+    );
 }
 
 #[test]

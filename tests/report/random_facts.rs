@@ -1,8 +1,9 @@
 //! Seeded facts of every kind. Times and durations come from few values, so that ties are common.
 
 use apiserver_log_exporter::model::{
-    Block, Cause, Conversion, ConversionOrigin, Exit, ExitReason, Fact, Flaw, Ids, Item, ItemKind, Outcome, Reason,
-    Request, RequestLog, Role, Severity, Slice, SlowRequest, Stall, Trace, Verb, WebhookFailure,
+    Block, Cause, Conversion, ConversionOrigin, Exit, ExitReason, Fact, Flaw, Ids, Item, ItemKind,
+    Outcome, Reason, Request, RequestLog, Role, Severity, Slice, SlowRequest, Stall, Trace, Verb,
+    WebhookFailure,
 };
 use apiserver_log_exporter::time::{MILLI, Nanos, SECOND};
 use fastrand::Rng;

@@ -109,6 +109,7 @@ impl ServerAnalyzer {
                 self.crds.registered(time);
                 emit(&Fact::CrdRegistered { group, version });
             }
+            Event::Preamble => self.process.launch(time, out),
             Event::Verbosity(level) => self.tracing.verbosity(level),
             Event::Start { version, minor } => {
                 self.process.version(time, out);

@@ -8,7 +8,9 @@ pub fn open(text: &str, envelope: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) 
     if !is_crash(text) {
         return false;
     }
-    unwrapper.out.record(&envelope.origin, Record::Crash);
+    unwrapper
+        .out
+        .record(&envelope.origin, Record::Crash(text, envelope.time));
     true
 }
 

@@ -59,7 +59,7 @@ fn read_row(row: &str, envelope: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) {
     // Another table, or text of another form, may follow in the same file.
     for line in row.lines() {
         if !unwrapper.open(Layer::Line(line), envelope) && !header(line, envelope, unwrapper) {
-            unwrapper.unrecognized(line);
+            unwrapper.unrecognized(line, envelope);
         }
     }
 }

@@ -124,7 +124,7 @@ fn read_value(text: &str, envelope: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>
             .out
             .record(&envelope.origin, Record::Unsupported(NO_MESSAGE));
     } else {
-        unwrapper.unrecognized(text);
+        unwrapper.unrecognized(text, envelope);
     }
 }
 

@@ -60,7 +60,7 @@ fn read_elements(
         let is_understood = index == first || (index > first && is_read(element, unwrapper));
         // The stream leaves `null` for a damaged entry, which it has reported.
         if !is_understood && element != "null" {
-            unwrapper.unrecognized(element);
+            unwrapper.unrecognized(element, envelope);
         }
     }
     true

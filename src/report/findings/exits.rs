@@ -64,7 +64,9 @@ fn describe(
         let until = clock.time(earlier.last_time);
         let why = meaning(earlier.last.reason);
         let lines = quote(&earlier.last).join(" ");
-        evidence.push(format!("Before that, {count} up to {until}, {why}. {lines}"));
+        evidence.push(format!(
+            "Before that, {count} up to {until}, {why}. {lines}"
+        ));
     }
     let has_recovered = subject.apiserver.exits.has_served_after(latest.last_time);
     evidence.push(match subject.apiserver.exits.last_serving {

@@ -16,7 +16,10 @@ const AMBIGUITY: &str = "A healthy server at the default verbosity can be quiet 
 pub fn find(subject: &Subject<'_>) -> Option<Finding> {
     let last = subject.apiserver.whole_log?.last;
     let summary = subject.summary();
-    let logs = summary.apiservers.iter().filter_map(|other| other.whole_log);
+    let logs = summary
+        .apiservers
+        .iter()
+        .filter_map(|other| other.whole_log);
     let known_until = summary.live_at.or(logs.map(|log| log.last).max())?;
     let until = summary.window.until.unwrap_or(known_until).min(known_until);
     let silence = Period {
@@ -38,7 +41,10 @@ pub fn find(subject: &Subject<'_>) -> Option<Finding> {
         clock.date_and_time(last),
         clock.date_and_time(until)
     );
-    let title = format!("The apiserver has logged nothing for {}", silence.duration());
+    let title = format!(
+        "The apiserver has logged nothing for {}",
+        silence.duration()
+    );
     let finding = Finding::new("silent", Level::Notice, title)
         .evidence([evidence, AMBIGUITY.into()])
         .check("whether it answers kubectl get --raw /readyz, and that this is its current log.")

@@ -23,7 +23,8 @@ pub fn find(subject: &Subject<'_>) -> Option<Finding> {
         return None;
     }
 
-    let mut evidence = vec!["It shut down in order, as it does on SIGTERM. That is no crash.".into()];
+    let mut evidence =
+        vec!["It shut down in order, as it does on SIGTERM. That is no crash.".into()];
     if is_repeated {
         let runs = counted(stops.brief, "run");
         let brief = Duration(BRIEF_RUN);

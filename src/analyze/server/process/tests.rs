@@ -70,7 +70,11 @@ fn a_start_is_a_kill_only_if_no_end_came_before_it() {
     assert_eq!(after_serving(&[(9, Step::Launch)]).exits, ["killed"]);
     let restart = [(8, Step::Stop), (8, Step::Stop), (9, Step::Launch)];
     assert_eq!(after_serving(&restart).exits, ["stopped"]);
-    assert!(play(&[(0, Step::Record), (15, Step::Launch)]).exits.is_empty());
+    assert!(
+        play(&[(0, Step::Record), (15, Step::Launch)])
+            .exits
+            .is_empty()
+    );
     assert_eq!(
         play(&[(0, Step::Record), (600, Step::Launch)]).exits,
         ["killed"]

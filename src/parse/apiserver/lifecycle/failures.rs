@@ -68,7 +68,10 @@ mod tests {
                 text: "etcd at cp:2379: handshake failed: x509: expired".into(),
                 is_tls: true,
             };
-            assert_eq!(dial(target, "handshake failed: x509: expired"), Some(wanted));
+            assert_eq!(
+                dial(target, "handshake failed: x509: expired"),
+                Some(wanted)
+            );
         }
     }
 

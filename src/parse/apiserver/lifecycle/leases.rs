@@ -54,7 +54,10 @@ mod tests {
     #[test]
     fn a_failed_renewal_names_its_program_unless_it_was_canceled() {
         for (text, program) in [
-            ("failed to renew lease kube-system/k3s: timed out", Some("k3s")),
+            (
+                "failed to renew lease kube-system/k3s: timed out",
+                Some("k3s"),
+            ),
             (
                 r#""Failed to renew lease" lock="kube-system/kube-scheduler" err="EOF""#,
                 Some("kube-scheduler"),

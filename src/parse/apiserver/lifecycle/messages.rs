@@ -91,7 +91,10 @@ mod tests {
     fn only_the_lines_of_a_shutdown_are_a_stop() {
         let info = |text: &str| read_json(Severity::Info, text);
         assert_eq!(info("Stopped listening on :6443"), Some(Lifecycle::Stop));
-        assert_eq!(info("Shutting down kubernetes-service-cidr-controller"), None);
+        assert_eq!(
+            info("Shutting down kubernetes-service-cidr-controller"),
+            None
+        );
         assert_eq!(
             info("[graceful-termination] waiting for shutdown to be initiated"),
             None

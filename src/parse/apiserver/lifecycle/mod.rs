@@ -9,6 +9,7 @@ mod records;
 mod supervisors;
 
 pub use failures::read as failure;
+pub use leases::read as lost_lease;
 pub use messages::read as message;
 pub use plain::crash;
 pub use records::{is_last_error, read_bystander, read_plain};

@@ -99,7 +99,10 @@ mod tests {
     fn neither_a_deadline_nor_a_lack_of_memory_is_a_panic() {
         let reason = |text: &str| crash(text).reason.label();
         assert_eq!(reason("panic: open /a: permission denied"), "panic");
-        assert_eq!(reason("fatal error: runtime: out of memory"), "out_of_memory");
+        assert_eq!(
+            reason("fatal error: runtime: out of memory"),
+            "out_of_memory"
+        );
         assert_eq!(reason("panic: context deadline exceeded"), "other");
     }
 }

@@ -139,7 +139,10 @@ mod tests {
         for (error, reason) in [
             ("unknown flag: --insecure-port", "invalid_configuration"),
             ("unrecognized feature gate: Foo", "invalid_configuration"),
-            ("[--etcd-servers must be specified]", "invalid_configuration"),
+            (
+                "[--etcd-servers must be specified]",
+                "invalid_configuration",
+            ),
             (
                 r#"enable-admission-plugins plugin "Foo" is unknown"#,
                 "invalid_configuration",

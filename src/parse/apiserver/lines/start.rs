@@ -15,6 +15,8 @@ fn read(message: &Message<'_>, _time: Nanos, emit: Emit<'_>) -> bool {
         start(message.file, rest)
     } else if let Some(rest) = text.strip_prefix("FLAG: --v=\"") {
         verbosity(rest)
+    } else if text.starts_with("external host was not specified") {
+        Some(Event::Preamble)
     } else if text.starts_with("Serving securely on ") {
         Some(Event::Serving)
     } else {
