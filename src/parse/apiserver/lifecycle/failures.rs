@@ -31,18 +31,26 @@ pub fn read(message: &Message<'_>) -> Option<Lifecycle<'static>> {
     })
 }
 
-/// Gives `ADDRESS: ERROR`.
 fn etcd_dial(text: &str) -> Option<Lifecycle<'static>> {
-    let (_, rest) = text.split_once(DIAL)?;
-    let (target, description) = rest.split_once("desc = \"transport: ")?;
-    let target = target.strip_prefix("Addr: \"").unwrap_or(target);
-    let address = target.split(['"', ' ']).next()?;
+    let (_, target) = text.split_once(DIAL)?;
+    let address = target.strip_prefix("Addr: \"").unwrap_or(target);
+    let address = address.split(['"', ' ']).next()?;
+    dial_error(&format!("etcd at {address}"), target)
+}
+
+/// Around 1.26 the address takes several lines, and the error follows on the last of them.
+pub fn read_continuation(line: &str) -> Option<Lifecycle<'static>> {
+    dial_error("etcd", line.strip_prefix("}. Err: ")?)
+}
+
+fn dial_error(target: &str, text: &str) -> Option<Lifecycle<'static>> {
+    let (_, description) = text.split_once("desc = \"transport: ")?;
     let (error, _) = description.rsplit_once('"')?;
     // The client cancels the dials that it turns out not to need.
-    if error.ends_with("canceled") || NOT_ETCD.iter().any(|name| address.contains(name)) {
+    if error.ends_with("canceled") || NOT_ETCD.iter().any(|name| text.contains(name)) {
         return None;
     }
-    let failure = format!("etcd at {address}: {}", unescape(error));
+    let failure = format!("{target}: {}", unescape(error));
     Some(Lifecycle::Failure {
         step: StartupStep::Etcd,
         text: Cow::Owned(redact(&failure).into_owned()),
@@ -73,6 +81,17 @@ mod tests {
                 Some(wanted)
             );
         }
+    }
+
+    #[test]
+    fn the_error_may_stand_on_a_later_line() {
+        let line = r#"}. Err: connection error: desc = "transport: dial cp:2379: refused""#;
+        let wanted = Lifecycle::Failure {
+            step: StartupStep::Etcd,
+            text: "etcd: dial cp:2379: refused".into(),
+            is_tls: false,
+        };
+        assert_eq!(read_continuation(line), Some(wanted));
     }
 
     #[test]

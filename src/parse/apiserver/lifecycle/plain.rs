@@ -2,7 +2,7 @@
 
 use super::messages::returned_error;
 use super::reasons::{exit_line, is_the_apiservers};
-use super::supervisors;
+use super::{failures, supervisors};
 use crate::model::{ExitLine, ExitReason, Lifecycle, Printer};
 use crate::text::{split_quoted, unescape};
 
@@ -17,7 +17,7 @@ pub fn read(line: &str) -> Option<Lifecycle<'static>> {
     if line.starts_with("time=\"") {
         return k3s(line);
     }
-    supervisors::read(line)
+    failures::read_continuation(line).or_else(|| supervisors::read(line))
 }
 
 fn of_any_program(printer: Printer, error: &str) -> Lifecycle<'static> {
