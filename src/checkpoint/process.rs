@@ -17,13 +17,17 @@ pub struct Process {
     pub has_launch: bool,
     /// What last told of the end of the run.
     pub last_printer: Option<Printer>,
+    /// How many runs ended at `since`. Lines without a time all seem to be of one instant.
+    pub simultaneous_exits: u32,
+    /// For how many of those `last_printer` has yet to print its line.
+    pub unreported_exits: u32,
     pub held: Option<HeldExit>,
     /// The last failure of each step in the current run.
     pub failures: Vec<StepFailure>,
     pub streak: ExitStreak,
     /// The last run of the streak got as far as serving.
     pub has_streak_served: bool,
-    pub last_failed_renewal: Option<Nanos>,
+    pub last_lease_lost: Option<Nanos>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

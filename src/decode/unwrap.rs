@@ -150,7 +150,7 @@ impl<'a> Unwrapper<'a> {
         let line = line.trim_ascii();
         if !self.memory.is_within_value && !is_filler(line) {
             self.out
-                .record(&Origin::UNNAMED, Record::Unrecognized(line, envelope.time));
+                .record(&envelope.origin, Record::Unrecognized(line, envelope.time));
         }
     }
 }

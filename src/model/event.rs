@@ -79,6 +79,8 @@ pub enum Event<'a> {
     Line(Severity),
     /// Nested traces still have their printed, misleading ends.
     Block(Block),
+    /// A line of a block as it stands, from a parser that leaves blocks to be regrouped.
+    BlockLine(&'a str),
     WebhookFailure(WebhookFailure<'a>, Reporter),
     ConversionFailure(Conversion<'a>),
     CrdNamed(&'a str),

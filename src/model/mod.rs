@@ -16,7 +16,7 @@ pub use event::{
     RequestLog, Verb, WebhookFailure,
 };
 pub use fact::{Cause, Fact, Sink, SlowRequest, Stall, Trace};
-pub use identity::{Identity, Pod};
+pub use identity::{Identity, Pod, hosted_cluster};
 pub use ids::Ids;
 pub use lifecycle::{Exit, ExitLine, ExitReason, ExitStreak, Lifecycle, Printer, StartupStep};
 pub use problem::{Explanation, Gravity, Problem};

@@ -15,6 +15,7 @@ use crate::time::Nanos;
 pub struct Parser {
     clock: Clock,
     blocks: Blocks,
+    defers_blocks: bool,
 }
 
 impl Parser {
@@ -22,11 +23,22 @@ impl Parser {
         Self {
             clock: Clock::restore(clock),
             blocks: Blocks::restore(blocks),
+            defers_blocks: false,
         }
     }
 
     pub fn save(&self) -> (checkpoint::Clock, checkpoint::Blocks) {
         (self.clock.save(), self.blocks.save())
+    }
+
+    /// From here on the lines of blocks are handed on as they stand, to be regrouped once all are in.
+    pub fn defer_blocks(&mut self) {
+        self.defers_blocks = true;
+    }
+
+    /// Reading goes on at `now`, after a pause of any length.
+    pub fn resume(&mut self, now: Nanos) {
+        self.clock.resume(now);
     }
 
     pub fn record(&mut self, record: Record<'_>, calendar: &Calendar, out: &mut impl Events) {
@@ -35,11 +47,12 @@ impl Parser {
             Record::Message(message) => self.message(message, calendar, out),
             Record::TraceLine(line) => self.trace(line, &Stamp::default(), calendar, out),
             Record::Audit(event) => audit::read(event, last_time, out),
+            Record::Section => {}
             Record::Crash(text, time) => crash(text, instant(time).unwrap_or(last_time), out),
             Record::Oversized => out.event(last_time, Event::Flaw(Flaw::OversizedRecord)),
             Record::Unrecognized(line, time) => {
                 let time = instant(time).unwrap_or(last_time);
-                lifecycle::read_plain(line, |event| out.event(time, event));
+                lifecycle::read_plain(line, time, |time, event| out.event(time, event));
             }
             Record::Unsupported(_) => out.event(last_time, Event::Flaw(Flaw::UnrecognizedLine)),
         }
@@ -54,7 +67,7 @@ impl Parser {
                 Record::Unrecognized(_, time) => instant(*time).unwrap_or(self.clock.now(calendar)),
                 _ => self.clock.now(calendar),
             };
-            out.event(time, Event::Lifecycle(event));
+            out.event(lifecycle::in_order(time, &event), Event::Lifecycle(event));
         });
     }
 
@@ -65,6 +78,9 @@ impl Parser {
 
     fn message(&mut self, message: &Message<'_>, calendar: &Calendar, out: &mut impl Events) {
         let time = self.clock.read(&message.stamp, calendar);
+        if message.file == "retry_interceptor.go" {
+            self.clock.read_own_zone(&message.stamp, calendar);
+        }
         // These lines are a controller's, whatever the log is called.
         if lifecycle::lost_lease(message, |event| out.event(time, Event::Lifecycle(event))) {
             return;
@@ -87,7 +103,12 @@ impl Parser {
             stamp,
             calendar,
         };
-        self.blocks.add(text, &mut clock, out);
+        if self.defers_blocks {
+            let time = trace::read_time(text, &mut clock);
+            out.event(time, Event::BlockLine(text));
+        } else {
+            self.blocks.add(text, &mut clock, out);
+        }
     }
 }
 
@@ -115,8 +136,11 @@ mod tests {
 
         let (clock, blocks) = parser.save();
         let mut parser = Parser::restore(clock, blocks);
-        let crash = Record::Crash("panic: boom", Default::default());
-        parser.record(crash, &calendar, &mut out);
+        parser.record(
+            Record::Crash("panic: x", crate::model::EnvelopeTime::Unknown),
+            &calendar,
+            &mut out,
+        );
         let end = "Trace[7]: [900ms] [900ms] END";
         parser.record(Record::TraceLine(end), &calendar, &mut out);
 

@@ -133,6 +133,7 @@ impl ServerAnalyzer {
                 }
             }
             Event::Flaw(flaw) => emit(&Fact::Flaw(flaw)),
+            Event::Preamble | Event::BlockLine(_) => {}
         }
     }
 

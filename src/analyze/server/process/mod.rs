@@ -81,16 +81,8 @@ impl Process {
                 };
                 failures::remember(&mut self.known.failures, failure);
             }
-            Lifecycle::RenewalFailed { program } => {
-                self.known.last_failed_renewal = Some(time);
-                self.lose_lease(time, program, out);
-            }
-            Lifecycle::LeaderExit { program } => {
-                let last = self.known.last_failed_renewal;
-                if last.is_none_or(|last| (time - last).abs() > STEPPING_DOWN) {
-                    self.lose_lease(time, program, out);
-                }
-            }
+            Lifecycle::RenewalFailed { program } => self.lose_lease(time, program, out),
+            Lifecycle::LeaderExit { program } => self.leader_exit(time, program, out),
         }
     }
 
@@ -135,6 +127,7 @@ impl Process {
         self.enter(Phase::Starting, time);
         self.known.started = Some(time);
         self.known.has_launch = false;
+        self.known.last_lease_lost = None;
         self.known.failures.clear();
     }
 
@@ -183,9 +176,17 @@ impl Process {
 
     fn exit(&mut self, time: Nanos, line: ExitLine<'_>, out: Out<'_>) {
         let printer = line.printer;
+        if self.known.last_printer == Some(printer) && self.known.unreported_exits > 0 {
+            self.known.unreported_exits -= 1;
+            return;
+        }
         if self.is_repetition(time, printer) {
             self.known.last_printer = Some(printer);
+            self.known.unreported_exits = self.known.simultaneous_exits.saturating_sub(1);
             return;
+        }
+        if line.reason == ExitReason::LeaseLost {
+            self.leader_exit(time, "unknown", out);
         }
         // A server that runs returns no such error, so it comes from the next process.
         let is_returned = printer <= Printer::Main;
@@ -229,6 +230,10 @@ impl Process {
 
     fn end_run(&mut self, time: Nanos, mut exit: Exit, out: Out<'_>) {
         exit.uptime = self.known.started.take().map(|start| (time - start).max(0));
+        if self.known.phase != Phase::Exited || self.time_in_phase(time) > 0 {
+            self.known.simultaneous_exits = 0;
+        }
+        self.known.simultaneous_exits = self.known.simultaneous_exits.saturating_add(1);
         out(time, &Fact::Exit(&exit));
         if exit.reason == ExitReason::Stopped {
             self.enter(Phase::Stopped, time);
@@ -237,20 +242,30 @@ impl Process {
             out(time, &Fact::ExitStreak(self.known.streak));
             self.enter(Phase::Exited, time);
         }
-        self.known.last_printer = None;
         self.known.failures.clear();
     }
 
     /// A controller gives up its lease when its process is told to stop, and that is no loss.
-    fn lose_lease(&self, time: Nanos, program: &str, out: Out<'_>) {
+    fn lose_lease(&mut self, time: Nanos, program: &str, out: Out<'_>) {
+        self.known.last_lease_lost = Some(time);
         if !self.is_shutting_down(time) {
             out(time, &Fact::LeaseLost { program });
+        }
+    }
+
+    /// The exit is the only sign of the loss where the line of the failed renewal is missing.
+    fn leader_exit(&mut self, time: Nanos, program: &str, out: Out<'_>) {
+        let last = self.known.last_lease_lost;
+        if last.is_none_or(|last| (time - last).abs() > STEPPING_DOWN) {
+            self.lose_lease(time, program, out);
         }
     }
 
     fn enter(&mut self, phase: Phase, time: Nanos) {
         self.known.phase = phase;
         self.known.since = Some(time);
+        self.known.last_printer = None;
+        self.known.unreported_exits = 0;
     }
 
     fn time_in_phase(&self, time: Nanos) -> Nanos {

@@ -99,6 +99,8 @@ fn the_same_error_twice_is_two_exits_and_its_repetitions_are_none() {
         play(&[run, run].concat()).exits,
         ["start invalid_configuration"; 2]
     );
+    let sorted: Vec<_> = run.iter().flat_map(|&line| [line, line]).collect();
+    assert_eq!(play(&sorted).exits, ["start invalid_configuration"; 2]);
     let panic = (5, Step::Exit(GoRuntime, Panic));
     assert_eq!(after_serving(&[panic, panic]).exits, ["panic"]);
 }

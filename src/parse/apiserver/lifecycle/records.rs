@@ -4,18 +4,31 @@ use super::{leases, plain, reasons, supervisors};
 use crate::model::{
     Event, ExitLine, ExitReason, Flaw, Lifecycle, Message, Printer, Record, Severity,
 };
+use crate::time::Nanos;
+
+const MICRO: Nanos = 1000;
 
 /// Emits the events of a line of no known form.
-pub fn read_plain(line: &str, mut emit: impl FnMut(Event<'_>)) {
-    let Some(event) = plain::read(line) else {
-        emit(Event::Flaw(Flaw::UnrecognizedLine));
-        return;
-    };
-    // A log may hold nothing but such lines, so they count as its records.
-    if is_own(&event) {
-        emit(Event::Line(Severity::Error));
+pub fn read_plain(line: &str, time: Nanos, mut emit: impl FnMut(Nanos, Event<'_>)) {
+    let event = plain::read(line);
+    // A log may hold nothing but the apiserver's last errors, so they count as its records.
+    if event.as_ref().is_some_and(is_own) {
+        emit(time, Event::Line(Severity::Error));
+    } else {
+        emit(time, Event::Flaw(Flaw::UnrecognizedLine));
     }
-    emit(Event::Lifecycle(event));
+    if let Some(event) = event {
+        emit(in_order(time, &event), Event::Lifecycle(event));
+    }
+}
+
+/// Lines without a time share that of the record above them. A few microseconds keep them in the
+/// order in which they are printed, when a saved log is sorted.
+pub fn in_order(time: Nanos, event: &Lifecycle<'_>) -> Nanos {
+    match event {
+        Lifecycle::Exit(line) => time + MICRO * line.printer as Nanos,
+        _ => time,
+    }
 }
 
 /// Whether a line of no known form is the apiserver's own last error.
