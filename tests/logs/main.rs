@@ -4,6 +4,7 @@ mod crds;
 mod exits;
 mod forms;
 mod limits;
+mod lists;
 mod problems;
 mod properties;
 mod requests;

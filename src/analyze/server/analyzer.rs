@@ -133,7 +133,7 @@ impl ServerAnalyzer {
                 }
             }
             Event::Flaw(flaw) => emit(&Fact::Flaw(flaw)),
-            Event::Preamble | Event::BlockLine(_) => {}
+            Event::BlockLine(_) => {}
         }
     }
 
