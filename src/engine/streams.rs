@@ -179,8 +179,8 @@ impl Streams {
             return None;
         }
         self.all.iter().position(|stream| {
-            let is_server = stream.verdict() == Verdict::Apiserver
-                || stream.program == Some(Program::AllInOne);
+            let is_server =
+                stream.verdict() == Verdict::Apiserver || stream.program == Some(Program::AllInOne);
             is_server && stream.key.host == origin.host
         })
     }

@@ -37,7 +37,10 @@ pub fn find(subject: &Subject<'_>) -> Option<Finding> {
     let evidence = described.map(|index| {
         let start = describe(starts, index, subject.clock);
         match exit_before(starts, index, exits) {
-            Some(reason) => format!("{start} The run before had ended because {}.", meaning(reason)),
+            Some(reason) => format!(
+                "{start} The run before had ended because {}.",
+                meaning(reason)
+            ),
             None => start,
         }
     });
