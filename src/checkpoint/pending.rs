@@ -32,6 +32,8 @@ pub struct Decoding {
     pub csv: Option<CsvTable>,
     /// The last record opened a `key=<` value, whose lines start with a tab.
     pub is_within_value: bool,
+    /// The Go file of the last record, if the first line of its error has not come.
+    pub awaited_error: Option<CompactString>,
     /// Every line starts with a tab, so there a tab marks nothing.
     pub is_tab_indented: bool,
 }

@@ -145,9 +145,19 @@ impl<'a> Unwrapper<'a> {
         }
     }
 
+    /// Hands on a line of a value, if it is the first of an error. Later ones may quote a body.
+    pub fn error_value(&mut self, text: &str) {
+        if let Some(file) = &self.memory.awaited_error.take() {
+            self.out
+                .record(&Origin::UNNAMED, Record::ErrorValue { file, text });
+        }
+    }
+
     /// Reports a line that no form understood, unless it is only part of the record above it.
     pub fn unrecognized(&mut self, line: &str, envelope: &Envelope<'_>) {
         let line = line.trim_ascii();
+        // Behind a journal's prefix, the lines of a value come here.
+        self.error_value(line);
         if !self.memory.is_within_value && !is_filler(line) {
             self.out
                 .record(&envelope.origin, Record::Unrecognized(line, envelope.time));

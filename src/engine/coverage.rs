@@ -22,6 +22,7 @@ impl Coverage {
     pub(super) fn add_record(&mut self, record: &Record<'_>) {
         match record {
             Record::Message(_) | Record::TraceLine(_) | Record::Audit(_) => self.records += 1,
+            Record::Unrecognized(line, _) if parse::is_last_error(line) => self.records += 1,
             Record::Unrecognized(line, _) if parse::is_error_line(line) => self.records += 1,
             Record::Unrecognized(..) => self.unrecognized += 1,
             _ => {}

@@ -97,7 +97,10 @@ impl Streams {
         // journalctl puts its prefix only before the first line of a message.
         let goes_on = matches!(
             record,
-            Record::TraceLine(_) | Record::Unrecognized(..) | Record::Crash(..)
+            Record::TraceLine(_)
+                | Record::ErrorValue { .. }
+                | Record::Unrecognized(..)
+                | Record::Crash(..)
         ) && *origin == Origin::UNNAMED;
         match &self.last {
             Some((last, route)) if goes_on || last.origin() == *origin => match route {
@@ -173,6 +176,18 @@ impl Streams {
         Route::Stream(index)
     }
 
+    /// If this is the systemd of a host on which an apiserver logs, the stream of that server.
+    fn supervised_by(&self, origin: &Origin<'_>) -> Option<usize> {
+        if origin.program != "systemd" {
+            return None;
+        }
+        self.all.iter().position(|stream| {
+            let is_server =
+                stream.verdict() == Verdict::Apiserver || stream.program == Some(Program::AllInOne);
+            is_server && stream.key.host == origin.host
+        })
+    }
+
     fn position(&self, key: &ServerKey) -> Option<usize> {
         self.all
             .iter()
@@ -193,7 +208,7 @@ impl Streams {
 fn is_log_call(record: &Record<'_>) -> bool {
     matches!(
         record,
-        Record::Message(_) | Record::Audit(_) | Record::TraceLine(_)
+        Record::Message(_) | Record::ErrorValue { .. } | Record::Audit(_) | Record::TraceLine(_)
     )
 }
 
@@ -226,6 +241,9 @@ impl<D: Downstream> Records for Router<'_, D> {
                         .foreign_clues
                         .add(&record, program == Program::ControlPlane);
                 }
+                if let Some(index) = streams.supervised_by(origin) {
+                    self.bystander(index, &record);
+                }
             }
         }
     }
@@ -245,6 +263,7 @@ impl<D: Downstream> Router<'_, D> {
         }
         if author == Author::Other || (!D::DECIDES_LATER && stream.verdict() == Verdict::Foreign) {
             coverage.foreign += 1;
+            self.bystander(index, &record);
             return;
         }
         coverage.add_record(&record);
@@ -258,6 +277,24 @@ impl<D: Downstream> Router<'_, D> {
             downstream: self.downstream,
         };
         stream.parser.record(record, self.calendar, &mut events);
+    }
+
+    /// Shows a server's parser a record that is not the server's, but may tell how it ended.
+    fn bystander(&mut self, index: usize, record: &Record<'_>) {
+        let stream = &mut self.streams.all[index];
+        let Some(id) = stream.id else {
+            return;
+        };
+        if stream.verdict() == Verdict::Foreign {
+            return;
+        }
+        self.downstream.begin_record(stream, record);
+        let mut events = StreamEvents {
+            id,
+            coverage: &mut self.streams.coverage,
+            downstream: self.downstream,
+        };
+        stream.parser.bystander(record, self.calendar, &mut events);
     }
 }
 

@@ -15,6 +15,12 @@ pub enum Record<'a> {
     /// The first line that the Go runtime prints when the process dies.
     Crash(&'a str, EnvelopeTime<'a>),
     Audit(&'a AuditEvent<'a>),
+    /// The first line of an error that klog prints under its record, as it has several. The text
+    /// is empty if the log lacks it.
+    ErrorValue {
+        file: &'a str,
+        text: &'a str,
+    },
     /// The next record was too long, and has lost its end.
     Oversized,
     /// A line of no known form, less any prefix.
@@ -36,6 +42,11 @@ pub struct Message<'a> {
 }
 
 impl Message<'_> {
+    /// Whether all that it says follows as a [`Record::ErrorValue`].
+    pub fn awaits_error(&self) -> bool {
+        self.text == "\"Unhandled Error\" err=<"
+    }
+
     /// JSON logs give warnings, and up to 1.22 errors too, the look of information.
     pub fn may_be_error(&self) -> bool {
         self.severity != Severity::Info || self.stamp.klog.is_none()

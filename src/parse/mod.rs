@@ -18,6 +18,7 @@ mod time_clues;
 mod time_defaults;
 
 pub use apiserver::error_lines::headerless::is_error_line;
+pub use apiserver::lifecycle::is_last_error;
 pub use apiserver::lines::problems;
 pub use authorship::{Author, author};
 pub use calendar::Calendar;

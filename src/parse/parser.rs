@@ -4,14 +4,14 @@ use super::apiserver::error_lines::{
     self,
     headerless::{self, Headerless},
 };
-use super::apiserver::lines;
 use super::apiserver::trace::{self, Blocks};
+use super::apiserver::{lifecycle, lines};
 use super::audit;
 use super::calendar::Calendar;
 use super::clock::{Clock, RecordClock, instant};
 use super::events::Events;
 use crate::checkpoint;
-use crate::model::{Event, Flaw, Message, Record, Stamp};
+use crate::model::{Event, ExitReason, Flaw, Lifecycle, Message, Record, Stamp};
 use crate::text::redact;
 use crate::time::Nanos;
 
@@ -52,16 +52,34 @@ impl Parser {
             Record::Message(message) => self.message(message, calendar, out),
             Record::TraceLine(line) => self.trace(line, &Stamp::default(), calendar, out),
             Record::Audit(event) => audit::read(event, last_time, out),
-            Record::Crash(_, time) => out.event(instant(time).unwrap_or(last_time), lines::crash()),
+            Record::ErrorValue { file, text } => {
+                error_lines::read_value(file, text, &mut |event| out.event(last_time, event));
+            }
             Record::Section => {}
+            Record::Crash(text, time) => crash(text, instant(time).unwrap_or(last_time), out),
             Record::Oversized => out.event(last_time, Event::Flaw(Flaw::OversizedRecord)),
             Record::Unrecognized(line, time) if let Some(known) = headerless::read(line, time) => {
                 self.headerless(known, calendar, out);
             }
-            Record::Unrecognized(..) | Record::Unsupported(_) => {
-                out.event(last_time, Event::Flaw(Flaw::UnrecognizedLine))
+            Record::Unrecognized(line, time) => {
+                let time = instant(time).unwrap_or(last_time);
+                lifecycle::read_plain(line, time, |time, event| out.event(time, event));
             }
+            Record::Unsupported(_) => out.event(last_time, Event::Flaw(Flaw::UnrecognizedLine)),
         }
+    }
+
+    /// Takes a record of another program in the server's process, or of its supervisor. It is none
+    /// of the server's lines, but may tell how the process ended.
+    pub fn bystander(&mut self, record: &Record<'_>, calendar: &Calendar, out: &mut impl Events) {
+        lifecycle::read_bystander(record, |event| {
+            let time = match record {
+                Record::Message(message) => self.clock.read(&message.stamp, calendar),
+                Record::Unrecognized(_, time) => instant(*time).unwrap_or(self.clock.now(calendar)),
+                _ => self.clock.now(calendar),
+            };
+            out.event(lifecycle::in_order(time, &event), Event::Lifecycle(event));
+        });
     }
 
     /// Nothing has been written for `quiet`.
@@ -73,6 +91,10 @@ impl Parser {
         let time = self.clock.read(&message.stamp, calendar);
         if message.file == "retry_interceptor.go" {
             self.clock.read_own_zone(&message.stamp, calendar);
+        }
+        // These lines are a controller's, whatever the log is called.
+        if lifecycle::lost_lease(message, |event| out.event(time, Event::Lifecycle(event))) {
+            return;
         }
         self.blocks.interrupt(time, out);
         if trace::is_trace(message.text) {
@@ -97,6 +119,9 @@ impl Parser {
                 out.event(now, Event::Dial { address });
             }
             Headerless::DialError(message) => {
+                if let Some(failure) = lifecycle::continued_failure(message.text) {
+                    out.event(now, Event::Lifecycle(failure));
+                }
                 error_lines::read(&message, false, &mut |event| out.event(now, event));
             }
             Headerless::Detail => {}
@@ -116,6 +141,14 @@ impl Parser {
             self.blocks.add(text, &mut clock, out);
         }
     }
+}
+
+fn crash(text: &str, time: Nanos, out: &mut impl Events) {
+    let line = lifecycle::crash(text);
+    if line.reason != ExitReason::Other {
+        out.event(time, lines::crash());
+    }
+    out.event(time, Event::Lifecycle(Lifecycle::Exit(line)));
 }
 
 #[cfg(test)]
@@ -143,8 +176,8 @@ mod tests {
         parser.record(Record::TraceLine(end), &calendar, &mut out);
 
         let time = parse_rfc3339("2026-06-15T12:00:00.9Z").unwrap();
-        assert_eq!(out.times, [time, time]);
-        assert_eq!(out.others, [r#"Problem("panic", Second)"#]);
+        assert_eq!(out.times, [time; 3]);
+        assert_eq!(out.others[0], r#"Problem("panic", Second)"#);
         assert_eq!(out.blocks.len(), 1);
     }
 }

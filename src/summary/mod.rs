@@ -11,6 +11,7 @@ mod bounds;
 mod context;
 mod errors;
 mod events;
+mod exits;
 mod finished;
 mod longest;
 mod roster;
@@ -29,6 +30,7 @@ mod window;
 mod work;
 
 pub use errors::{ErrorGroup, Errors};
+pub use exits::{BRIEF_RUN, ExitHistory, Exits};
 pub use finished::{Apiserver, CrdGroup, Crds, FinishedSummary, Flaws, LeftOut};
 pub use rows::{Conversions, Failures, Row, Served, Slow, Stalled};
 pub use sink::Summary;

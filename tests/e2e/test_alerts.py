@@ -31,9 +31,9 @@ BORDERLINE = {
     "ApiserverStorageErrors",
     "ApiserverUnexplainedErrors",
 }
-# Problems that the scenario does not stage have no series.
+# Problems that the scenario does not stage have no series, nor has a crash loop.
 UNSTAGED = re.compile(
-    r'problem="(etcd_no_space|panic)"'
+    r'problem="(etcd_no_space|panic)"|consecutive_exits'
     r"|dependency_failures|storage_errors|credentials_refused|unexplained_errors"
 )
 

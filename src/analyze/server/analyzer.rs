@@ -7,14 +7,15 @@ use super::crds::Crds;
 use super::deduplicator::Deduplicator;
 use super::dials::Dials;
 use super::failures::Failures;
+use super::process::Process;
 use super::resources::Resources;
 use super::stalls::Stalls;
 use super::tracing::Tracing;
 use super::{client, timeline};
 use crate::checkpoint::{Correlation, Knowledge};
 use crate::model::{
-    Activity, Block, Event, Fact, Ids, LoggedError, Outcome, Reason, Reporter, Request, Role,
-    SlowRequest, Topic, Trace, WebhookFailure,
+    Activity, Block, Event, Fact, Ids, Lifecycle, LoggedError, Outcome, Reason, Reporter, Request,
+    Role, SlowRequest, Topic, Trace, WebhookFailure,
 };
 use crate::time::Nanos;
 
@@ -30,6 +31,7 @@ pub struct ServerAnalyzer {
     deduplicator: Deduplicator,
     dials: Dials,
     failures: Failures,
+    process: Process,
     resources: Resources,
     stalls: Stalls,
     tracing: Tracing,
@@ -46,6 +48,7 @@ impl ServerAnalyzer {
             deduplicator: Deduplicator::restore(correlation.unpaired_events),
             dials: Dials::restore(correlation.dials),
             failures: Failures::restore(correlation.webhook_failures),
+            process: Process::restore(knowledge.process.clone()),
             resources: Resources::restore(&knowledge.resources),
             stalls: Stalls::restore(correlation.stalls),
             tracing: Tracing::restore(knowledge.tracing.clone()),
@@ -57,6 +60,7 @@ impl ServerAnalyzer {
     pub fn save(&self, knowledge: &mut Knowledge) -> Correlation {
         knowledge.crds = self.crds.save();
         knowledge.tracing = self.tracing.save();
+        knowledge.process = self.process.save();
         knowledge.resources = self.resources.save();
         Correlation {
             now: self.now,
@@ -71,6 +75,7 @@ impl ServerAnalyzer {
     /// Repeats what is known, for sinks that start empty after a restore.
     pub fn announce(&self, out: &mut impl FnMut(&Fact<'_>)) {
         self.crds.announce(out);
+        self.process.announce(out);
         if let Some(is_enabled) = self.tracing.is_enabled() {
             out(&Fact::TracesEnabled(Some(is_enabled)));
         }
@@ -96,6 +101,7 @@ impl ServerAnalyzer {
                 self.dials
                     .interrupt(self.now, &mut |fact| out(self.now, fact));
                 self.now = time;
+                self.process.record(time);
                 self.advance(0, out);
                 out(time, &Fact::Line(severity));
             }
@@ -111,17 +117,30 @@ impl ServerAnalyzer {
                 self.crds.registered(time);
                 emit(&Fact::CrdRegistered { group, version });
             }
+            Event::Preamble => self.process.launch(time, out),
             Event::Verbosity(level) => self.tracing.verbosity(level),
             Event::Start { version, minor } => {
-                emit(&Fact::Start { version });
+                self.process.version(time, out);
+                out(time, &Fact::Start { version });
                 self.dials.start(time);
                 self.tracing.start(minor);
-                self.crds.start(minor, &mut emit);
+                self.crds.start(minor, &mut |fact| out(time, fact));
             }
             Event::Serving => {
                 self.dials.serving();
                 self.crds.serving(time);
-                emit(&Fact::Serving);
+                self.process.serving(time, out);
+                out(time, &Fact::Serving);
+            }
+            Event::Lifecycle(event) => {
+                if event == Lifecycle::Stop {
+                    self.dials.shutdown(time);
+                }
+                self.process.event(time, event, out);
+            }
+            Event::FalseAlarm(problem) => {
+                // It pairs with the line to come, which therefore is not counted.
+                self.deduplicator.is_new(problem, Reporter::First, time);
             }
             Event::Problem(problem, reporter) => {
                 if self.deduplicator.is_new(problem, reporter, time) {
@@ -131,7 +150,7 @@ impl ServerAnalyzer {
             Event::Error(error, reporter) => self.error(error, reporter, time, &mut emit),
             Event::Dial { address } => self.dials.open(address),
             Event::Flaw(flaw) => emit(&Fact::Flaw(flaw)),
-            Event::Preamble | Event::BlockLine(_) => {}
+            Event::BlockLine(_) => {}
         }
     }
 
@@ -142,6 +161,7 @@ impl ServerAnalyzer {
             .advance(now, quiet, &mut |stall| out(stall.end, &Fact::Stall(stall)));
         self.crds.advance(now + quiet, &mut |fact| out(now, fact));
         self.tracing.advance(now, quiet);
+        self.process.advance(now, quiet, out);
     }
 
     fn report_tracing(
@@ -205,7 +225,7 @@ impl ServerAnalyzer {
         time: Nanos,
         out: &mut impl FnMut(&Fact<'_>),
     ) {
-        if error.activity == Activity::Dial {
+        if error.activity == Activity::Dial || self.dials.is_routine(&error, time) {
             self.dials.failed(error, time, out);
             return;
         }

@@ -77,16 +77,18 @@ impl Dials {
         self.state.open_address = None;
     }
 
-    fn is_routine(&self, error: &LoggedError<'_>, time: Nanos) -> bool {
+    /// Calls and watch caches that meet the same refusal are routine too.
+    pub fn is_routine(&self, error: &LoggedError<'_>, time: Nanos) -> bool {
         use ErrorReason::{ConnectionRefused, ConnectionReset, Other, SocketMissing};
         let is_store = matches!(
             error.topic,
-            Topic::Dependency(Dependency::Etcd | Dependency::Datastore)
+            Topic::Dependency(Dependency::Etcd | Dependency::Datastore) | Topic::Storage
         );
-        let is_absent = matches!(
-            error.reason,
-            ConnectionRefused | ConnectionReset | SocketMissing | Other
-        );
+        let is_absent = match error.reason {
+            ConnectionRefused | ConnectionReset | SocketMissing => true,
+            Other => error.activity == Activity::Dial,
+            _ => false,
+        };
         is_store && is_absent && self.state.routine_until.is_some_and(|until| time <= until)
     }
 }

@@ -7,6 +7,7 @@ mod crds;
 mod deduplicator;
 mod dials;
 mod failures;
+mod process;
 mod resources;
 mod stalls;
 #[cfg(test)]

@@ -132,6 +132,7 @@ impl PageSources {
     fn build(&self) -> Result<Page> {
         let now = time::now();
         let mut summary = Summary::default();
+        summary.set_live(now);
         let mut logs = SavedLogs::new(self.time_defaults.clone());
         let sources = self.shared.sources.lock().clone();
         if sources.len() > MANY_LOGS {

@@ -2,5 +2,6 @@
 
 pub mod error_lines;
 mod errors;
+pub mod lifecycle;
 pub mod lines;
 pub mod trace;

@@ -38,6 +38,11 @@ impl<'a> Subject<'a> {
         (self.index == 0).then_some(&self.summary.flaws)
     }
 
+    /// The summary of all apiservers.
+    pub fn summary(&self) -> &'a FinishedSummary {
+        self.summary
+    }
+
     /// Its listed requests, the slowest first.
     pub fn requests(&self) -> impl Iterator<Item = &'a Work> {
         let requests = self.summary.requests.iter();

@@ -19,7 +19,10 @@ const BEFORE_SERVER: [&str; 10] = [
 pub fn of_server(text: &str) -> Option<&str> {
     BEFORE_SERVER.iter().find_map(|start| {
         let word = between(text, start, &[' ', '"', '\'', '\\', ',', ')'])?;
-        let address = host_of(word.trim_end_matches(':'));
+        let word = word
+            .trim_start_matches("https://")
+            .trim_start_matches("http://");
+        let address = host_of(word.trim_start_matches("unix://").trim_end_matches(':'));
         let is_address = address.starts_with(|first: char| first != '…');
         is_address.then_some(address)
     })
@@ -60,6 +63,7 @@ mod tests {
             ("dial tcp [2001:db8::1]:2379: i/o", "[2001:db8::1]:2379"),
             ("lookup etcd-0 on 192.0.2.9:53: read udp a->b", "etcd-0"),
             (r#"Get "https://[redacted]@a.io/b": dial tcp c"#, "a.io"),
+            (r#"{Addr: "unix:///a/kine.sock:1", "#, "/a/kine.sock:1"),
             ("dial unix /run/kms.socket: connect", "/run/kms.socket"),
             ("connect to {192.0.2.2:2379 0 <nil>}", "192.0.2.2:2379"),
         ] {

@@ -18,7 +18,7 @@ pub use self::denials::of_status as denial;
 use self::rule::{Line, Rule};
 use super::lines::Emit;
 use crate::limits::TEXT_BYTES;
-use crate::model::{Event, LoggedError, Message, Reporter, Severity, Topic};
+use crate::model::{Event, LoggedError, Message, Reporter, Severity, Stamp, Topic};
 use crate::parse::structured;
 use crate::text::{clip, redact, unescape};
 
@@ -40,7 +40,7 @@ const TABLES: [&[Rule]; 6] = [
 
 /// `is_known` says that the line has already been read as a problem or a webhook's failure.
 pub fn read(message: &Message<'_>, is_known: bool, emit: Emit<'_>) {
-    if !may_be_trouble(message) {
+    if !may_be_trouble(message) || message.awaits_error() {
         return;
     }
     let text = plain_text(clip(message.text, SEARCHED_BYTES));
@@ -63,6 +63,20 @@ pub fn read(message: &Message<'_>, is_known: bool, emit: Emit<'_>) {
     if !is_explained && message.severity != Severity::Info {
         emit(Event::Error(unexplained(&line), Reporter::First));
     }
+}
+
+/// Reads the first line of an error that has several.
+pub fn read_value(file: &str, text: &str, emit: Emit<'_>) {
+    let message = Message {
+        severity: Severity::Error,
+        stamp: Stamp::default(),
+        file,
+        text: match text {
+            "" => "an error whose lines are missing from the log",
+            text => text,
+        },
+    };
+    read(&message, false, emit);
 }
 
 fn may_be_trouble(message: &Message<'_>) -> bool {

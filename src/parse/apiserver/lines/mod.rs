@@ -9,6 +9,7 @@ mod etcd;
 mod health;
 mod httplog;
 mod kind;
+mod lifecycle;
 mod old_httplog;
 mod panics;
 mod patterns;
@@ -25,6 +26,7 @@ use crate::time::Nanos;
 /// A line belongs to the first kind that knows it. Reports list problems in this order too.
 const KINDS: &[LineKind] = &[
     httplog::KIND,
+    lifecycle::KIND,
     old_httplog::KIND,
     admission::KIND,
     crd::KIND,
