@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+use clap::builder::NonEmptyStringValueParser;
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
 use jiff::tz::TimeZone;
 
+use crate::input::Journal;
 use crate::otlp::settings::Protocol;
 use crate::parse::TimeDefaults;
-use crate::summary::Moment;
+use crate::summary::{Moment, Window};
 use crate::web::ListenAddress;
 
 const EXAMPLES: &str = "\
@@ -20,7 +23,7 @@ const RUN_EXAMPLES: &str = "\
 Examples:
   apiserver-log-exporter run --otlp.endpoint http://localhost:4318
   apiserver-log-exporter run '/var/log/kubernetes/*.log' --ui.listen-address localhost:10172
-  journalctl -fu k3s | apiserver-log-exporter run - --apiserver k3s";
+  apiserver-log-exporter run --journal k3s";
 
 const REPLAY_EXAMPLES: &str = "\
 Examples:
@@ -131,7 +134,7 @@ pub struct Run {
 #[derive(Debug, Args)]
 pub struct Replay {
     /// Files, folders, globs, or - for standard input; compressed too
-    #[arg(value_name = "FILE", required = true, value_hint = ValueHint::AnyPath)]
+    #[arg(value_name = "FILE", required_unless_present = "units", value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
 
     /// Write the final metrics as Prometheus text; - is standard output, the default when no output is named
@@ -147,6 +150,9 @@ pub struct Replay {
     pub backfill: Option<PathBuf>,
 
     #[command(flatten)]
+    pub period: Period,
+
+    #[command(flatten)]
     pub otlp: Otlp,
 
     #[command(flatten)]
@@ -156,7 +162,7 @@ pub struct Replay {
 #[derive(Debug, Args)]
 pub struct Report {
     /// Files, folders, globs, or - for standard input; compressed too
-    #[arg(value_name = "FILE", required = true, value_hint = ValueHint::AnyPath)]
+    #[arg(value_name = "FILE", required_unless_present = "units", value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
 
     /// Write the report as one page that works offline, with a timeline and each request's steps
@@ -167,16 +173,30 @@ pub struct Report {
     #[arg(long)]
     pub json: bool,
 
-    /// Leave out what ended before this time: RFC 3339, or a date and time in --timezone, in which times are also shown
+    #[command(flatten)]
+    pub period: Period,
+
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+#[derive(Debug, Args)]
+pub struct Period {
+    /// Leave out what ended before this time: RFC 3339, or a date and time in --timezone, in which a report also shows times
     #[arg(long, value_name = "TIME")]
     pub since: Option<Moment>,
 
     /// Leave out what ended at or after this time
     #[arg(long, value_name = "TIME")]
     pub until: Option<Moment>,
+}
 
-    #[command(flatten)]
-    pub reading: Reading,
+impl Period {
+    /// Exits if the window is empty.
+    pub fn window(&self, command: &str, zone: &TimeZone) -> Window {
+        Window::new(self.since, self.until, zone)
+            .unwrap_or_else(|| misuse(command, "--since must be earlier than --until"))
+    }
 }
 
 #[derive(Debug, Args)]
@@ -196,8 +216,16 @@ pub struct Otlp {
 
 #[derive(Debug, Args)]
 pub struct Reading {
+    /// Read this systemd unit's journal, such as k3s; may be repeated
+    #[arg(long = "journal", value_name = "UNIT", value_parser = NonEmptyStringValueParser::new())]
+    pub units: Vec<String>,
+
+    /// Where the journal's files are [default: this machine's journal]
+    #[arg(long = "journal.directory", value_name = "DIR", requires = "units", value_hint = ValueHint::DirPath)]
+    pub journal_directory: Option<PathBuf>,
+
     /// The apiserver label of logs that name no pod, so that an audit log joins its server
-    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub apiserver: Option<String>,
 
     /// Zone of the log's clock where the log does not show it, such as Europe/Paris or +02:00 [default: the system's for run, else UTC]
@@ -210,12 +238,32 @@ pub struct Reading {
 }
 
 impl Reading {
+    /// A unit that is named twice is read once.
+    pub fn journals(&self) -> Vec<Journal> {
+        let mut journals = Vec::new();
+        for unit in &self.units {
+            let directory = self.journal_directory.clone();
+            journals.push(Journal::new(unit, directory, self.apiserver.clone()));
+        }
+        journals.sort_by_key(Journal::key);
+        journals.dedup_by_key(|journal| journal.key());
+        journals
+    }
+
     pub fn time_defaults(&self, default_zone: impl FnOnce() -> TimeZone) -> TimeDefaults {
         TimeDefaults {
             zone: self.timezone.clone().unwrap_or_else(default_zone),
             year: self.year,
         }
     }
+}
+
+/// Exits as clap does for a wrong flag.
+pub fn misuse(command: &str, message: &str) -> ! {
+    let mut cli = Cli::command();
+    cli.build();
+    let command = cli.find_subcommand_mut(command).expect("it is a command");
+    command.error(ErrorKind::ArgumentConflict, message).exit()
 }
 
 fn zone(name: &str) -> Result<TimeZone, String> {

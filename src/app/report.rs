@@ -7,18 +7,16 @@ use std::time::Duration;
 use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
 use anyhow::Result;
-use clap::CommandFactory;
-use clap::error::ErrorKind;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use jiff::tz::TimeZone;
 use tracing::info;
 
-use super::cli::{self, Cli};
-use super::output::Output;
+use super::cli::{self, misuse};
+use super::output::{Kind, Output};
 use super::saved::{self, SavedLogs};
 use super::summarize::summarize;
 use crate::report::{Report, page, terminal};
-use crate::summary::{Summary, Window};
+use crate::summary::Summary;
 use crate::text::printable;
 
 /// Columns, where there is no terminal to ask. Wider lines are hard to read, so it is also the most.
@@ -29,21 +27,20 @@ const QUICK: Duration = Duration::from_millis(500);
 pub fn run(flags: &cli::Report) -> Result<()> {
     let time_defaults = flags.reading.time_defaults(|| TimeZone::UTC);
     let zone = time_defaults.zone.clone();
-    let Some(window) = Window::new(flags.since, flags.until, &zone) else {
-        misuse("--since must be earlier than --until")
-    };
+    let window = flags.period.window("report", &zone);
     let html_path = flags.html.as_deref();
     if flags.json && html_path == Some(Path::new("-")) {
-        misuse("--json and --html - would both write to standard output: give --html a file");
+        misuse(
+            "report",
+            "--json and --html - would both write to standard output: give --html a file",
+        );
     }
-    let logs = SavedLogs::open(
-        &flags.paths,
-        flags.reading.apiserver.as_deref(),
-        time_defaults,
-    )?;
     let html = html_path
-        .map(|path| Output::create(path, &logs))
+        .map(|path| Output::create(path, Kind::Page, &flags.paths))
         .transpose()?;
+    let journals = flags.reading.journals();
+    let apiserver = flags.reading.apiserver.as_deref();
+    let logs = SavedLogs::open(&flags.paths, &journals, apiserver, time_defaults)?;
 
     let mut summary = Summary::new(window);
     let progress = progress_bar(logs.size)?;
@@ -54,6 +51,7 @@ pub fn run(flags: &cli::Report) -> Result<()> {
         let report = Report::new(summary, zone);
         if let Some(mut html) = html {
             html.write(|out| page::write(&report, None, out))?;
+            html.finish()?;
             if let Some(path) = html_path.filter(|&path| path != "-") {
                 info!("wrote {}; open it in a browser", path.display());
             }
@@ -65,16 +63,6 @@ pub fn run(flags: &cli::Report) -> Result<()> {
         }
     }
     saved::judge(&outcomes)
-}
-
-/// Exits as clap does for a wrong flag.
-fn misuse(message: &str) -> ! {
-    let mut cli = Cli::command();
-    cli.build();
-    let command = cli
-        .find_subcommand_mut("report")
-        .expect("report is a command");
-    command.error(ErrorKind::ArgumentConflict, message).exit()
 }
 
 fn progress_bar(size: Option<u64>) -> Result<ProgressBar> {

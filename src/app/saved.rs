@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use tracing::warn;
 
 use crate::engine::{Coverage, Engine};
+use crate::input::Journal;
 use crate::input::bundle::{self, SavedSource};
 use crate::model::{LogId, Sink};
 use crate::parse::TimeDefaults;
@@ -18,7 +19,6 @@ const SKIPPED_NAMED: usize = 3;
 pub struct SavedLogs {
     engine: Engine,
     logs: Vec<SavedLog>,
-    paths: HashSet<PathBuf>,
     /// The bytes of all logs, unless a pipe or compression hides them.
     pub size: Option<u64>,
 }
@@ -46,7 +46,6 @@ impl SavedLogs {
         Self {
             engine: Engine::new(time_defaults),
             logs: Vec::new(),
-            paths: HashSet::new(),
             size: Some(0),
         }
     }
@@ -54,6 +53,7 @@ impl SavedLogs {
     /// Opens the logs that the command line names.
     pub fn open(
         paths: &[PathBuf],
+        journals: &[Journal],
         apiserver: Option<&str>,
         time_defaults: TimeDefaults,
     ) -> Result<Self> {
@@ -61,7 +61,7 @@ impl SavedLogs {
         for message in &bundle.unreadable {
             warn!("{message}");
         }
-        if bundle.logs.is_empty() {
+        if bundle.logs.is_empty() && journals.is_empty() {
             let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
             bail!("{} holds no log file: check the path", names.join(", "));
         }
@@ -69,12 +69,13 @@ impl SavedLogs {
         for source in name_apart(bundle.logs) {
             logs.add(source);
         }
+        for journal in journals {
+            logs.add(SavedSource::of_journal(journal, None)?);
+        }
         Ok(logs)
     }
 
     pub fn add(&mut self, source: SavedSource) {
-        let files = source.files().filter_map(|path| path.canonicalize().ok());
-        self.paths.extend(files);
         self.size = self.size.zip(source.size()).map(|(all, own)| all + own);
         let input = source.open();
         self.logs.push(SavedLog {
@@ -82,10 +83,6 @@ impl SavedLogs {
             name: source.name,
             is_explicit: source.is_explicit,
         });
-    }
-
-    pub fn holds(&self, path: &Path) -> bool {
-        self.paths.contains(path)
     }
 
     /// Calls `after_chunk` with the number of bytes that each chunk had.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Coverage;
+use crate::time::Nanos;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,6 +24,18 @@ pub enum Position {
     Beginning,
     /// The files of a rotating log, oldest first.
     Files(Vec<FilePosition>),
+    Journal(JournalPosition),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct JournalPosition {
+    /// journald's cursor of the last entry that was read.
+    pub cursor: Option<String>,
+    /// The time of that entry.
+    pub written: Nanos,
+    /// Every entry of the unit from before this time has been read.
+    pub read_until: Nanos,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

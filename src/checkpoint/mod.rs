@@ -17,7 +17,7 @@ use crate::limits::LABEL_BYTES;
 use crate::model::{Origin, hosted_cluster};
 use crate::text::clip;
 
-pub use cursor::{Cursor, FilePosition, FileStage, PartialLine, Position};
+pub use cursor::{Cursor, FilePosition, FileStage, JournalPosition, PartialLine, Position};
 pub use knowledge::{Clock, Crds, Evidence, Knowledge, ListingWait, Tracing};
 pub use pending::{
     BlockItem, Blocks, CallKind, Claim, ClaimKind, Correlation, CsvTable, Decoding, HeldStall,

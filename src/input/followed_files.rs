@@ -30,7 +30,7 @@ impl FollowedFiles {
     pub fn new(source: Source, position: Position) -> Self {
         let files = match position {
             Position::Files(positions) => Files::restore(positions),
-            Position::Beginning => Files::default(),
+            _ => Files::default(),
         };
         Self {
             source,

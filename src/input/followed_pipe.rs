@@ -49,7 +49,10 @@ impl FollowedPipe {
 impl Input for FollowedPipe {
     fn beginning(&mut self, _is_enough: &dyn Fn(&[u8]) -> bool, now: Nanos) -> Option<Beginning> {
         let mut text = vec![0; CHUNK_BYTES];
-        let count = self.take(&mut text);
+        let mut count = 0;
+        while count < text.len() && !self.is_caught_up {
+            count += self.take(&mut text[count..]);
+        }
         if count == 0 {
             return None;
         }

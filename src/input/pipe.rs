@@ -1,9 +1,12 @@
 //! Standard input and named pipes, which can be read only once.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsFd;
+use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
+
+use rustix::fs::{Mode, OFlags};
 
 use crate::model::Identity;
 use crate::text::printable;
@@ -19,6 +22,19 @@ pub fn open_pipe(path: &Path) -> io::Result<File> {
     } else {
         File::open(path)
     }
+}
+
+/// Whether more writers may follow the first. A path such as `/dev/fd/63` leads to a pipe too, but
+/// to none that has a name.
+pub fn is_named_pipe(path: &Path) -> bool {
+    let metadata = path.canonicalize().and_then(fs::metadata);
+    !is_standard_input(path) && metadata.is_ok_and(|metadata| metadata.file_type().is_fifo())
+}
+
+/// Does not wait for a writer, and neither do reads.
+pub fn open_named_pipe(path: &Path) -> io::Result<File> {
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
 }
 
 /// What messages call the pipe.

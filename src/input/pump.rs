@@ -11,17 +11,25 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{OFlags, fcntl_getfl};
 use tracing::{info, warn};
 
-use super::files::{CHUNK_BYTES, cannot_read};
-use super::pipe::{is_standard_input, open_pipe, pipe_name};
+use super::files::{CHUNK_BYTES, cannot_read, unpack};
+use super::pipe::{is_named_pipe, is_standard_input, open_named_pipe, open_pipe, pipe_name};
 use crate::limits::PIPE_HISTORY_BYTES;
 
 /// With this much text waiting, the pump wakes the reader and waits for it.
 const FULL_BYTES: usize = 2 * CHUNK_BYTES;
 /// How long the reader waits for the pump to take text that is known to be in the pipe.
 const PATIENCE: Duration = Duration::from_secs(1);
+/// How soon a named pipe that was deleted and made again is found.
+const REOPEN_INTERVAL: Timespec = Timespec {
+    tv_sec: 1,
+    tv_nsec: 0,
+};
+/// A pipe that stays at its end must not keep the pump busy.
+const REST_AFTER_NO_TEXT: Duration = Duration::from_millis(100);
 
 pub struct Pump {
     path: PathBuf,
@@ -54,10 +62,12 @@ impl Pump {
         if keeps_history {
             state.history = Some(VecDeque::new());
         }
-        // Standard input opens without a wait, so a scrape or a stop finds it even before the
+        // These open without a wait, so a writer, a scrape or a stop finds them even before the
         // thread has run.
         if is_standard_input(&path) {
             state.pipe = open_pipe(&path).ok().map(Arc::new);
+        } else if is_named_pipe(&path) {
+            state.pipe = open_named_pipe(&path).ok().map(Arc::new);
         }
         let pump = Arc::new(Self {
             path,
@@ -113,20 +123,73 @@ impl Pump {
     }
 
     fn pump(self: &Arc<Self>, wake: &impl Fn()) -> io::Result<()> {
-        let pipe = Arc::new(open_pipe(&self.path)?);
-        self.state.lock().pipe = Some(pipe.clone());
-        let mut reader = CountedPipe {
-            pipe,
-            pump: self.clone(),
+        let opened = self.state.lock().pipe.clone();
+        let mut pipe = match opened {
+            Some(pipe) => pipe,
+            None => self.adopt(open_pipe(&self.path)?),
         };
-        let mut buffer = vec![0; CHUNK_BYTES];
-        loop {
-            let count = reader.read(&mut buffer)?;
-            if count == 0 {
-                return Ok(());
-            }
-            self.deliver(&buffer[..count], wake);
+        if !is_named_pipe(&self.path) {
+            return self.read_to_end(&pipe, wake).map(drop);
         }
+        loop {
+            if wait_for_input(&pipe)? && self.read_to_end(&pipe, wake)? == 0 {
+                std::thread::sleep(REST_AFTER_NO_TEXT);
+            }
+            // A reader that has seen the pipe's end cannot wait for the next writer, but a new one
+            // can. It opens before the old one closes, so the pipe is never without a reader.
+            if is_named_pipe(&self.path)
+                && let Ok(next) = open_named_pipe(&self.path)
+            {
+                pipe = self.adopt(next);
+            }
+        }
+    }
+
+    fn adopt(&self, pipe: File) -> Arc<File> {
+        let pipe = Arc::new(pipe);
+        self.state.lock().pipe = Some(pipe.clone());
+        pipe
+    }
+
+    /// Reads until the pipe has no writer. Returns how many bytes it had.
+    fn read_to_end(self: &Arc<Self>, pipe: &Arc<File>, wake: &impl Fn()) -> io::Result<u64> {
+        let taken_before = self.state.lock().taken;
+        let reader = || CountedPipe {
+            pipe: pipe.clone(),
+            pump: self.clone(),
+            has_ended: false,
+        };
+        if let Err(error) = self.deliver_text(reader(), wake) {
+            warn!("{}", cannot_read(self.name().as_ref(), &error));
+            // Damaged compression cannot be taken up again, but its writer must not block.
+            if error.kind() != io::ErrorKind::UnexpectedEof {
+                io::copy(&mut reader(), &mut io::sink())?;
+            }
+        }
+        let mut state = self.state.lock();
+        state.delivered = state.taken;
+        self.changed.notify_all();
+        Ok(state.taken - taken_before)
+    }
+
+    fn deliver_text(&self, bytes: CountedPipe, wake: &impl Fn()) -> io::Result<()> {
+        let mut text = unpack(bytes)?;
+        let mut buffer = vec![0; CHUNK_BYTES];
+        let mut is_within_line = false;
+        let result = loop {
+            match text.read(&mut buffer) {
+                Ok(count @ 1..) => {
+                    is_within_line = buffer[count - 1] != b'\n';
+                    self.deliver(&buffer[..count], wake);
+                }
+                end => break end.map(drop),
+            }
+        };
+        // The next writer's first line is not the rest of this one's last.
+        if is_within_line {
+            self.deliver(b"\n", wake);
+        }
+        result
     }
 
     fn deliver(&self, text: &[u8], wake: &impl Fn()) {
@@ -150,21 +213,47 @@ impl Pump {
 struct CountedPipe {
     pipe: Arc<File>,
     pump: Arc<Pump>,
+    /// A decoder may ask again after the end, and must not be given the next writer's bytes.
+    has_ended: bool,
 }
 
 impl Read for CountedPipe {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.has_ended || buffer.is_empty() {
+            return Ok(0);
+        }
         // The pump asks for more only once it has delivered what it was given before.
         let mut state = self.pump.state.lock();
         state.delivered = state.taken;
         drop(state);
         self.pump.changed.notify_all();
 
-        rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&*self.pipe, PollFlags::IN)], None))?;
-        // The read cannot block now. Under the lock, a byte is either in the pipe or in `taken`.
-        let mut state = self.pump.state.lock();
-        let count = (&*self.pipe).read(buffer)?;
-        state.taken += count as u64;
-        Ok(count)
+        loop {
+            // A writer that left before the pipe was opened again wakes nobody, hence the timeout.
+            let is_ready = wait_for_input(&self.pipe)?;
+            if !is_ready && !fcntl_getfl(&*self.pipe)?.contains(OFlags::NONBLOCK) {
+                continue;
+            }
+            // The read cannot block. Under the lock, a byte is either in the pipe or in `taken`.
+            let mut state = self.pump.state.lock();
+            let count = match (&*self.pipe).read(buffer) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => continue,
+                result => result?,
+            };
+            state.taken += count as u64;
+            self.has_ended = count == 0;
+            return Ok(count);
+        }
     }
+}
+
+/// Returns whether the pipe has text, or has lost its last writer, within [`REOPEN_INTERVAL`].
+fn wait_for_input(pipe: &File) -> io::Result<bool> {
+    let wait = || {
+        poll(
+            &mut [PollFd::new(pipe, PollFlags::IN)],
+            Some(&REOPEN_INTERVAL),
+        )
+    };
+    Ok(rustix::io::retry_on_intr(wait)? > 0)
 }

@@ -1,7 +1,8 @@
 //! The metrics over log time, for `promtool tsdb create-blocks-from openmetrics`.
 //!
 //! OpenMetrics wants each series' samples together, while the log gives each moment's series
-//! together. So changes go to a temporary file, and only one series is ever in memory.
+//! together. So changes go to a temporary file, and only one series is ever in memory. The step is
+//! chosen at the end, when it is known how much time the logs cover.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use std::io::{self, Write};
 
 use compact_str::CompactString;
 
+use super::backfill_steps::{Activity, Extent, SHORTEST_STEP, choose_stride, join, step_after};
 use super::change_file::{ChangeFile, Offset};
 use super::exposition::{Format, TextEncoder};
 use super::families::Family;
@@ -17,12 +19,12 @@ use super::series::Series;
 use super::snapshot::{self, FamilyView, Value};
 use super::totals::Totals;
 use crate::model::{Fact, Server};
-use crate::time::{HOUR, Nanos, SECOND};
+use crate::time::{Nanos, SECOND};
 
-/// Prometheus' usual scrape interval, which Grafana's `$__rate_interval` assumes.
-const STEP: Nanos = 15 * SECOND;
-/// A longer silence, in steps, is taken as time that the log does not cover, and gets no samples.
-const LONGEST_SILENCE: i64 = 6 * HOUR / STEP;
+/// About what a line takes, beside the name and the label values of its series.
+const LINE_BYTES: usize = 110;
+/// The `+Inf` bucket, the count and the sum.
+const HISTOGRAM_EXTRA_LINES: usize = 3;
 /// The labels that a scrape would add, and that the dashboards select on.
 const TARGET: [(&str, &str); 2] = [("job", "apiserver-log-exporter"), ("instance", "backfill")];
 
@@ -33,11 +35,17 @@ struct SeriesName {
     labels: Box<[CompactString]>,
 }
 
-/// Steps that a server's log covers, both included. Step N is the sample at N times [`STEP`].
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Steps {
-    first: i64,
-    last: i64,
+impl SeriesName {
+    /// Roughly what one sample takes in the file.
+    fn sample_bytes(&self) -> usize {
+        let spec = self.family.spec();
+        let labels: usize = self.labels.iter().map(CompactString::len).sum();
+        let lines = match spec.kind.bounds().len() {
+            0 => 1,
+            buckets => buckets + HISTOGRAM_EXTRA_LINES,
+        };
+        lines * (LINE_BYTES + spec.name.len() + self.apiserver.len() + labels)
+    }
 }
 
 pub struct Backfill {
@@ -45,7 +53,7 @@ pub struct Backfill {
     /// For each series, and each server that adds to it, where its last change is.
     series: BTreeMap<SeriesName, BTreeMap<usize, Offset>>,
     /// By [`Server::id`].
-    covered: Vec<Vec<Steps>>,
+    activity: Vec<Activity>,
 }
 
 impl Backfill {
@@ -53,7 +61,7 @@ impl Backfill {
         Self {
             changes: ChangeFile::new(temporary),
             series: BTreeMap::new(),
-            covered: Vec::new(),
+            activity: Vec::new(),
         }
     }
 
@@ -64,29 +72,24 @@ impl Backfill {
         if matches!(fact, Fact::Flaw(_) | Fact::SharedStall(_)) {
             return;
         }
-        if self.covered.len() <= server.id {
-            self.covered.resize(server.id + 1, Vec::new());
+        if self.activity.len() <= server.id {
+            self.activity.resize(server.id + 1, Activity::default());
         }
-        let step = time.div_euclid(STEP) + 1;
-        let last = self.covered[server.id].last().map(|steps| steps.last);
+        let step = step_after(time);
+        let last = self.activity[server.id].last_step();
         if last.is_some_and(|last| step <= last) {
             return;
         }
         self.record(totals, server.id);
-        let covered = &mut self.covered[server.id];
-        match covered.last_mut() {
-            Some(steps) if step - steps.last <= LONGEST_SILENCE => steps.last = step,
-            _ => covered.push(Steps {
-                first: step - 1,
-                last: step,
-            }),
-        }
+        self.activity[server.id].add(step);
     }
 
     /// Stores the series that changed in the server's last step.
     fn record(&mut self, totals: &mut Totals, server: usize) {
-        let (Some(totals), Some(steps)) = (totals.get_mut(server), self.covered[server].last())
-        else {
+        let Some(totals) = totals.get_mut(server) else {
+            return;
+        };
+        let Some(step) = self.activity[server].last_step() else {
             return;
         };
         for map in totals.maps.iter_mut().filter(|map| !map.family.is_health()) {
@@ -99,16 +102,36 @@ impl Backfill {
                 };
                 let last_changes = self.series.entry(name).or_default();
                 let previous = last_changes.get(&server).copied();
-                last_changes.insert(server, self.changes.push(previous, steps.last, &row.series));
+                last_changes.insert(server, self.changes.push(previous, step, &row.series));
             }
         }
     }
 
-    pub fn write(mut self, totals: &mut Totals, out: impl Write) -> io::Result<()> {
-        for server in 0..self.covered.len() {
+    /// By [`Server::id`].
+    fn extents(&self) -> Vec<Extent> {
+        let mut extents = Vec::new();
+        for activity in &self.activity {
+            extents.push(Extent {
+                covered: activity.covered(),
+                sample_bytes: 0,
+            });
+        }
+        for (name, last_changes) in &self.series {
+            for &server in last_changes.keys() {
+                extents[server].sample_bytes += name.sample_bytes() as i64;
+            }
+        }
+        extents
+    }
+
+    /// Returns the time between two samples.
+    pub fn write(mut self, totals: &mut Totals, out: impl Write) -> io::Result<Nanos> {
+        for server in 0..self.activity.len() {
             self.record(totals, server);
         }
         self.changes.flush()?;
+        let extents = self.extents();
+        let stride = choose_stride(&extents);
         let mut encoder = TextEncoder::new(Format::OpenMetrics, out);
         let mut family = None;
         for (name, last_changes) in &self.series {
@@ -119,9 +142,10 @@ impl Backfill {
             let mut labels = snapshot::labels(name.family, &name.apiserver, &name.labels);
             labels.extend(TARGET);
             encoder.series(&labels);
-            self.write_samples(&mut encoder, name.family, last_changes)?;
+            self.write_samples(&mut encoder, name.family, last_changes, &extents, stride)?;
         }
-        encoder.finish()
+        encoder.finish()?;
+        Ok(stride * SHORTEST_STEP)
     }
 
     /// Servers that share a name each have a part of the series, and a sample is their sum.
@@ -130,28 +154,29 @@ impl Backfill {
         encoder: &mut TextEncoder<impl Write>,
         family: Family,
         last_changes: &BTreeMap<usize, Offset>,
+        extents: &[Extent],
+        stride: i64,
     ) -> io::Result<()> {
         let kind = family.spec().kind;
         let mut changes = Vec::new();
         let mut covered = Vec::new();
         for (part, (&server, &last)) in last_changes.iter().enumerate() {
-            let own = self.changes.read_chain(last, kind)?;
+            let own = self.changes.read_chain(last, kind, stride)?;
             changes.extend(own.into_iter().map(|change| (part, change)));
-            covered.extend_from_slice(&self.covered[server]);
+            covered.extend(extents[server].steps(stride));
         }
         changes.sort_unstable_by_key(|(_, change)| change.step);
-        covered.sort_unstable();
 
         // A sample of zero one step early lets `rate()` see the first event.
-        let mut next_step = changes.first().map_or(0, |(_, change)| change.step - 1);
+        let first_step = changes.first().map_or(0, |(_, change)| change.step - 1);
         let mut changes = changes.into_iter().peekable();
         let mut parts = vec![Series::zero(kind); last_changes.len()];
         let mut total = Series::zero(kind);
         // Backfilled blocks have no staleness markers, so a count that just stopped would stand for
         // five more minutes.
         let ends_at_zero = matches!(family, Family::Crds | Family::Info);
-        for steps in covered {
-            for step in steps.first.max(next_step)..=steps.last {
+        for steps in join(covered, 0) {
+            for step in steps.first.max(first_step)..=steps.last {
                 let was_present = !total.is_absent(kind);
                 while let Some((part, change)) = changes.next_if(|(_, change)| change.step <= step)
                 {
@@ -163,10 +188,9 @@ impl Backfill {
                 }
                 if !total.is_absent(kind) || (was_present && ends_at_zero) {
                     let value = Value::new(kind, Cow::Borrowed(&total));
-                    encoder.sample(&value, Some(step * (STEP / SECOND)))?;
+                    encoder.sample(&value, Some(step * stride * (SHORTEST_STEP / SECOND)))?;
                 }
             }
-            next_step = next_step.max(steps.last + 1);
         }
         Ok(())
     }

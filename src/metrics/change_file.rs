@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::FileExt;
 
+use super::backfill_steps::coarsen;
 use super::families::Kind;
 use super::series::Series;
 
@@ -57,9 +58,10 @@ impl ChangeFile {
         }
     }
 
-    /// The change at `last` and all before it, newest first.
-    pub fn read_chain(&self, last: Offset, kind: Kind) -> io::Result<Vec<Change>> {
-        let mut changes = Vec::new();
+    /// The change at `last` and all before it, newest first, in steps that are `stride` times as
+    /// long. Only the newest change of each such step is kept.
+    pub fn read_chain(&self, last: Offset, kind: Kind, stride: i64) -> io::Result<Vec<Change>> {
+        let mut changes: Vec<Change> = Vec::new();
         let mut bytes = vec![0; WORD_BYTES * (HEAD_WORDS + kind.bounds().len())];
         let mut offset = last;
         while offset != NO_CHANGE {
@@ -73,8 +75,13 @@ impl ChangeFile {
                 .collect();
             let (&[previous, step, count, sum], buckets) =
                 words.split_first_chunk().expect("the buffer holds a head");
+            offset = previous;
+            let step = coarsen(step as i64, stride);
+            if changes.last().is_some_and(|newer| newer.step == step) {
+                continue;
+            }
             changes.push(Change {
-                step: step as i64,
+                step,
                 series: Series {
                     count,
                     sum: sum as i64,
@@ -82,7 +89,6 @@ impl ChangeFile {
                     exemplars: Vec::new(),
                 },
             });
-            offset = previous;
         }
         Ok(changes)
     }

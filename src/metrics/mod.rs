@@ -1,6 +1,7 @@
 //! Facts to metrics, and metrics to Prometheus text, OpenMetrics, OTLP and backfill.
 
 mod backfill;
+mod backfill_steps;
 mod change_file;
 pub mod exposition;
 mod families;
@@ -16,6 +17,7 @@ mod stored;
 mod totals;
 
 pub use backfill::Backfill;
+pub use backfill_steps::{LOOKBACK, SHORTEST_STEP};
 pub use families::{Family, Kind};
 pub use health::{Health, ReaderHealth};
 pub use server_totals::ServerTotals;

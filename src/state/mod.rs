@@ -4,6 +4,7 @@ mod checksum;
 mod format;
 mod format1;
 mod store;
+mod sweep;
 mod writer;
 
 pub use format::{Decoded, decode, encode};

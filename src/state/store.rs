@@ -2,10 +2,10 @@
 
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::ErrorKind;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, bail};
 use prometheus::IntCounter;
@@ -13,6 +13,7 @@ use tracing::warn;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::format::{self, Decoded, Newer, Section};
+use super::sweep::sweep;
 use super::writer::BackgroundWriter;
 use crate::checkpoint::{Checkpoint, Clock};
 
@@ -82,11 +83,21 @@ impl Store {
                 path.display()
             );
         }
+        // Another exporter's sweep may have removed the file before it was locked here.
+        let metadata = lock.as_ref().and_then(|lock| lock.metadata().ok());
+        if metadata.is_some_and(|metadata| metadata.nlink() == 0) {
+            return self.claim(key);
+        }
         Ok(Slot {
             store: self.clone(),
             stem,
             _lock: lock.map(Arc::new),
         })
+    }
+
+    /// Removes the state of logs that are long gone, and that no exporter has claimed.
+    pub fn sweep(&self) {
+        sweep(&self.folder, SystemTime::now());
     }
 
     /// Waits for what has been saved to reach the disk.

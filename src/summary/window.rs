@@ -71,11 +71,11 @@ impl Window {
         }
     }
 
-    pub(super) fn is_over(&self, time: Nanos) -> bool {
+    pub fn is_over(&self, time: Nanos) -> bool {
         self.until.is_some_and(|until| time >= until.0)
     }
 
-    pub(super) fn contains(&self, time: Nanos) -> bool {
+    pub fn contains(&self, time: Nanos) -> bool {
         self.since.is_none_or(|since| time >= since.0) && !self.is_over(time)
     }
 }

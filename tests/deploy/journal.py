@@ -5,6 +5,7 @@ import grp
 import os
 import signal
 import socket
+import struct
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -22,10 +23,9 @@ DYNAMIC_USER = 61184
 # journalctl looks for the main journal.
 SETUP = """
 mount -t tmpfs tmpfs /run
-mkdir /run/bin /run/logs /run/state /run/runtime
-cp "$2" /run/bin/{name}
-cp "$1" /run/bin
-chown {user} /run/state /run/runtime
+mkdir /run/bin /run/logs /run/state
+cp "$1" /run/bin/{name}
+chown {user} /run/state
 mount --bind /run/bin /usr/local/bin
 mount --bind /run/logs /var/log
 if [ ! -s /etc/machine-id ]; then
@@ -54,16 +54,30 @@ class Host:
 
     def log(self, unit: str, text: str) -> None:
         """Returns once the lines are in the journal."""
+        self.log_entries(unit, [line.encode() for line in text.splitlines()])
+
+    def log_entries(self, unit: str, messages: list[bytes]) -> None:
+        """Returns once they are in the journal. A message may hold any bytes."""
         query = [*self.enter, "journalctl", "--quiet", f"--unit={unit}"]
+        query += ["--output=json", "--output-fields=_HOSTNAME"]
         before = len(run(*query).splitlines())
         # journalctl takes root's word, in this field, for the unit that a line is about.
         fields = f"OBJECT_SYSTEMD_UNIT={unit}.service\nSYSLOG_IDENTIFIER={unit}\n"
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as client:
-            for line in text.splitlines():
-                client.sendto(f"{fields}MESSAGE={line}\n".encode(), str(self.socket))
-        wait_for(before + len(text.splitlines()), lambda: len(run(*query).splitlines()))
+            for message in messages:
+                field = b"MESSAGE\n" + struct.pack("<Q", len(message)) + message + b"\n"
+                client.sendto(fields.encode() + field, str(self.socket))
+        wait_for(before + len(messages), lambda: len(run(*query).splitlines()))
 
-    def start(self, instance: str) -> Process:
+    def vacuum(self) -> None:
+        """Removes every entry so far."""
+        folder = Path(f"/proc/{self.journald.pid}/root/var/log/journal")
+        before = set(folder.glob("*/system@*.journal"))
+        self.journald.send_signal(signal.SIGUSR2)
+        wait_for(True, lambda: set(folder.glob("*/system@*.journal")) > before)
+        run(*self.enter, "journalctl", "--vacuum-size=1")
+
+    def start(self, instance: str, arguments: str = "") -> Process:
         unit = configparser.ConfigParser(interpolation=None)
         unit.read_string(
             UNIT.read_text().replace("%i", instance).replace("%H", "server-1")
@@ -78,7 +92,7 @@ class Host:
         env = {
             "PATH": "/usr/local/bin:/usr/bin:/bin",
             "STATE_DIRECTORY": "/run/state",
-            "RUNTIME_DIRECTORY": "/run/runtime",
+            "ARGS": arguments,
         }
         command = [
             *self.enter,
@@ -99,9 +113,9 @@ class Host:
         wait_for(0, lambda: len(members(service)))
 
 
-def members(service: Process, *filters: str) -> list[int]:
+def members(service: Process) -> list[int]:
     """The live processes of a service."""
-    command = ["pgrep", f"--session={service.pid}", "--runstates=D,R,S", *filters]
+    command = ["pgrep", f"--session={service.pid}", "--runstates=D,R,S"]
     return list(
         map(
             int,
@@ -113,11 +127,8 @@ def members(service: Process, *filters: str) -> list[int]:
 @contextmanager
 def journal_host(binary: Path) -> Iterator[Host]:
     setup = SETUP.format(name=NAME, user=DYNAMIC_USER)
-    script = UNIT.with_name(f"{NAME}-journal")
     host = Host(
-        subprocess.Popen(
-            ["unshare", "--mount", "sh", "-ec", setup, "-", script, binary]
-        )
+        subprocess.Popen(["unshare", "--mount", "sh", "-ec", setup, "-", binary])
     )
     try:
         wait_for(True, host.socket.exists)

@@ -1,67 +1,34 @@
 //! `replay`: saved logs to metrics, spans and history.
 
 mod landmarks;
+mod outputs;
+mod sinks;
 mod span_output;
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jiff::tz::TimeZone;
+use tracing::{info, warn};
 
+use self::outputs::Outputs;
+use self::sinks::Sinks;
 use self::span_output::SpanOutput;
 use super::cli::Replay;
 use super::destinations::Destinations;
 use super::logging::warn_of_missing_traces;
-use super::output::Output;
 use super::saved::{self, Outcome, SavedLogs};
 use crate::metrics::exposition::{self, Format};
-use crate::metrics::{Backfill, Health, Snapshot, Totals, push};
-use crate::model::{Fact, Server, Sink};
+use crate::metrics::{Backfill, Health, LOOKBACK, SHORTEST_STEP, Snapshot, Totals, push};
 use crate::otlp::Sender;
-use crate::time::{self, Nanos};
-
-struct Sinks {
-    totals: Totals,
-    backfill: Option<Backfill>,
-    spans: Option<SpanOutput>,
-}
-
-impl Sink for Sinks {
-    fn accept(&mut self, server: &Server, time: Nanos, fact: &Fact<'_>) {
-        if let Some(backfill) = &mut self.backfill {
-            backfill.advance(&mut self.totals, server, time, fact);
-        }
-        self.totals.accept(server, time, fact);
-        self.spans.accept(server, time, fact);
-    }
-}
+use crate::time::{self, Nanos, SECOND};
 
 pub fn run(flags: &Replay, destinations: Destinations) -> Result<()> {
     let time_defaults = flags.reading.time_defaults(|| TimeZone::UTC);
-    let logs = SavedLogs::open(
-        &flags.paths,
-        flags.reading.apiserver.as_deref(),
-        time_defaults,
-    )?;
-
-    let create = |path: &Option<PathBuf>| {
-        path.as_ref()
-            .map(|path| Output::create(path, &logs))
-            .transpose()
-    };
-    let mut metrics_output = create(&flags.metrics)?;
-    let names_output =
-        flags.spans.is_some() || flags.backfill.is_some() || flags.otlp.endpoint.is_some();
-    if metrics_output.is_none() && !names_output {
-        metrics_output = Some(Output::standard());
-    }
-    let backfill_output = create(&flags.backfill)?;
-    let temporary = flags
-        .backfill
-        .as_deref()
-        .map(temporary_file_beside)
-        .transpose()?;
+    let window = flags.period.window("replay", &time_defaults.zone);
+    let outputs = Outputs::create(flags)?;
+    let temporary = outputs.temporary_file_for_backfill()?;
+    let journals = flags.reading.journals();
+    let apiserver = flags.reading.apiserver.as_deref();
+    let logs = SavedLogs::open(&flags.paths, &journals, apiserver, time_defaults)?;
 
     let health = Health::default();
     let sender = destinations
@@ -69,9 +36,11 @@ pub fn run(flags: &Replay, destinations: Destinations) -> Result<()> {
         .map(|client| Sender::new(client, health.clone()));
     let attributes = destinations.attributes;
     let mut sinks = Sinks {
+        window,
+        has_facts: false,
         totals: Totals::default(),
         backfill: temporary.map(Backfill::new),
-        spans: SpanOutput::new(create(&flags.spans)?, sender, &attributes, &health),
+        spans: SpanOutput::new(outputs.spans, sender, &attributes, &health),
     };
     let outcomes = logs.read(&mut sinks, |sinks, bytes| {
         health.read_bytes.inc_by(bytes as u64);
@@ -85,15 +54,24 @@ pub fn run(flags: &Replay, destinations: Destinations) -> Result<()> {
     }
 
     if saved::has_records(&outcomes) {
+        if !sinks.has_facts && (window.since.is_some() || window.until.is_some()) {
+            warn!("the logs hold nothing between --since and --until: check them, and --timezone");
+        }
+        if let Some(spans) = &mut sinks.spans {
+            spans.finish_file()?;
+        }
         let snapshot = snapshot(&mut sinks.totals, &outcomes, &health);
-        if let Some(mut output) = metrics_output {
+        if let Some(mut output) = outputs.metrics {
             output.write(|out| exposition::write(&snapshot, Format::Text, out))?;
+            output.finish()?;
         }
         let now = time::now();
         let requests = |_: &_| push::requests(&snapshot, &attributes, now, now);
         let requests = destinations.metrics.as_ref().map(requests);
-        if let Some((mut output, backfill)) = backfill_output.zip(sinks.backfill) {
-            output.write(|out| backfill.write(&mut sinks.totals, out))?;
+        if let Some((mut output, backfill)) = outputs.backfill.zip(sinks.backfill) {
+            let step = output.write(|out| backfill.write(&mut sinks.totals, out))?;
+            output.finish()?;
+            explain_step(step);
         }
         if let Some((mut client, requests)) = destinations.metrics.zip(requests) {
             client.send_once(requests)?;
@@ -122,13 +100,21 @@ fn snapshot<'a>(totals: &'a mut Totals, outcomes: &[Outcome], health: &Health) -
     }
 }
 
-/// A container may have no other place to write than the output's folder.
-fn temporary_file_beside(output: &Path) -> Result<File> {
-    let file = match output.parent() {
-        Some(folder) if output.is_file() && folder.is_dir() && !folder.starts_with("/dev") => {
-            tempfile::tempfile_in(folder)
-        }
-        _ => tempfile::tempfile(),
-    };
-    file.context("cannot create a temporary file for --backfill")
+/// Says what Grafana and Prometheus need for a backfill with this step.
+fn explain_step(step: Nanos) {
+    if step == SHORTEST_STEP {
+        return;
+    }
+    let seconds = step / SECOND;
+    info!(
+        "the backfill has a sample every {seconds}s: set the scrape interval of Grafana's data \
+         source to {seconds}s, or narrow --since and --until for finer samples"
+    );
+    if step >= LOOKBACK {
+        warn!(
+            "the dashboards' totals will be wrong unless Prometheus runs with \
+             --query.lookback-delta={}s",
+            2 * seconds
+        );
+    }
 }

@@ -82,6 +82,11 @@ impl SpanOutput {
         Ok(())
     }
 
+    /// Puts the file in its place. No span may follow.
+    pub fn finish_file(&mut self) -> Result<()> {
+        self.file.take().map_or(Ok(()), Output::finish)
+    }
+
     /// Fails unless the collector has accepted every span.
     pub fn finish(self) -> Result<()> {
         let Some(sender) = &self.sender else {

@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use tracing::{info, warn};
 
 use super::follower::Follower;
+use super::live_log::LiveLog;
 use super::metrics_sink::{MetricsSink, PipeSpans};
 use super::notices::Notices;
 use super::shared::{ClaimedSource, Shared};
 use crate::checkpoint::{self, Checkpoint};
 use crate::engine::Log;
-use crate::input::{FollowedPipe, Pump, Source};
+use crate::input::{FollowedPipe, Journal, Pump};
 use crate::limits::SOURCES;
 use crate::model::{Identity, LogId};
 use crate::parse::TimeDefaults;
@@ -21,17 +22,20 @@ use crate::time::{HOUR, Nanos};
 
 /// A log that has had no file for this long is forgotten, with its series and its state.
 const RETIREMENT: Nanos = 6 * HOUR;
+const SWEEP_INTERVAL: Nanos = HOUR;
 
 pub struct Counting {
     pub follower: Follower,
     shared: Arc<Shared>,
     store: Store,
-    /// For each log that has files.
+    /// For each log that has state.
     progress: HashMap<LogId, Progress>,
     /// What messages call each log.
     names: BTreeMap<LogId, String>,
     pipes: Vec<LogId>,
     pipe_spans: Option<PipeSpans>,
+    journal_count: usize,
+    last_sweep: Nanos,
 }
 
 struct Progress {
@@ -61,6 +65,8 @@ impl Counting {
             names: BTreeMap::new(),
             pipes: Vec::new(),
             pipe_spans,
+            journal_count: 0,
+            last_sweep: 0,
         }
     }
 
@@ -78,17 +84,37 @@ impl Counting {
         self.pipes.len()
     }
 
+    /// Fails as [`Self::add_log`] does, and if the journal cannot be read.
+    pub fn add_journal(&mut self, journal: Journal, now: Nanos) -> Result<()> {
+        let has_entries = journal.has_entries();
+        if has_entries.with_context(|| format!("cannot read {journal}"))? {
+            info!("following {journal}");
+        } else {
+            warn!(
+                "{journal} has no entries; waiting for one. Check the unit's name, and run as root \
+                 or in the group systemd-journal"
+            );
+        }
+        self.journal_count += 1;
+        let demands = self.shared.demands.clone();
+        self.add_log(LiveLog::Journal { journal, demands }, now)
+    }
+
     /// Fails if another exporter holds the log, or if either reader's state is of a newer format.
-    pub fn add_source(&mut self, source: Source, now: Nanos) -> Result<()> {
+    pub fn add_log(&mut self, log: LiveLog, now: Nanos) -> Result<()> {
         ensure!(
             self.follower.logs.len() < SOURCES,
             "one exporter follows {SOURCES} logs at most, and these paths lead to more: narrow them"
         );
-        let key = source.key.clone();
+        let key = log.key();
         let slot = self.store.claim(&key)?;
         slot.check(Reader::Spans)?;
         let is_final = slot.take_final_mark(Reader::Metrics);
-        let claimed = ClaimedSource { source, slot };
+        let claimed = ClaimedSource {
+            key: key.clone(),
+            log,
+            slot,
+        };
         let (id, checkpoint) = self
             .follower
             .open(claimed, &mut MetricsSink::new(&self.shared, &mut None))?;
@@ -193,10 +219,8 @@ impl Counting {
             }
             progress.has_files = newest.is_some();
         }
-        self.shared
-            .health
-            .sources
-            .set(with_files + self.pipes.len() as i64);
+        let sources = with_files + self.pipes.len() + self.journal_count;
+        self.shared.health.sources.set(sources as i64);
     }
 
     /// Totals that can no longer be made up start from zero. Prometheus understands a reset, but
@@ -251,12 +275,20 @@ impl Counting {
         }
     }
 
+    /// Removes the state that earlier runs left of logs that are gone, if it is time to look.
+    pub fn sweep_state(&mut self, now: Nanos) {
+        if (now - self.last_sweep).abs() >= SWEEP_INTERVAL {
+            self.last_sweep = now;
+            self.store.sweep();
+        }
+    }
+
     /// Forgets the logs that a glob or a folder led to, and that have long had no file.
     pub fn retire_vanished_logs(&mut self, now: Nanos) {
         let mut retired = Vec::new();
         for (key, log) in &self.follower.logs {
             let is_gone = now - self.progress[&log.id].last_had_files > RETIREMENT;
-            if is_gone && !log.claimed.source.is_explicit {
+            if is_gone && !log.claimed.log.is_explicit() {
                 retired.push(key.clone());
             }
         }

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use tracing::warn;
 
+use super::live_log::LiveLog;
 use super::shared::ClaimedSource;
 use crate::checkpoint::{Checkpoint, Position};
 use crate::engine::{Engine, Log, Unsaved};
-use crate::input::{FollowedFiles, Source};
+use crate::input::{FollowedFiles, FollowedJournal, Source};
 use crate::metrics::ReaderHealth;
 use crate::model::{LogId, Sink};
 use crate::parse::TimeDefaults;
@@ -52,19 +53,33 @@ impl Follower {
             Some(checkpoint) => checkpoint.cursor.position.clone(),
             None => Position::Beginning,
         };
-        let input = FollowedFiles::new(claimed.source.clone(), position);
-        let id = self.engine.add(claimed.source.identity.clone(), input);
+        let id = self.add_input(&claimed.log, position);
         if let Some(checkpoint) = &checkpoint {
             self.engine.restore(id, checkpoint, sink);
-            claimed.source.identity = self.engine.log(id).identity().clone();
+            if let LiveLog::Files(source) = &mut claimed.log {
+                source.identity = self.engine.log(id).identity().clone();
+            }
         }
         let log = FollowedLog {
             id,
             claimed,
             saved: None,
         };
-        self.logs.insert(log.claimed.source.key.clone(), log);
+        self.logs.insert(log.claimed.key.clone(), log);
         Ok((id, checkpoint))
+    }
+
+    fn add_input(&mut self, log: &LiveLog, position: Position) -> LogId {
+        match log {
+            LiveLog::Files(source) => {
+                let input = FollowedFiles::new(Source::clone(source), position);
+                self.engine.add(source.identity.clone(), input)
+            }
+            LiveLog::Journal { journal, demands } => {
+                let input = FollowedJournal::new(journal.clone(), position, demands.clone());
+                self.engine.add(journal.identity(), input)
+            }
+        }
     }
 
     /// Takes what a later search found of a log. Returns `false` if the log is not followed.
@@ -72,11 +87,10 @@ impl Follower {
         let Some(log) = self.logs.get_mut(&found.key) else {
             return false;
         };
-        if log.claimed.source.update(found) {
-            self.engine
-                .log_mut(log.id)
-                .input
-                .relocate(&log.claimed.source);
+        if let LiveLog::Files(source) = &mut log.claimed.log
+            && source.update(found)
+        {
+            self.engine.log_mut(log.id).input.relocate(source);
         }
         true
     }

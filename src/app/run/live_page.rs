@@ -15,6 +15,7 @@ use jiff::tz::TimeZone;
 use tokio::sync::{Mutex, oneshot};
 use tokio::time::timeout;
 
+use super::live_log::LiveLog;
 use super::shared::Shared;
 use crate::app::saved::SavedLogs;
 use crate::app::summarize::summarize;
@@ -25,7 +26,7 @@ use crate::model::Identity;
 use crate::parse::TimeDefaults;
 use crate::report::{Report, page};
 use crate::summary::Summary;
-use crate::time;
+use crate::time::{self, HOUR};
 use crate::web::response::{Page, Response, plain};
 
 /// How long a request waits for a build before the browser is told to come back.
@@ -34,6 +35,8 @@ const PATIENCE: Duration = Duration::from_secs(15);
 const REST: u32 = 3;
 /// The metrics of more logs than this leave little memory for the page.
 const MANY_LOGS: usize = 100;
+/// A journal may hold months, where a log's rotations hold hours.
+const JOURNAL_HOURS: i64 = 24;
 const NICENESS: i32 = 10;
 
 /// What the page is made from.
@@ -145,9 +148,23 @@ impl PageSources {
         if cfg!(target_os = "linux") {
             let _ = rustix::process::nice(NICENESS);
         }
-        for source in sources.iter().map(|claimed| &claimed.source) {
-            let paths = source.all_files().into_iter().map(|file| file.path);
-            logs.add(SavedSource::of_files(source.identity.clone(), paths));
+        for claimed in sources.iter() {
+            match &claimed.log {
+                LiveLog::Files(source) => {
+                    let paths = source.all_files().into_iter().map(|file| file.path);
+                    logs.add(SavedSource::of_files(source.identity.clone(), paths));
+                }
+                LiveLog::Journal { journal, .. } => {
+                    match SavedSource::of_journal(journal, Some(now - JOURNAL_HOURS * HOUR)) {
+                        Ok(source) => logs.add(source),
+                        Err(error) => summary.remark(format!("{error:#}")),
+                    }
+                    summary.remark(format!(
+                        "Anything before the last {JOURNAL_HOURS} hours of {journal}: \
+                         `report --journal` reads all of it."
+                    ));
+                }
+            }
         }
         summarize(logs, &mut summary, drop)?;
         let report = Report::new(summary, self.zone.clone());

@@ -8,6 +8,7 @@ use anyhow::Result;
 use tokio::sync::{oneshot, watch};
 
 use super::counting::Counting;
+use super::live_log::LiveLog;
 use super::notices::Notices;
 use super::shared::{Shared, Wakeup};
 use crate::input::{self, Discovery, USUAL_PATHS};
@@ -132,10 +133,15 @@ impl MetricsReader {
         let mut refusals = Vec::new();
         for source in found.sources {
             if !self.counting.follower.relocate(&source) {
-                refusals.extend(self.counting.add_source(source, now).err());
+                refusals.extend(
+                    self.counting
+                        .add_log(LiveLog::Files(source.into()), now)
+                        .err(),
+                );
             }
         }
         self.counting.retire_vanished_logs(now);
+        self.counting.sweep_state(now);
         let logs = self.counting.follower.logs.values();
         *self.shared.sources.lock() = Arc::new(logs.map(|log| log.claimed.clone()).collect());
         let rest = SEARCH_REST * began.elapsed();

@@ -3,6 +3,7 @@
 mod counting;
 mod follower;
 mod listeners;
+mod live_log;
 mod live_page;
 mod metrics_reader;
 mod metrics_sink;
@@ -41,6 +42,7 @@ use crate::model::Identity;
 use crate::otlp::{Sender, settings};
 use crate::spans::Spans;
 use crate::state::Store;
+use crate::time;
 
 /// How long the threads get to finish after a signal, and then the disk. Together they are well
 /// within the 30 seconds that Kubernetes allows by default.
@@ -84,6 +86,9 @@ pub fn run(flags: &Run, destinations: Destinations) -> Result<()> {
     let has_pipes = !pipes.is_empty();
     for (identity, pump) in &pipes {
         counting.add_pipe(identity.clone(), pump.clone());
+    }
+    for journal in flags.reading.journals() {
+        counting.add_journal(journal, time::now())?;
     }
     let (watched, to_watch) = watch::channel(Vec::new());
     let metrics_reader = MetricsReader::start(shared.clone(), search, counting, watched)?;
@@ -147,7 +152,7 @@ pub fn run(flags: &Run, destinations: Destinations) -> Result<()> {
 
 fn search(flags: &Run) -> Search {
     let mut paths = flags.paths.clone();
-    if paths.is_empty() {
+    if paths.is_empty() && flags.reading.units.is_empty() {
         paths.extend(input::USUAL_PATHS.map(PathBuf::from));
     }
     Search {

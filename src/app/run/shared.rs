@@ -1,14 +1,14 @@
 //! What the daemon's threads share, and how they wake one another.
 
 use std::collections::HashSet;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use crate::input::Source;
+use super::live_log::LiveLog;
 use crate::metrics::{Health, Snapshot, Totals};
 use crate::model::LogId;
 use crate::state::Slot;
@@ -34,7 +34,8 @@ pub struct Wakeups {
 /// A log that the metrics reader has found, and holds the state of.
 #[derive(Clone)]
 pub struct ClaimedSource {
-    pub source: Source,
+    pub key: String,
+    pub log: LiveLog,
     pub slot: Slot,
 }
 
@@ -44,6 +45,8 @@ pub struct Shared {
     /// The logs that have caught up. Showing one earlier would show its counters going backwards.
     pub shown: Mutex<HashSet<LogId>>,
     pub sources: Mutex<Arc<Vec<ClaimedSource>>>,
+    /// How often all that is written has been called for, by a scrape or by the stop.
+    pub demands: Arc<AtomicU64>,
     is_ready: AtomicBool,
     is_stopping: AtomicBool,
     metrics_reader: mpsc::Sender<Wakeup>,
@@ -59,6 +62,7 @@ impl Shared {
             totals: Mutex::new(Totals::evicting()),
             shown: Mutex::default(),
             sources: Mutex::default(),
+            demands: Arc::default(),
             is_ready: AtomicBool::new(false),
             is_stopping: AtomicBool::new(false),
             metrics_reader: metrics_sender,
@@ -84,6 +88,7 @@ impl Shared {
     }
 
     pub fn stop(&self) {
+        self.demands.fetch_add(1, Ordering::AcqRel);
         self.is_stopping.store(true, Ordering::Release);
         self.wake_metrics_reader(Wakeup::Change);
     }
@@ -98,6 +103,7 @@ impl Shared {
 
     /// Waits, for a short time at most, until every record that is written now has been counted.
     pub async fn catch_up(&self) {
+        self.demands.fetch_add(1, Ordering::AcqRel);
         let (done, is_done) = oneshot::channel();
         self.wake_metrics_reader(Wakeup::Scrape(done));
         let _ = tokio::time::timeout(CATCH_UP_TIME, is_done).await;

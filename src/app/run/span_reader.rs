@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use tracing::warn;
 
 use super::follower::Follower;
+use super::live_log::LiveLog;
 use super::shared::{ClaimedSource, Shared};
 use super::span_queue::SpanQueue;
 use crate::app::destinations::Attributes;
@@ -151,7 +152,7 @@ impl Logs {
     fn follow(&mut self, sources: &[ClaimedSource]) {
         let is_listed = |key: &String| {
             sources
-                .binary_search_by(|claimed| claimed.source.key.cmp(key))
+                .binary_search_by(|claimed| claimed.key.cmp(key))
                 .is_ok()
         };
         let keys = self.follower.logs.keys();
@@ -160,7 +161,10 @@ impl Logs {
             self.follower.remove(&key);
         }
         for claimed in sources {
-            if !self.follower.relocate(&claimed.source)
+            if let LiveLog::Files(source) = &claimed.log {
+                self.follower.relocate(source);
+            }
+            if !self.follower.logs.contains_key(&claimed.key)
                 && let Err(error) = self.follower.open(claimed.clone(), &mut self.discarded)
             {
                 warn!("{error:#}");

@@ -5,12 +5,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::{Context, Result};
+use lz4_flex::frame::FrameEncoder;
+
 use super::file::{SavedFile, Storage};
 use super::reader::SavedInput;
 use crate::input::files::id_of;
 use crate::input::interface::Input;
+use crate::input::journal::{self, Journal};
 use crate::model::Identity;
-use crate::time;
+use crate::spool::Spool;
+use crate::time::{self, Nanos};
 
 /// It holds no file open.
 #[derive(Clone)]
@@ -52,9 +57,32 @@ impl SavedSource {
 
     /// `name` is for messages.
     pub fn of_bytes(identity: Identity, name: String, bytes: Vec<u8>) -> Self {
+        Self::of_storage(identity, name, Storage::Memory(bytes.into()))
+    }
+
+    /// Copies the entries, so that each pass sees the same.
+    pub fn of_journal(journal: &Journal, since: Option<Nanos>) -> Result<Self> {
+        let blob = Spool::default().write(|out| {
+            let mut frame = FrameEncoder::new(out);
+            journal::write_text(journal, since, &mut frame)?;
+            frame.finish()?;
+            Ok(())
+        });
+        let storage = Storage::Spooled {
+            blob: blob.with_context(|| format!("cannot read {journal}"))?,
+            origin: None,
+        };
+        Ok(Self::of_storage(
+            journal.identity(),
+            journal.to_string(),
+            storage,
+        ))
+    }
+
+    fn of_storage(identity: Identity, name: String, storage: Storage) -> Self {
         let file = SavedFile {
             name,
-            storage: Storage::Memory(bytes.into()),
+            storage,
             modified: time::now(),
             size: None,
             damage: None,

@@ -57,7 +57,7 @@ impl Records {
         self.millis += hours * 3_600_000;
     }
 
-    fn time(&self, millis_ago: i64) -> Timestamp {
+    pub fn time(&self, millis_ago: i64) -> Timestamp {
         *START + SignedDuration::from_millis(self.millis - millis_ago)
     }
 
