@@ -28,7 +28,8 @@ fn an_error_of_several_lines_is_read_by_its_first() {
 fn refused_dials_count_unless_the_server_is_starting() {
     let failures = |log: String| read(log).by("dependency_failures_total", &["reason"]);
     let dial = line('W', 0, "logging.go", REFUSED);
-    assert_eq!(failures(start(0, "v1.34.3") + &dial), sums([]));
+    let version = line('I', 0, "server.go", "Version: v1.34.3");
+    assert_eq!(failures(version + &dial), sums([]));
     assert_eq!(failures(dial), sums([("connection_refused", 1)]));
 }
 

@@ -30,6 +30,7 @@ enum Kind {
     Stall { victims: Vec<Ids> },
     Request,
     WebhookFailure,
+    Error,
     Exit,
     Small,
 }
@@ -48,7 +49,7 @@ pub fn random_log(rng: &mut Rng, shape: Shape) -> Vec<Entry> {
             },
             7..9 => Kind::Request,
             9..11 => Kind::WebhookFailure,
-            11..13 => Kind::Error,
+            12..14 => Kind::Error,
             11 => Kind::Exit,
             _ => Kind::Small,
         };
