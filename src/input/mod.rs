@@ -1,5 +1,6 @@
 //! Finds logs, and reads each of their bytes once. Every kind of input is an [`Input`].
 
+mod audit_logs;
 pub mod bundle;
 mod compression;
 mod discover;
@@ -7,6 +8,7 @@ mod files;
 mod followed_files;
 mod followed_pipe;
 mod interface;
+mod journal;
 mod layouts;
 mod names;
 mod pipe;
@@ -19,6 +21,7 @@ pub use files::{CHUNK_BYTES, FileId, cannot_read};
 pub use followed_files::FollowedFiles;
 pub use followed_pipe::FollowedPipe;
 pub use interface::{Beginning, FileStatus, Input};
+pub use journal::{FollowedJournal, Journal};
 pub use pipe::{open_pipe, pipe_identity, pipe_name};
 pub use pump::Pump;
 pub use source::{Candidate, Source};
