@@ -84,6 +84,9 @@ fn the_layers_around_a_process_tell_of_one_exit() {
         + "2026/06/15 12:00:00 running command: exit status 1\n";
     let log = prefixed("kube-apiserver-1  | ", &run) + "kube-apiserver-1 exited with code 1\n";
     assert_exits(&log, [("unreadable_file", 1)]);
+
+    let run = start(0, "v1.30.2") + "panic: nil map\n";
+    assert_exits(&prefixed("kube-apiserver-1  | ", &run), [("panic", 1)]);
 }
 
 #[test]

@@ -53,7 +53,7 @@ pub fn other_text(line: &str, outer: &Envelope<'_>, unwrapper: &mut Unwrapper<'_
         read_word(word, previous, index, &mut envelope);
         // A pod's name alone may be a word of the text, and so may a word with a colon.
         let names_writer = envelope.origin.program != before.program
-            || (word == "|" && envelope.origin.pod != before.pod)
+            || (index == 1 && word == "|" && envelope.origin.pod != outer.origin.pod)
             || (index == 0 && is_address(envelope.origin.host) && word.ends_with(':'));
         let is_time = is_date(word) && word.contains('T') && (index == 0 || found.is_some());
         if names_writer || is_time {
@@ -155,11 +155,11 @@ fn is_container(word: &str) -> bool {
     matches!(word, "kube-apiserver" | "apiserver") || is_foreign(word)
 }
 
-/// Whether the text is indentation, or ends as syslog's, kubectl's or a timestamp's prefix does.
+/// Whether the text is indentation, or ends as the prefix of syslog, kubectl, Compose or a time does.
 fn is_whole(prefix: &str) -> bool {
     let last = prefix.split_ascii_whitespace().next_back();
     last.is_none_or(|word| {
-        is_date(word) || word.starts_with("[pod/") || syslog_program(word).is_some()
+        is_date(word) || word == "|" || word.starts_with("[pod/") || syslog_program(word).is_some()
     })
 }
 
