@@ -114,6 +114,12 @@ impl<'a> Entry<'a> {
         if let Some(time) = self.get(Part::Time) {
             envelope.time = epoch(time).map_or(EnvelopeTime::Text(time), EnvelopeTime::Unix);
         }
+        if let Some(cluster) = self.get(Part::Cluster) {
+            envelope.origin.cluster = cluster;
+        }
+        if let Some(namespace) = self.get(Part::Namespace) {
+            envelope.origin.namespace = namespace;
+        }
         if let Some(host) = self.get(Part::Host) {
             envelope.set_host(host);
         }
@@ -220,6 +226,19 @@ mod tests {
             let entry = Entry::from_json(&Object::parse(&json).unwrap());
             assert_eq!(entry.get(Part::Cluster), wanted, "{member}");
         }
+    }
+
+    #[test]
+    fn an_entry_adds_to_what_its_wrapper_says() {
+        let json = r#"{"cluster":"c","kubernetes":{"namespace":"n","container_name":"k"}}"#;
+        let entry = Entry::from_json(&Object::parse(json).unwrap());
+        let mut outer = Envelope::NONE;
+        outer.set_pod("p");
+        let origin = entry.describe(&outer).origin;
+        assert_eq!(
+            [origin.cluster, origin.namespace, origin.pod, origin.program],
+            ["c", "n", "p", "k"]
+        );
     }
 
     #[test]
