@@ -1,12 +1,17 @@
 //! Runs bytes through every stage and sink. Nothing may panic or overflow, and what comes out must be well formed.
 
-use apiserver_log_exporter::decode::Lines;
+use apiserver_log_exporter::engine::Engine;
 use apiserver_log_exporter::metrics::Totals;
 use apiserver_log_exporter::model::{Fact, Identity, Server, Sink};
 use apiserver_log_exporter::parse::TimeDefaults;
-use apiserver_log_exporter::pipeline::Pipeline;
-use apiserver_log_exporter::spans::{Batch, Spans, Versions};
-use apiserver_log_exporter::time::{DAY, FOREVER, Nanos};
+use apiserver_log_exporter::spans::Spans;
+use apiserver_log_exporter::time::{DAY, Nanos};
+
+#[allow(dead_code)]
+#[path = "../../logs/chunks.rs"]
+mod chunks;
+
+const NOW: Nanos = 20_000 * DAY;
 
 struct Invariants;
 
@@ -37,27 +42,20 @@ impl Sink for Invariants {
 }
 
 pub fn read(log: &[u8], chunk: usize) {
-    let calendar = TimeDefaults {
+    let mut engine = Engine::new(TimeDefaults {
         zone: jiff::tz::TimeZone::UTC,
         year: None,
-    }
-    .calendar(log, 20_000 * DAY);
-    let (mut lines, mut pipeline) = (Lines::default(), Pipeline::default());
-    let (identity, mut versions, mut batch) =
-        (Identity::default(), Versions::default(), Batch::default());
-    let spans = Spans {
-        identity: &identity,
-        attributes: &[],
-        versions: &mut versions,
-        batch: &mut batch,
-    };
-    let sinks = &mut (Invariants, (Totals::default(), spans));
-    for bytes in log.chunks(chunk) {
-        lines.feed(bytes, &mut |line| pipeline.line(line, &calendar, sinks));
-    }
-    lines.end_line(&mut |line| pipeline.line(line, &calendar, sinks));
-    pipeline.idle(FOREVER, &calendar, sinks);
-    batch
+    });
+    let chunks: Vec<&[u8]> = log.chunks(chunk).collect();
+    engine.add(Identity::default(), chunks::Chunks::new(&chunks, NOW));
+    let mut spans = Spans::new([].into());
+    let mut sinks = (Invariants, (Totals::default(), &mut spans));
+    engine.poll(NOW);
+    engine
+        .read_to_end(NOW, &mut sinks, |_, _| Ok::<_, ()>(()))
+        .expect("nothing is written");
+    spans
+        .batch
         .write_json(&mut std::io::sink())
         .expect("the spans are valid OTLP");
 }
