@@ -49,8 +49,8 @@ pub fn random_log(rng: &mut Rng, shape: Shape) -> Vec<Entry> {
             },
             7..9 => Kind::Request,
             9..11 => Kind::WebhookFailure,
-            12..14 => Kind::Error,
             11 => Kind::Exit,
+            12..14 => Kind::Error,
             _ => Kind::Small,
         };
         if let Kind::Trace = kind {

@@ -49,6 +49,10 @@ pub fn other_text(line: &str, outer: &Envelope<'_>, unwrapper: &mut Unwrapper<'_
         let Some((word, after)) = rest.trim_ascii_start().split_once(' ') else {
             break;
         };
+        // The text has begun, and `msg="Connected to etcd` names no pod and container.
+        if word.contains("=\"") {
+            break;
+        }
         let before = envelope.origin;
         read_word(word, previous, index, &mut envelope);
         // A pod's name alone may be a word of the text, and so may a word with a colon.
