@@ -175,6 +175,22 @@ pub struct Report {
     #[arg(long, value_name = "TIME")]
     pub until: Option<Moment>,
 
+    /// Only the requests of this client or user, as the report names it; may be repeated
+    #[arg(long = "client", value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub clients: Vec<String>,
+
+    /// Only the requests in this namespace; may be repeated
+    #[arg(long = "namespace", value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub namespaces: Vec<String>,
+
+    /// Only the requests for this resource, such as pods; may be repeated
+    #[arg(long = "resource", value_name = "PLURAL", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub resources: Vec<String>,
+
+    /// Only the requests that got this HTTP status; may be repeated
+    #[arg(long = "code", value_name = "STATUS", value_parser = clap::value_parser!(u16).range(100..600))]
+    pub codes: Vec<u16>,
+
     #[command(flatten)]
     pub reading: Reading,
 }

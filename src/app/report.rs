@@ -18,7 +18,7 @@ use super::output::Output;
 use super::saved::{self, SavedLogs};
 use super::summarize::summarize;
 use crate::report::{Report, page, terminal};
-use crate::summary::{Summary, Window};
+use crate::summary::{Selection, Summary, Window};
 use crate::text::printable;
 
 /// Columns, where there is no terminal to ask. Wider lines are hard to read, so it is also the most.
@@ -42,6 +42,12 @@ pub fn run(flags: &cli::Report) -> Result<()> {
         .transpose()?;
 
     let mut summary = Summary::new(window);
+    summary.select(Selection::new(
+        &flags.clients,
+        &flags.namespaces,
+        &flags.resources,
+        &flags.codes,
+    ));
     let progress = progress_bar(logs.size)?;
     let outcomes = summarize(logs, &mut summary, |bytes| advance(&progress, bytes))?;
     drop(progress);

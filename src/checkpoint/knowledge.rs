@@ -19,6 +19,8 @@ pub struct Knowledge {
     pub tracing: Tracing,
     /// The resources that the server has served, and that may therefore be labels.
     pub resources: BTreeSet<CompactString>,
+    /// Likewise the namespaces.
+    pub namespaces: BTreeSet<CompactString>,
 }
 
 /// What gives klog's timestamps their year and zone.

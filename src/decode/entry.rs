@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 
+use super::deprecation::Deprecation;
 use super::envelope::Envelope;
 use super::json::{self, Object};
 use super::latencies::Latencies;
@@ -26,6 +27,7 @@ pub struct Entry<'a> {
     values: [Option<Value<'a>>; NAMES.len()],
     /// The latency annotations of an audit event that the store has taken apart.
     pub latencies: Latencies<'a>,
+    pub deprecation: Deprecation<'a>,
 }
 
 impl<'a> Entry<'a> {
@@ -79,7 +81,11 @@ impl<'a> Entry<'a> {
 
     fn add_within(&mut self, parent: &str, name: &str, value: impl FnOnce() -> Cow<'a, str>) {
         let Some(Meaning { part, rank }) = names::meaning(parent, name) else {
-            self.latencies.add(name, value);
+            if Deprecation::is_column(name) {
+                self.deprecation.add_column(name, value());
+            } else {
+                self.latencies.add(name, value);
+            }
             return;
         };
         let slot = &mut self.values[part as usize];

@@ -133,6 +133,12 @@ families! {
         "Length of every request in the HTTP lines of -v=3 or in the audit log, less watches and other long-running ones.";
     Requests: "requests_total", Counter, [log, client, code], 3000,
         "Every finished request in the HTTP lines of -v=3 or in the audit log, watches too.";
+    RefusedRequests: "refused_requests_total", Counter, [log, client, code, verb, resource], 1000,
+        "Requests answered with 401, 403, 409 or 429. Some are normal. They count in requests_total too.";
+    NamespaceRequests: "namespace_requests_total", Counter, [log, request_namespace], 500,
+        "Every finished request, by the namespace in its path.";
+    DeprecatedRequests: "deprecated_requests_total", Counter, [client, group, version, resource, removed_release], 500,
+        "Requests that the audit log marks as calls to a deprecated API.";
     Lines: "lines_total", Counter, [severity], 4,
         "Log records. A Trace block is one.";
     Starts: "starts_total", Counter, [], 1,

@@ -108,7 +108,11 @@ impl ServerTotals {
                 request,
                 client,
                 resource,
-            } => self.request(request, client, resource, time),
+                namespace,
+            } => {
+                self.request(request, client, resource, time);
+                self.count(NamespaceRequests, &[request.log.label(), namespace], time);
+            }
             _ => self.rare_fact(time, fact),
         }
     }
@@ -161,6 +165,20 @@ impl ServerTotals {
             _ => "other",
         };
         self.count(Requests, &[log, client, code], time);
+        if request.refusal().is_some() {
+            let labels = [log, client, code, request.verb.label(), resource];
+            self.count(RefusedRequests, &labels, time);
+        }
+        if let Some(api) = request.deprecated_api {
+            let labels = [
+                client,
+                api.group,
+                api.version,
+                resource,
+                api.removed_release,
+            ];
+            self.count(DeprecatedRequests, &labels, time);
+        }
         if !request.is_long_running {
             let labels = [log, request.verb.label(), resource];
             self.observe(

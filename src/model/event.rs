@@ -15,6 +15,22 @@ labels!(Outcome { FailedOpen = "failed_open", FailedClosed = "failed_closed" });
 labels!(RequestLog { Httplog = "httplog", Audit = "audit" });
 
 labels!(
+    /// The answers with which a working apiserver turns a request away.
+    Refusal { Unauthorized = "401", Forbidden = "403", Conflict = "409", TooManyRequests = "429" }
+);
+
+impl Refusal {
+    pub const fn code(self) -> u16 {
+        match self {
+            Self::Unauthorized => 401,
+            Self::Forbidden => 403,
+            Self::Conflict => 409,
+            Self::TooManyRequests => 429,
+        }
+    }
+}
+
+labels!(
     /// Whom a conversion webhook was called for.
     ConversionOrigin { Client = "client", Cache = "cache" }
 );
@@ -126,6 +142,10 @@ pub struct Request<'a> {
     pub path: &'a str,
     /// Whatever the path names, which anyone can make up.
     pub resource: &'a str,
+    /// Likewise. It is empty outside namespaces.
+    pub namespace: &'a str,
+    #[serde(borrow)]
+    pub deprecated_api: Option<DeprecatedApi<'a>>,
     pub is_long_running: bool,
     pub code: Option<u16>,
     pub start: Nanos,
@@ -140,7 +160,22 @@ pub struct Request<'a> {
     pub latencies: Vec<(&'a str, &'a str)>,
 }
 
+/// An API version that the audit log marks as deprecated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DeprecatedApi<'a> {
+    /// Empty for the core group.
+    pub group: &'a str,
+    pub version: &'a str,
+    /// The release that no longer serves it, such as `1.32`. It is empty if none is planned.
+    pub removed_release: &'a str,
+}
+
 impl Request<'_> {
+    pub fn refusal(&self) -> Option<Refusal> {
+        let mut refusals = Refusal::ALL.iter().copied();
+        refusals.find(|refusal| self.code == Some(refusal.code()))
+    }
+
     pub fn is_server_error(&self) -> bool {
         self.code.is_some_and(|code| code >= 500)
     }

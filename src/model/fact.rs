@@ -50,6 +50,8 @@ pub enum Fact<'a> {
         request: &'a Request<'a>,
         client: &'a str,
         resource: &'a str,
+        /// This and `resource` are fit for labels: they are `other` for a name that may be made up.
+        namespace: &'a str,
     },
     Flaw(Flaw),
 }

@@ -11,8 +11,8 @@ mod server;
 
 pub use block::{Block, Item, ItemKind, Role, Slice};
 pub use event::{
-    Admission, Conversion, ConversionOrigin, Event, Flaw, Outcome, Reason, Reporter, Request,
-    RequestLog, Verb, WebhookFailure,
+    Admission, Conversion, ConversionOrigin, DeprecatedApi, Event, Flaw, Outcome, Reason, Refusal,
+    Reporter, Request, RequestLog, Verb, WebhookFailure,
 };
 pub use fact::{Cause, Fact, Sink, SlowRequest, Stall, Trace};
 pub use identity::{Identity, Pod};

@@ -111,4 +111,6 @@ pub struct AuditEvent<'a> {
     pub staged: Cow<'a, str>,
     /// The `apiserver.latency.k8s.io/` annotations.
     pub latencies: Vec<(Cow<'a, str>, Cow<'a, str>)>,
+    /// Only a deprecated API has it: the release that removes the API, or empty if none does.
+    pub removed_release: Option<Cow<'a, str>>,
 }

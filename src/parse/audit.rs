@@ -1,19 +1,31 @@
 //! Finished requests, from audit events.
 
 use super::events::Events;
-use super::request::LoggedRequest;
-use crate::model::{AuditEvent, Event, Flaw, Request, RequestLog};
+use super::request::{LoggedRequest, deprecated_api};
+use crate::model::{AuditEvent, Event, Flaw, Refusal, Request, RequestLog};
 use crate::time::{LONGEST, Nanos, parse_rfc3339};
+
+const UNAUTHORIZED: u16 = Refusal::Unauthorized.code();
 
 /// Reads one event. If its own times cannot be read, it is reported as a flaw at `last_time`.
 pub fn read(event: &AuditEvent<'_>, last_time: Nanos, out: &mut impl Events) {
-    // A request is logged at several stages, and counts at its last.
-    if !matches!(&*event.stage, "ResponseComplete" | "Panic") {
+    if !is_last_stage(event) {
         return;
     }
     match request(event) {
         Some(request) => out.event(request.start + request.duration, Event::Request(request)),
         None => out.event(last_time, Event::Flaw(Flaw::UnrecognizedLine)),
+    }
+}
+
+/// A request is logged at several stages, and counts at its last.
+fn is_last_stage(event: &AuditEvent<'_>) -> bool {
+    match &*event.stage {
+        "ResponseComplete" | "Panic" => true,
+        // A request that fails to authenticate is logged at this stage alone. A 401 with a user
+        // comes from a server behind the apiserver, and is logged again when it is complete.
+        "ResponseStarted" => event.code == Some(UNAUTHORIZED) && event.user.is_empty(),
+        _ => false,
     }
 }
 
@@ -29,7 +41,9 @@ fn request<'a>(event: &'a AuditEvent<'_>) -> Option<Request<'a>> {
         duration: (end - start).clamp(0, LONGEST),
     };
     let latencies = event.latencies.iter();
+    let removed_release = event.removed_release.as_deref();
     Some(Request {
+        deprecated_api: removed_release.map(|release| deprecated_api(&event.uri, release)),
         audit_id: &event.id,
         user: &event.user,
         user_agent: &event.user_agent,
@@ -73,6 +87,18 @@ mod tests {
         assert_eq!(request.verb, Verb::List);
         assert_eq!(request.path, "/api/v1/pods");
         assert_eq!(request.duration, 2 * SECOND);
+    }
+
+    #[test]
+    fn a_failed_authentication_counts_when_its_response_starts() {
+        let started = |code, user: &'static str| AuditEvent {
+            code: Some(code),
+            user: user.into(),
+            ..event("ResponseStarted", "1970-01-01T00:00:10Z")
+        };
+        assert!(is_last_stage(&started(401, "")));
+        assert!(!is_last_stage(&started(401, "alice")));
+        assert!(!is_last_stage(&started(200, "")));
     }
 
     #[test]

@@ -19,4 +19,5 @@ pub use apiserver::lines::problems;
 pub use calendar::Calendar;
 pub use events::Events;
 pub use parser::Parser;
+pub use route::namespace_of;
 pub use time_defaults::Dating;

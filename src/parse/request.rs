@@ -1,7 +1,7 @@
 //! What `"HTTP"` lines and audit events both say of a finished request.
 
 use super::route;
-use crate::model::{Request, RequestLog};
+use crate::model::{DeprecatedApi, Request, RequestLog, Verb};
 use crate::time::Nanos;
 
 /// The status of a connection that was upgraded, as for `kubectl exec`.
@@ -25,6 +25,8 @@ impl<'a> LoggedRequest<'a> {
             verb: route.verb,
             path: route.path,
             resource: route.resource,
+            namespace: route.namespace,
+            deprecated_api: None,
             is_long_running: route.is_long_running || self.code == Some(SWITCHING_PROTOCOLS),
             code: self.code,
             start: self.end - self.duration,
@@ -37,6 +39,18 @@ impl<'a> LoggedRequest<'a> {
             flow_schema: "",
             latencies: Vec::new(),
         }
+    }
+}
+
+/// The API version that a deprecated request's URI names.
+pub fn deprecated_api<'a>(uri: &'a str, removed_release: &'a str) -> DeprecatedApi<'a> {
+    let route = route::parse(uri, Verb::Other);
+    let is_release = |byte: u8| byte.is_ascii_digit() || byte == b'.';
+    let is_known = removed_release.bytes().all(is_release);
+    DeprecatedApi {
+        group: route.group,
+        version: route.version,
+        removed_release: if is_known { removed_release } else { "" },
     }
 }
 

@@ -9,6 +9,10 @@ const SEGMENTS: usize = 9;
 pub struct Route<'a> {
     pub verb: Verb,
     pub path: &'a str,
+    /// This and the next two are empty where the path has none.
+    pub group: &'a str,
+    pub version: &'a str,
+    pub namespace: &'a str,
     pub resource: &'a str,
     pub is_long_running: bool,
 }
@@ -16,6 +20,8 @@ pub struct Route<'a> {
 /// What a path in the resource API names. The parts that it leaves out are empty.
 struct Target<'a> {
     group: &'a str,
+    version: &'a str,
+    namespace: &'a str,
     resource: &'a str,
     name: &'a str,
     subresource: &'a str,
@@ -57,9 +63,17 @@ pub fn parse(uri: &str, verb: Verb) -> Route<'_> {
     Route {
         verb,
         path,
+        group: target.group,
+        version: target.version,
+        namespace: target.namespace,
         resource,
         is_long_running: matches!(verb, Verb::Watch | Verb::Connect),
     }
+}
+
+/// The namespace that a URI names, or empty.
+pub fn namespace_of(uri: &str) -> &str {
+    parse(uri, Verb::Other).namespace
 }
 
 fn outside_resource_api<'a>(path: &'a str, first_segment: &'a str, verb: Verb) -> Route<'a> {
@@ -72,6 +86,9 @@ fn outside_resource_api<'a>(path: &'a str, first_segment: &'a str, verb: Verb) -
     Route {
         verb: if verb == Verb::List { Verb::Get } else { verb },
         path,
+        group: "",
+        version: "",
+        namespace: "",
         resource,
         is_long_running: path.starts_with("/debug/pprof/"),
     }
@@ -79,9 +96,9 @@ fn outside_resource_api<'a>(path: &'a str, first_segment: &'a str, verb: Verb) -
 
 impl<'a> Target<'a> {
     fn of(segments: &[&'a str; SEGMENTS]) -> Option<Self> {
-        let (group, mut rest) = match &segments[..] {
-            ["api", _version, rest @ ..] => ("", rest),
-            ["apis", group, _version, rest @ ..] => (*group, rest),
+        let (group, version, mut rest) = match &segments[..] {
+            ["api", version, rest @ ..] => ("", *version, rest),
+            ["apis", group, version, rest @ ..] => (*group, *version, rest),
             _ => return None,
         };
         if rest[0].is_empty() {
@@ -91,6 +108,10 @@ impl<'a> Target<'a> {
         if is_watch {
             rest = &rest[1..];
         }
+        let namespace = match rest {
+            ["namespaces", namespace, ..] => *namespace,
+            _ => "",
+        };
         // `status` and `finalize` are subresources of the namespace itself.
         if let ["namespaces", _namespace, inner @ ..] = rest
             && !matches!(inner[0], "" | "status" | "finalize")
@@ -99,6 +120,8 @@ impl<'a> Target<'a> {
         }
         Some(Self {
             group,
+            version,
+            namespace,
             resource: rest[0],
             name: rest[1],
             subresource: rest[2],
@@ -131,6 +154,17 @@ fn asks_to_watch(query: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_namespace_lies_in_itself_as_in_the_audit_log() {
+        let uris = [
+            "/apis/apps/v1/watch/namespaces/a/deployments",
+            "/api/v1/namespaces/b?timeout=1s",
+            "/api/v1/namespaces",
+            "/api/v1/nodes/namespaces/status",
+        ];
+        assert_eq!(uris.map(namespace_of), ["a", "b", "", ""]);
+    }
 
     #[test]
     fn both_logs_give_the_same_verb_and_resource() {

@@ -132,7 +132,7 @@ fn crds(apiserver: &Apiserver) -> Option<BlindSpot> {
 fn no_request_log(summary: &FinishedSummary, apiserver: &Apiserver) -> Option<BlindSpot> {
     // An audit log that stands alone may well be this apiserver's.
     let has_lone_audit_log = summary.apiservers.iter().any(|other| !other.has_own_log);
-    if apiserver.traffic.is_some() || has_lone_audit_log {
+    if apiserver.has_request_log || has_lone_audit_log {
         return None;
     }
     let text = "Top clients, errors and throttling: they need the audit log, or kube-apiserver's \
@@ -142,8 +142,8 @@ fn no_request_log(summary: &FinishedSummary, apiserver: &Apiserver) -> Option<Bl
 
 fn partial_audit(apiserver: &Apiserver) -> Option<BlindSpot> {
     let traffic = apiserver.traffic.as_ref()?;
-    let audited = traffic.all.seen.count;
-    let logged = traffic.httplog_count?;
+    let audited = traffic.logged_count;
+    let logged = traffic.httplog.as_ref()?.logged_count;
     if 100 * audited >= FULL_AUDIT_PERCENT * logged {
         return None;
     }

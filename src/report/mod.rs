@@ -7,6 +7,7 @@ mod blind_spots;
 mod clock;
 mod document;
 mod findings;
+mod narrowing;
 pub mod page;
 pub mod terminal;
 mod words;

@@ -131,6 +131,10 @@ pub fn request(request: &Request<'_>, ids: Ids, client: &str, resource: &str) ->
     span.text_unless_empty("user.name", request.user);
     span.text_unless_empty("apf_pl", request.priority_level);
     span.text_unless_empty("apf_fs", request.flow_schema);
+    if let Some(api) = request.deprecated_api {
+        span.label("k8s.io/deprecated", "true");
+        span.text_unless_empty("k8s.io/removed-release", api.removed_release);
+    }
     for &(key, value) in &request.latencies {
         span.text(key.to_owned(), value);
     }
@@ -269,6 +273,8 @@ mod tests {
             verb: Verb::List,
             path: "/api/v1/pods",
             resource: "pods",
+            namespace: "",
+            deprecated_api: None,
             is_long_running: false,
             code: Some(code),
             start: SECOND,

@@ -72,6 +72,7 @@ impl Sink for Spans {
                 request,
                 client,
                 resource,
+                ..
             } => {
                 if let Some(ids) = request.ids() {
                     self.add(server, [describe::request(request, ids, client, resource)]);

@@ -6,6 +6,12 @@ use crate::time::{MINUTE, Nanos};
 pub const APISERVERS: usize = 256;
 /// Rows of one table, for all apiservers together.
 pub const ROWS: usize = 2048;
+/// Minutes of one kind of trouble, for all apiservers together.
+pub const MINUTES: usize = 4096;
+/// Minutes of which the number of all requests is known, for all apiservers together.
+pub const COUNTED_MINUTES: usize = 50_000;
+/// Pairs of a client and a minute, for all apiservers together.
+pub const CLIENT_MINUTES: usize = 7000;
 /// Cells of each of the timeline's two layers.
 pub const CELLS: usize = 8192;
 /// The slowest traced requests.

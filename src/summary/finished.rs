@@ -6,19 +6,23 @@ use std::collections::BTreeMap;
 use compact_str::CompactString;
 
 use super::bounds::CRD_GROUPS;
+use super::minutes::TracedMinutes;
 use super::rows::{Slow, Stalled};
-use super::server::ServerSummary;
+use super::selection::Selection;
+use super::server::{ServerSummary, ServerTotals};
+use super::shared::SharedParts;
 use super::stall::KeptStall;
 use super::starts::Start;
 use super::state::CrdCounts;
 use super::table::{Named, OTHER, total};
-use super::tables::{Tables, Traffic, Webhooks};
+use super::tables::Webhooks;
 use super::timeline::Layer;
+use super::traffic::Traffic;
 use super::values::{Period, Seen};
 use super::window::Window;
 use super::work::Work;
 use crate::limits::LABEL_BYTES;
-use crate::model::{Cause, Flaw, Severity};
+use crate::model::{Cause, Flaw, RequestLog, Severity};
 use crate::text::clip;
 use crate::time::{Nanos, SECOND};
 
@@ -28,6 +32,7 @@ const PREAMBLE: Nanos = 10 * SECOND;
 #[derive(Debug)]
 pub struct FinishedSummary {
     pub window: Window,
+    pub selection: Selection,
     /// The period of the records in the window.
     pub period: Option<Period>,
     pub apiservers: Vec<Apiserver>,
@@ -97,6 +102,10 @@ pub struct Apiserver {
     /// False if it is known by an audit log alone.
     pub has_own_log: bool,
     pub lines: BTreeMap<Severity, Seen>,
+    pub has_request_log: bool,
+    /// How many requests were traced, selected or not.
+    pub traced_count: u64,
+    pub traced_minutes: TracedMinutes,
     pub slow_requests: Slow,
     pub slow_clients: Vec<Named<Slow>>,
     pub slow_resources: Vec<Named<Slow>>,
@@ -114,8 +123,8 @@ pub struct Apiserver {
 }
 
 impl Apiserver {
-    /// `combined` holds all the servers of the apiserver. Its rows are taken out of `tables`.
-    pub(super) fn new(combined: ServerSummary, tables: &mut Tables, window: &Window) -> Self {
+    /// `combined` holds all the servers of the apiserver. Its rows are taken out of `shared`.
+    pub(super) fn new(combined: ServerSummary, shared: &mut SharedParts, window: &Window) -> Self {
         let ServerSummary {
             name,
             apiserver,
@@ -124,15 +133,15 @@ impl Apiserver {
             starts,
             ..
         } = combined;
+        let traffic = take_traffic(shared, apiserver, &totals);
+        let tables = &mut shared.tables;
         let slow_clients = tables.slow_clients.take_rows(apiserver);
         let slow_requests = total(&slow_clients);
-        let traffic = tables.take_traffic(apiserver);
 
         let mut records: Seen = totals.lines.into_iter().sum();
-        records += slow_requests.timed.seen;
-        if let Some(traffic) = &traffic {
-            records += traffic.all.seen;
-        }
+        let logged_requests: Seen = totals.logged_requests.into_iter().sum();
+        records += logged_requests;
+        records += totals.traced_requests;
         let has_opening_start = match (starts.earliest, totals.all_lines) {
             (Some(start), Some(log)) => window.contains(start) && start - log.first.0 < PREAMBLE,
             _ => false,
@@ -146,6 +155,9 @@ impl Apiserver {
             whole_log: Period::union(totals.all_lines, totals.all_requests),
             has_own_log: totals.all_lines.is_some(),
             lines: Severity::ALL.iter().copied().zip(totals.lines).collect(),
+            has_request_log: logged_requests.count > 0,
+            traced_count: totals.traced_requests.count,
+            traced_minutes: shared.rates.traced_minutes(apiserver),
             slow_requests,
             slow_clients,
             slow_resources: tables.slow_resources.take_rows(apiserver),
@@ -165,7 +177,7 @@ impl Apiserver {
     }
 
     pub fn has_traces(&self) -> bool {
-        self.slow_requests.count() + self.other_traces.count > 0
+        self.traced_count + self.other_traces.count > 0
     }
 
     /// The 30 of `v1.30.2`.
@@ -173,6 +185,29 @@ impl Apiserver {
         let parts = self.version.as_ref()?.split(|c: char| !c.is_ascii_digit());
         parts.filter(|part| !part.is_empty()).nth(1)?.parse().ok()
     }
+}
+
+/// Both request logs hold the same requests, so the tables show only one. The audit log is
+/// preferred, because it names users.
+fn take_traffic(
+    shared: &mut SharedParts,
+    apiserver: usize,
+    totals: &ServerTotals,
+) -> Option<Traffic> {
+    let mut take = |log: RequestLog| {
+        let count = totals.logged_requests[log as usize].count;
+        let minutes = shared.rates.logged_minutes(apiserver, log);
+        shared
+            .tables
+            .traffic(log)
+            .take(apiserver, log, count, minutes)
+    };
+    let httplog = take(RequestLog::Httplog);
+    let Some(mut audit) = take(RequestLog::Audit) else {
+        return httplog;
+    };
+    audit.httplog = httplog.map(Box::new);
+    Some(audit)
 }
 
 #[derive(Debug)]

@@ -8,12 +8,17 @@
 //! below the bounds the result does not depend on how the facts of servers are interleaved.
 
 mod bounds;
+mod calls;
 mod context;
 mod events;
 mod finished;
 mod longest;
+mod minute_table;
+mod minutes;
+mod rates;
 mod roster;
 mod rows;
+mod selection;
 mod server;
 mod shared;
 mod sink;
@@ -23,18 +28,23 @@ mod state;
 mod table;
 mod tables;
 mod timeline;
+mod traffic;
 mod values;
 mod window;
 mod work;
 
+pub use calls::{DeprecatedCalls, RefusedCalls};
 pub use finished::{Apiserver, CrdGroup, Crds, FinishedSummary, Flaws, LeftOut};
+pub use minutes::{Explanation, Share, SlowMinute, Symptom};
 pub use rows::{Conversions, Failures, Row, Served, Slow, Stalled};
+pub use selection::{Filter, Selection};
 pub use sink::Summary;
 pub use stall::KeptStall;
 pub use starts::Start;
 pub use table::{Named, OTHER, total};
-pub use tables::{Traffic, Webhooks};
+pub use tables::Webhooks;
 pub use timeline::{Cell, Lane, Layer};
+pub use traffic::Traffic;
 pub use values::{ByCause, Duration, Period, Seen, Time, Timed};
 pub use window::{Moment, Window};
 pub use work::{Field, Step, Work};

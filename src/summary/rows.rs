@@ -6,16 +6,24 @@ use std::collections::BTreeMap;
 use super::bounds::TEXT_BYTES;
 use super::context::{FactContext, Rank};
 use super::values::{ByCause, Duration, Period, Seen, Timed};
-use crate::model::{Cause, Reason, Request, SlowRequest, Stall, WebhookFailure};
+use crate::model::{Cause, Reason, Refusal, Request, SlowRequest, Stall, WebhookFailure};
 use crate::text::clip;
 use crate::time::Nanos;
-
-const TOO_MANY_REQUESTS: u16 = 429;
 
 pub trait Row: Default {
     /// Heavier rows are listed first, and keep their names when a table is full.
     fn weight(&self) -> u64;
     fn merge(&mut self, other: &Self);
+}
+
+impl Row for u64 {
+    fn weight(&self) -> u64 {
+        *self
+    }
+
+    fn merge(&mut self, other: &Self) {
+        *self += *other;
+    }
 }
 
 impl Row for Seen {
@@ -205,7 +213,7 @@ impl Served {
         Self {
             seen: once,
             errors: once_if(request.is_server_error()),
-            throttled: once_if(request.code == Some(TOO_MANY_REQUESTS)),
+            throttled: once_if(request.refusal() == Some(Refusal::TooManyRequests)),
             slow: once_if(request.is_slow()),
         }
     }

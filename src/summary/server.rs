@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use compact_str::CompactString;
 
-use super::context::Rank;
+use super::context::{FactContext, Rank};
 use super::rows::{Row, Stalled};
 use super::stall::RecentRequests;
 use super::starts::StartHistory;
 use super::state::ServerState;
 use super::values::{Period, Seen};
 use super::window::Window;
-use crate::model::{Cause, Fact, Severity};
+use crate::model::{Cause, Fact, RequestLog, Severity};
 use crate::time::Nanos;
 
 #[derive(Default)]
@@ -34,6 +34,9 @@ pub struct ServerTotals {
     pub all_requests: Option<Period>,
     /// By [`Severity`].
     pub lines: [Seen; Severity::ALL.len()],
+    /// By [`RequestLog`]. This and the next count requests whether they are selected or not.
+    pub logged_requests: [Seen; RequestLog::ALL.len()],
+    pub traced_requests: Seen,
     pub other_traces: Seen,
     pub starts: Seen,
     pub stalls: BTreeMap<Cause, Stalled>,
@@ -41,6 +44,14 @@ pub struct ServerTotals {
 }
 
 impl ServerSummary {
+    pub fn context(&self, time: Nanos) -> FactContext {
+        FactContext {
+            apiserver: self.apiserver,
+            rank: self.rank,
+            time,
+        }
+    }
+
     /// Takes what matters even outside the window.
     pub fn follow(&mut self, window: &Window, time: Nanos, fact: &Fact<'_>) {
         let totals = &mut self.totals;
@@ -72,9 +83,13 @@ impl ServerSummary {
         match *fact {
             Fact::Line(severity) => totals.lines[severity as usize] += once,
             Fact::Trace(trace) => match &trace.request {
-                Some(request) => self.recent_requests.add(time, trace.ids, request.client),
+                Some(request) => {
+                    totals.traced_requests += once;
+                    self.recent_requests.add(time, trace.ids, request.client);
+                }
                 None => totals.other_traces += once,
             },
+            Fact::Request { request, .. } => totals.logged_requests[request.log as usize] += once,
             Fact::Stall(stall) => {
                 let stalled = totals.stalls.entry(stall.cause).or_default();
                 stalled.merge(&Stalled::once(stall));
@@ -109,6 +124,10 @@ impl ServerTotals {
         for (own, other) in self.lines.iter_mut().zip(other.lines) {
             *own += other;
         }
+        for (own, other) in self.logged_requests.iter_mut().zip(other.logged_requests) {
+            *own += other;
+        }
+        self.traced_requests += other.traced_requests;
         self.other_traces += other.other_traces;
         self.starts += other.starts;
         for (cause, stalled) in other.stalls {

@@ -4,6 +4,7 @@ use compact_str::format_compact;
 
 use super::context::{FactContext, Rank};
 use super::events::KeptEvents;
+use super::rates::Rates;
 use super::rows::Served;
 use super::server::ServerSummary;
 use super::tables::Tables;
@@ -17,6 +18,7 @@ use crate::time::Nanos;
 pub struct SharedParts {
     pub tables: Tables,
     pub events: KeptEvents,
+    pub rates: Rates,
     /// The timeline's counts of requests.
     pub density: Grid,
     /// The timeline's rare events.
@@ -26,11 +28,8 @@ pub struct SharedParts {
 impl SharedParts {
     /// Takes a fact that lies in the window.
     pub fn add(&mut self, server: &ServerSummary, time: Nanos, fact: &Fact<'_>) {
-        let context = FactContext {
-            apiserver: server.apiserver,
-            rank: server.rank,
-            time,
-        };
+        let context = server.context(time);
+        self.rates.add(context, fact);
         match *fact {
             Fact::Trace(trace) => {
                 self.tables.add_trace(context, trace);
@@ -43,6 +42,7 @@ impl SharedParts {
                 request,
                 client,
                 resource,
+                ..
             } => self.add_request(context, request, client, resource),
             Fact::Stall(stall) => {
                 self.events
@@ -72,8 +72,8 @@ impl SharedParts {
         resource: &str,
     ) {
         let served = Served::once(context.time, request);
-        self.tables
-            .add_request(context.apiserver, request, client, resource, &served);
+        let tables = self.tables.traffic(request.log);
+        tables.add(context, request, client, resource, &served);
         self.events.add_request(context, request, client, resource);
         self.density.add(context, Lane::Served(request.log), "");
         if served.throttled.count > 0 {
@@ -103,6 +103,7 @@ impl SharedParts {
         };
         self.tables.merge(other.tables, indexes);
         self.events.merge(other.events, indexes, earlier_requests);
+        self.rates.merge(&other.rates, indexes);
         self.density.merge(other.density, indexes);
         self.marks.merge(other.marks, indexes);
     }

@@ -4,20 +4,23 @@ use std::mem;
 
 use super::context::Rank;
 use super::finished::{Apiserver, FinishedSummary, Flaws, LeftOut};
+use super::rates::SLACK;
 use super::roster::Roster;
+use super::selection::Selection;
 use super::server::ServerSummary;
 use super::shared::SharedParts;
 use super::timeline::Lane;
 use super::values::Period;
 use super::window::Window;
 use crate::model::{Fact, Server, Sink};
-use crate::time::Nanos;
+use crate::time::{MINUTE, Nanos};
 
 /// Sums up the facts of any number of servers. A frequent fact allocates only if it needs a new
 /// row or is among the longest events.
 #[derive(Default)]
 pub struct Summary {
     window: Window,
+    selection: Selection,
     roster: Roster,
     servers: Vec<ServerSummary>,
     /// The position in `servers` of the last server that had each [`Server::id`]. An id is used
@@ -38,6 +41,11 @@ impl Summary {
         }
     }
 
+    /// Narrows a summary that has taken no facts yet to some requests.
+    pub fn select(&mut self, selection: Selection) {
+        self.selection = selection;
+    }
+
     /// Keeps fewer single events, to save memory. Totals stay the same.
     pub fn economize(&mut self) {
         self.shared.events.economize();
@@ -56,7 +64,7 @@ impl Summary {
         self.remarks.push(remark);
     }
 
-    /// Adds a summary of the same window, as if its facts had come after this one's.
+    /// Adds a summary of the same window and selection, as if its facts had come after this one's.
     ///
     /// A server is recognized by its rank and name, so the two summaries need not agree on ids. If
     /// both have seen a server, `other` must hold the later stretch of its log. Below the bounds
@@ -75,6 +83,7 @@ impl Summary {
                 None => self.servers.push(server),
             }
         }
+        self.selection.merge(&other.selection);
         self.flaws.merge(&other.flaws);
         self.skipped_lines += other.skipped_lines;
         self.remarks.extend(other.remarks);
@@ -153,6 +162,7 @@ impl Summary {
         let periods = apiservers.iter().map(|apiserver| apiserver.period);
         FinishedSummary {
             window: self.window,
+            selection: self.selection,
             period: periods.fold(None, Period::union),
             apiservers,
             stalls: events.stalls,
@@ -187,7 +197,7 @@ impl Summary {
         }
         combined
             .into_iter()
-            .map(|servers| Apiserver::new(servers, &mut self.shared.tables, &self.window))
+            .map(|servers| Apiserver::new(servers, &mut self.shared, &self.window))
             .collect()
     }
 }
@@ -205,8 +215,18 @@ impl Sink for Summary {
         };
         let server = &mut self.servers[position];
         server.follow(&self.window, time, fact);
-        if self.window.contains(time) {
+        // Rates need the whole of each minute that the window touches.
+        if !self.window.widened(MINUTE + SLACK).contains(time) {
+            return;
+        }
+        let is_in_window = self.window.contains(time);
+        let is_selected = self.selection.admits(fact, is_in_window);
+        let rates = &mut self.shared.rates;
+        rates.add_background(server.context(time), fact, is_selected);
+        if is_in_window {
             server.count(time, fact);
+        }
+        if is_in_window && is_selected {
             self.shared.add(server, time, fact);
         }
     }

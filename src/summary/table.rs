@@ -14,6 +14,10 @@ use crate::text::clip;
 /// The name under which whatever has no name or no room is summed up.
 pub const OTHER: &str = "other";
 
+pub fn or_other(name: &str) -> &str {
+    if name.is_empty() { OTHER } else { name }
+}
+
 #[derive(Debug)]
 pub struct Named<R> {
     pub name: CompactString,

@@ -1,10 +1,11 @@
 //! All the tables of a summary: by client, resource, webhook and API group.
 
 use super::context::FactContext;
-use super::rows::{Conversions, Failures, Row, Served, Slow};
-use super::table::{FoldingTable, Named, OTHER, total};
+use super::rows::{Conversions, Failures, Row, Slow};
+use super::table::{FoldingTable, Named, OTHER, or_other};
+use super::traffic::TrafficTables;
 use super::values::{Seen, Timed};
-use crate::model::{Outcome, Request, RequestLog, Role, Trace, WebhookFailure};
+use crate::model::{Outcome, RequestLog, Role, Trace, WebhookFailure};
 
 #[derive(Default)]
 pub struct Tables {
@@ -19,13 +20,6 @@ pub struct Tables {
     audit: TrafficTables,
 }
 
-#[derive(Default)]
-struct TrafficTables {
-    clients: FoldingTable<Served>,
-    resources: FoldingTable<Served>,
-    error_codes: FoldingTable<Seen>,
-}
-
 /// The calls of one apiserver to webhooks.
 #[derive(Debug)]
 pub struct Webhooks {
@@ -33,18 +27,6 @@ pub struct Webhooks {
     pub failed_open: Vec<Named<Failures>>,
     pub slow_calls: Vec<Named<Timed>>,
     pub failed_conversions: Vec<Named<Conversions>>,
-}
-
-/// Every request to one apiserver, from one request log.
-#[derive(Debug)]
-pub struct Traffic {
-    pub log: RequestLog,
-    pub all: Served,
-    /// How many requests the `"HTTP"` lines have, where the audit log is used in their place.
-    pub httplog_count: Option<u64>,
-    pub error_codes: Vec<Named<Seen>>,
-    pub clients: Vec<Named<Served>>,
-    pub resources: Vec<Named<Served>>,
 }
 
 impl Tables {
@@ -69,28 +51,10 @@ impl Tables {
         }
     }
 
-    pub fn add_request(
-        &mut self,
-        apiserver: usize,
-        request: &Request<'_>,
-        client: &str,
-        resource: &str,
-        served: &Served,
-    ) {
-        let tables = match request.log {
+    pub fn traffic(&mut self, log: RequestLog) -> &mut TrafficTables {
+        match log {
             RequestLog::Httplog => &mut self.httplog,
             RequestLog::Audit => &mut self.audit,
-        };
-        tables.clients.row(apiserver, client).merge(served);
-        tables
-            .resources
-            .row(apiserver, or_other(resource))
-            .merge(served);
-        if let Some(code) = request.code
-            && request.is_server_error()
-        {
-            let mut digits = itoa::Buffer::new();
-            *tables.error_codes.row(apiserver, digits.format(code)) += served.errors;
         }
     }
 
@@ -137,46 +101,4 @@ impl Tables {
             failed_conversions: self.conversions.take_rows(apiserver),
         }
     }
-
-    /// Both request logs hold the same requests, so only one is used. The audit log is preferred,
-    /// because it names service accounts.
-    pub fn take_traffic(&mut self, apiserver: usize) -> Option<Traffic> {
-        let httplog = self.httplog.take(apiserver, RequestLog::Httplog);
-        let Some(mut audit) = self.audit.take(apiserver, RequestLog::Audit) else {
-            return httplog;
-        };
-        audit.httplog_count = httplog.map(|traffic| traffic.all.seen.count);
-        Some(audit)
-    }
-}
-
-impl TrafficTables {
-    fn merge(&mut self, other: Self, indexes: &[usize]) {
-        self.clients.merge(other.clients, indexes);
-        self.resources.merge(other.resources, indexes);
-        self.error_codes.merge(other.error_codes, indexes);
-    }
-
-    fn has_folded(&self) -> bool {
-        self.clients.has_folded || self.resources.has_folded
-    }
-
-    fn take(&mut self, apiserver: usize, log: RequestLog) -> Option<Traffic> {
-        let clients = self.clients.take_rows(apiserver);
-        if clients.is_empty() {
-            return None;
-        }
-        Some(Traffic {
-            log,
-            all: total(&clients),
-            httplog_count: None,
-            error_codes: self.error_codes.take_rows(apiserver),
-            clients,
-            resources: self.resources.take_rows(apiserver),
-        })
-    }
-}
-
-fn or_other(resource: &str) -> &str {
-    if resource.is_empty() { OTHER } else { resource }
 }

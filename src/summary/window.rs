@@ -71,6 +71,14 @@ impl Window {
         }
     }
 
+    /// This window with `margin` more at either end.
+    pub(super) fn widened(&self, margin: Nanos) -> Self {
+        Self {
+            since: self.since.map(|since| Time(since.0 - margin)),
+            until: self.until.map(|until| Time(until.0.saturating_add(margin))),
+        }
+    }
+
     pub(super) fn is_over(&self, time: Nanos) -> bool {
         self.until.is_some_and(|until| time >= until.0)
     }

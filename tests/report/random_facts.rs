@@ -1,11 +1,18 @@
 //! Seeded facts of every kind. Times and durations come from few values, so that ties are common.
 
 use apiserver_log_exporter::model::{
-    Block, Cause, Conversion, ConversionOrigin, Fact, Flaw, Ids, Item, ItemKind, Outcome, Reason,
-    Request, RequestLog, Role, Severity, Slice, SlowRequest, Stall, Trace, Verb, WebhookFailure,
+    Block, Cause, Conversion, ConversionOrigin, DeprecatedApi, Fact, Flaw, Ids, Item, ItemKind,
+    Outcome, Reason, Request, RequestLog, Role, Severity, Slice, SlowRequest, Stall, Trace, Verb,
+    WebhookFailure,
 };
 use apiserver_log_exporter::time::{MILLI, Nanos, SECOND};
 use fastrand::Rng;
+
+const DEPRECATED_API: DeprecatedApi<'_> = DeprecatedApi {
+    group: "batch",
+    version: "v1beta1",
+    removed_release: "1.25",
+};
 
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -144,12 +151,14 @@ impl Entry {
             verb: Verb::Get,
             path: "/api/v1/pods",
             resource: "pods",
+            namespace: &self.name,
+            deprecated_api: any(rng, &[None, Some(DEPRECATED_API)]),
             is_long_running: false,
-            code: Some(any(rng, &[200, 429, 500, 504])),
+            code: Some(any(rng, &[200, 401, 403, 409, 429, 500, 504])),
             start,
             duration: self.time - start,
             audit_id: &self.seed.to_string(),
-            user: "",
+            user: any(rng, &["", "alice"]),
             user_agent: "",
             address: "",
             priority_level: "",
@@ -160,6 +169,7 @@ impl Entry {
             request: &request,
             client: &self.name,
             resource: "pods",
+            namespace: &self.name,
         });
     }
 

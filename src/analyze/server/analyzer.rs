@@ -4,18 +4,16 @@ use super::causes::{self, Causes};
 use super::crds::Crds;
 use super::deduplicator::Deduplicator;
 use super::failures::Failures;
-use super::resources::Resources;
+use super::served_names::{BUILT_IN_NAMESPACES, BUILT_IN_RESOURCES, ServedNames};
 use super::stalls::Stalls;
 use super::tracing::Tracing;
 use super::{client, timeline};
 use crate::checkpoint::{Correlation, Knowledge};
 use crate::model::{
-    Block, Event, Fact, Ids, Outcome, Reason, Reporter, Request, Role, SlowRequest, Trace,
+    Block, Event, Fact, Ids, Outcome, Reason, Refusal, Reporter, Request, Role, SlowRequest, Trace,
     WebhookFailure,
 };
 use crate::time::Nanos;
-
-const UNAUTHORIZED: u16 = 401;
 
 /// Analyzes the events of one apiserver.
 #[derive(Clone, Debug, Default)]
@@ -26,7 +24,8 @@ pub struct ServerAnalyzer {
     crds: Crds,
     deduplicator: Deduplicator,
     failures: Failures,
-    resources: Resources,
+    resources: ServedNames,
+    namespaces: ServedNames,
     stalls: Stalls,
     tracing: Tracing,
     /// Holds the name of the current request's client, so that none is allocated.
@@ -41,7 +40,8 @@ impl ServerAnalyzer {
             crds: Crds::restore(&knowledge.crds),
             deduplicator: Deduplicator::restore(correlation.unpaired_events),
             failures: Failures::restore(correlation.webhook_failures),
-            resources: Resources::restore(&knowledge.resources),
+            resources: ServedNames::restore(&knowledge.resources),
+            namespaces: ServedNames::restore(&knowledge.namespaces),
             stalls: Stalls::restore(correlation.stalls),
             tracing: Tracing::restore(knowledge.tracing.clone()),
             client_buffer: String::new(),
@@ -53,6 +53,7 @@ impl ServerAnalyzer {
         knowledge.crds = self.crds.save();
         knowledge.tracing = self.tracing.save();
         knowledge.resources = self.resources.save();
+        knowledge.namespaces = self.namespaces.save();
         Correlation {
             now: self.now,
             separate_calls: self.causes.save(),
@@ -175,13 +176,19 @@ impl ServerAnalyzer {
         let client = match client::of_user(request.user) {
             Some(user) => user,
             // Anyone can send any user agent, so it names only a client that has logged in.
-            None if request.code == Some(UNAUTHORIZED) => "unauthenticated",
+            None if request.refusal() == Some(Refusal::Unauthorized) => "unauthenticated",
             None => client::of_user_agent(request.user_agent, &mut self.client_buffer),
         };
+        let code = request.code;
         out(&Fact::Request {
             request,
             client,
-            resource: self.resources.label(request.resource, request.code),
+            resource: self
+                .resources
+                .label(request.resource, code, BUILT_IN_RESOURCES),
+            namespace: self
+                .namespaces
+                .label(request.namespace, code, BUILT_IN_NAMESPACES),
         });
     }
 

@@ -6,7 +6,7 @@ mod client;
 mod crds;
 mod deduplicator;
 mod failures;
-mod resources;
+mod served_names;
 mod stalls;
 #[cfg(test)]
 mod test_blocks;
@@ -14,3 +14,4 @@ mod timeline;
 mod tracing;
 
 pub use analyzer::ServerAnalyzer;
+pub use client::{is_leader_election, of_user_agent as client_of_user_agent};

@@ -1,5 +1,6 @@
 //! An event of the audit log. Its request and response objects are never read.
 
+use crate::decode::deprecation::Deprecation;
 use crate::decode::entry::Entry;
 use crate::decode::envelope::Envelope;
 use crate::decode::json::{self, Object};
@@ -32,8 +33,11 @@ pub fn open(object: &Object<'_>, envelope: &Envelope<'_>, unwrapper: &mut Unwrap
 
 fn parse<'a>(object: &Object<'a>) -> Option<AuditEvent<'a>> {
     let id = json::string(object.get("auditID")?);
+    let annotations = object.get("annotations").unwrap_or_default();
+    let mut deprecation = Deprecation::default();
+    deprecation.add_annotations(annotations);
     let mut latencies = Latencies::default();
-    latencies.add_annotations(object.get("annotations").unwrap_or_default());
+    latencies.add_annotations(annotations);
     Some(AuditEvent {
         id,
         stage: json::string(object.get("stage")?),
@@ -46,6 +50,7 @@ fn parse<'a>(object: &Object<'a>) -> Option<AuditEvent<'a>> {
         received: object.string("requestReceivedTimestamp"),
         staged: object.string("stageTimestamp"),
         latencies: latencies.0,
+        removed_release: deprecation.into_removed_release(),
     })
 }
 

@@ -33,6 +33,8 @@ fn parse<'a>(entry: &'a Entry<'_>) -> Option<AuditEvent<'a>> {
     let text = |part| entry.get(part).unwrap_or_default();
     let mut latencies = entry.latencies.clone();
     latencies.add_annotations(text(Part::Annotations));
+    let mut deprecation = entry.deprecation.clone();
+    deprecation.add_annotations(text(Part::Annotations));
     Some(AuditEvent {
         id: id.into(),
         stage: stage.into(),
@@ -45,6 +47,7 @@ fn parse<'a>(entry: &'a Entry<'_>) -> Option<AuditEvent<'a>> {
         received: text(Part::Received).into(),
         staged: text(Part::Staged).into(),
         latencies: latencies.0,
+        removed_release: deprecation.into_removed_release(),
     })
 }
 

@@ -58,6 +58,7 @@ fn parse<'a>(entry: &'a Entry<'_>) -> Option<AuditEvent<'a>> {
         received: start.map_or(end.into(), Into::into),
         staged: end.into(),
         latencies: entry.latencies.0.clone(),
+        removed_release: entry.deprecation.clone().into_removed_release(),
     })
 }
 
@@ -96,7 +97,11 @@ mod tests {
     fn an_entry_is_turned_back_into_an_event() {
         let text = json!({
             "insertId": "x",
-            "labels": {"apiserver.latency.k8s.io/total": "1m0.25s"},
+            "labels": {
+                "apiserver.latency.k8s.io/total": "1m0.25s",
+                "k8s.io/deprecated": "true",
+                "k8s.io/removed-release": "1.32",
+            },
             "operation": {"id": "1", "first": true, "last": true},
             "protoPayload": {
                 "authenticationInfo": {"principalEmail": "alice"},
@@ -119,6 +124,7 @@ mod tests {
         assert_eq!(event.user_agent, "helm");
         assert_eq!(event.source_ip, "192.0.2.1");
         assert_eq!(event.code, Some(409));
+        assert_eq!(event.removed_release.as_deref(), Some("1.32"));
         assert_eq!(event.received, "2027-01-02T08:51:06.25Z");
     }
 

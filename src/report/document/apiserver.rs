@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use compact_str::CompactString;
 use serde::{Serialize, Serializer};
 
+use super::calls::{DeprecatedCalls, RefusedCalls};
 use super::rows::{Conversions, CrdGroup, Failures, Named, Served, Slow, Stalled, Timed, named};
 use crate::model::{Cause, RequestLog, Severity};
 use crate::parse;
@@ -131,6 +132,10 @@ struct Traffic<'a> {
     error_codes: Vec<Named<'a, Seen>>,
     clients: Vec<Named<'a, Served>>,
     resources: Vec<Named<'a, Served>>,
+    namespaces: Vec<Named<'a, Served>>,
+    users: Vec<Named<'a, Served>>,
+    refused: Vec<RefusedCalls<'a>>,
+    deprecated: Vec<DeprecatedCalls<'a>>,
 }
 
 impl<'a> From<&'a summary::Traffic> for Traffic<'a> {
@@ -138,10 +143,17 @@ impl<'a> From<&'a summary::Traffic> for Traffic<'a> {
         Self {
             log: traffic.log,
             all: Served::from(&traffic.all),
-            httplog_count: traffic.httplog_count,
+            httplog_count: traffic
+                .httplog
+                .as_ref()
+                .map(|httplog| httplog.all.seen.count),
             error_codes: named(&traffic.error_codes, Seen::clone),
             clients: named(&traffic.clients, Served::from),
             resources: named(&traffic.resources, Served::from),
+            namespaces: named(&traffic.namespaces, Served::from),
+            users: named(&traffic.users, Served::from),
+            refused: traffic.refused.iter().map(Into::into).collect(),
+            deprecated: traffic.deprecated.iter().map(Into::into).collect(),
         }
     }
 }

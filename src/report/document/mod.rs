@@ -4,6 +4,7 @@
 //! fields can change without changing the JSON.
 
 mod apiserver;
+mod calls;
 mod events;
 mod rows;
 mod timeline;
@@ -15,6 +16,7 @@ pub use self::timeline::Timeline;
 use super::blind_spots::{self, BlindSpot};
 use super::clock::Clock;
 use super::findings::{self, Finding};
+use super::narrowing::Narrowing;
 use crate::summary::{FinishedSummary, Period, Summary, Time};
 
 #[derive(Debug)]
@@ -23,6 +25,7 @@ pub struct Report {
     /// The worst first.
     pub(super) findings: Vec<Finding>,
     pub(super) blind_spots: Vec<BlindSpot>,
+    pub(super) narrowing: Option<Narrowing>,
     pub(super) clock: Clock,
 }
 
@@ -34,6 +37,7 @@ impl Report {
         Self {
             findings: findings::find(&summary, &clock),
             blind_spots: blind_spots::find(&summary, &clock),
+            narrowing: Narrowing::of(&summary),
             summary,
             clock,
         }
@@ -52,6 +56,7 @@ struct Document<'a> {
     timezone: String,
     since: Option<Time>,
     until: Option<Time>,
+    narrowed_to: Option<&'a Narrowing>,
     period: Option<Period>,
     findings: &'a [Finding],
     cannot_show: &'a [BlindSpot],
@@ -89,6 +94,7 @@ impl<'a> Document<'a> {
             timezone: report.clock.zone_name(),
             since: summary.window.since,
             until: summary.window.until,
+            narrowed_to: report.narrowing.as_ref(),
             period: summary.period,
             findings: &report.findings,
             cannot_show: &report.blind_spots,

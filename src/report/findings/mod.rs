@@ -5,15 +5,20 @@
 //! [`RULES`]. A problem that `parse` declares with an explanation needs neither.
 
 mod conversions;
+mod deprecated_apis;
 mod etcd_errors;
 mod fatal;
 mod finding;
 mod flooding_client;
 mod leader_election;
 mod problem;
+mod refused_requests;
+mod request_logs;
 mod restarts;
 mod server_errors;
+mod slow_minutes;
 mod slow_requests;
+mod spell;
 mod stalls;
 mod subject;
 mod throttling;
@@ -52,6 +57,9 @@ const RULES: &[Rule] = &[
     Rule::Problem("certificate_expired"),
     Rule::Problem("health_check"),
     Rule::Problem("aggregated_api"),
+    Rule::Function(refused_requests::unauthorized),
+    Rule::Function(refused_requests::forbidden),
+    Rule::Function(refused_requests::conflicting),
     Rule::Function(slow_requests::on_storage),
     Rule::Function(slow_requests::on_webhooks),
     Rule::Function(slow_requests::on_responses),
@@ -60,6 +68,7 @@ const RULES: &[Rule] = &[
     Rule::Problem("handler_timeout"),
     Rule::Problem("token_expired"),
     Rule::Function(traces_off::find),
+    Rule::Function(deprecated_apis::find),
     Rule::Problem("tls_handshake"),
 ];
 

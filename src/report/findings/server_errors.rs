@@ -1,30 +1,50 @@
 //! Requests were answered with 5xx.
 
 use super::finding::{Finding, Level};
+use super::request_logs::in_request_logs;
+use super::spell::{Spell, Threshold};
 use super::subject::Subject;
 use super::wording::{share_of_requests, top_rows};
+use crate::report::clock::Clock;
+use crate::summary::{Symptom, Traffic};
 
-/// Errors are critical if they reach both this count and this share of all requests.
+const BAD_MINUTE: Threshold = Threshold {
+    count: 5,
+    percent: 5,
+};
+/// Errors are critical if the bad minutes together have this many.
 const CRITICAL_COUNT: u64 = 20;
-const CRITICAL_PERCENT: u64 = 5;
 
+const ONLY_PROBES: &str = "All were health probes, which fail during every start and shutdown.";
 const CHECK: &str = "by the code: 500 is mostly a webhook or etcd, 503 an aggregated API, and 504 \
                      a timeout.";
 
 pub fn find(subject: &Subject<'_>) -> Option<Finding> {
-    let traffic = subject.apiserver.traffic.as_ref()?;
+    in_request_logs(subject, |traffic| find_in(traffic, subject.clock))
+}
+
+fn find_in(traffic: &Traffic, clock: &Clock) -> Option<Finding> {
     let errors = traffic.all.errors;
     if errors.count == 0 {
         return None;
     }
-    let is_large_share = 100 * errors.count >= CRITICAL_PERCENT * traffic.all.seen.count;
-    let level = Level::critical_or_warning(errors.count >= CRITICAL_COUNT && is_large_share);
+    let minutes = traffic.minutes.with(Symptom::ServerError);
+    let spell = Spell::find(minutes, BAD_MINUTE);
+    let probes = Spell::find(traffic.minutes.with(Symptom::FailedProbe), Threshold::ANY);
+    let level = match (&spell, probes) {
+        (Some(spell), _) if spell.seen.count >= CRITICAL_COUNT => Level::Critical,
+        (_, Some(probes)) if probes.seen.count == errors.count => {
+            Level::warning_or_notice(probes.is_persistent())
+        }
+        _ => Level::Warning,
+    };
     let share = share_of_requests(errors.count, traffic);
     let codes = top_rows(&traffic.error_codes, |seen| seen.count);
-    let when = subject.clock.when(errors.period);
+    let when = clock.when(errors.period);
     let clients = top_rows(&traffic.clients, |row| row.errors.count);
     let title = format!("{share} ended in a server error");
-    let finding = Finding::new("server_errors", level, title)
+    let mut finding = Finding::new("server_errors", level, title)
+        .evidence(spell.and_then(|spell| spell.describe_worst(traffic.logged_count, clock)))
         .evidence([
             format!("Codes: {codes} {when}."),
             format!("Clients: {clients}."),
@@ -32,5 +52,8 @@ pub fn find(subject: &Subject<'_>) -> Option<Finding> {
         .check(CHECK)
         .period(errors.period)
         .weight(errors.count);
+    if level == Level::Notice {
+        finding = finding.evidence([ONLY_PROBES.into()]);
+    }
     Some(finding)
 }

@@ -2,23 +2,22 @@
 
 use super::finding::{Finding, Level};
 use super::leader_election::DANGEROUS_WAIT;
+use super::request_logs::in_request_logs;
+use super::slow_minutes::Unexplained;
 use super::subject::Subject;
 use super::wording::top_rows;
 use crate::model::Cause;
-use crate::report::words::{counted, list};
-use crate::summary::{Apiserver, Duration, Work};
-use crate::time::MINUTE;
+use crate::report::words::{counted, list, number};
+use crate::summary::{Apiserver, Duration, SlowMinute, Traffic, Work};
+use crate::time::{MINUTE, Nanos, SECOND};
 
 /// Slow requests are a warning if together they took this long.
 const WARNING_TOTAL: Duration = Duration(MINUTE);
+/// A request that a stall held takes up to this much longer than the stall.
+const AFTER_STALL: Nanos = SECOND;
 const NAMED_WEBHOOKS: usize = 2;
 
 pub fn on_storage(subject: &Subject<'_>) -> Option<Finding> {
-    let count = subject.apiserver.slow_requests.count_by_cause[Cause::Storage];
-    let stalls_held_half = 2 * held_by_stalls(subject.apiserver) >= count;
-    if stalls_held_half {
-        return None;
-    }
     let what = "waited mostly for storage";
     let check = "etcd's disk latency and size, and lists without a limit from these clients.";
     Some(traced(subject, Cause::Storage, "slow_storage", what)?.check(check))
@@ -38,72 +37,92 @@ pub fn on_responses(subject: &Subject<'_>) -> Option<Finding> {
 }
 
 pub fn of_unknown_cause(subject: &Subject<'_>) -> Option<Finding> {
-    let count = subject.apiserver.slow_requests.count_by_cause[Cause::Other];
-    let stall_held_slowest = slowest(subject, Cause::Other).is_none_or(|work| work.stall.is_some());
-    if held_by_stalls(subject.apiserver) >= count && stall_held_slowest {
-        return None;
-    }
     let what = "had no cause that the log shows";
     let check = "the apiserver's CPU and memory, and these requests' steps in --html.";
     Some(traced(subject, Cause::Other, "slow_other", what)?.check(check))
 }
 
-/// The slow requests of a request log, where there are no traces to tell more.
+/// The slow requests of a request log, in the minutes that have too few traces to tell more.
 pub fn untraced(subject: &Subject<'_>) -> Option<Finding> {
-    let traffic = subject.apiserver.traffic.as_ref()?;
-    let slow = traffic.all.slow;
-    if slow.count == 0 || subject.apiserver.slow_requests.count() > 0 {
-        return None;
+    in_request_logs(subject, |traffic| untraced_in(subject, traffic))
+}
+
+fn untraced_in(subject: &Subject<'_>, traffic: &Traffic) -> Option<Finding> {
+    let mut slow = Unexplained::find(&traffic.minutes.slow, is_explained_by_traces);
+    let level = Level::warning_or_notice(slow.timed.longest >= DANGEROUS_WAIT);
+    let has_traces = subject.apiserver.slow_requests.count() > 0;
+    if !has_traces {
+        // Any traces that explain a minute lie just outside the window.
+        slow = Unexplained::find(&traffic.minutes.slow, |_| false);
     }
-    let slowest = subject.requests().next();
-    let level = Level::warning_or_notice(slowest.is_some_and(is_dangerous));
-    let when = subject.clock.when(slow.period);
-    let title = format!(
-        "{} took 500 ms or more {when}",
-        counted(slow.count, "request")
-    );
+    let count = traffic.all.slow.count.saturating_sub(slow.explained);
+    let period = slow.timed.seen.period?;
+    let when = subject.clock.when(Some(period));
+    let title = format!("{} took 500 ms or more {when}", counted(count, "request"));
+    let check = if has_traces {
+        "these requests' latency annotations in --html. Time in a queue, in authentication or at \
+         an aggregated API leaves no trace."
+    } else {
+        "the apiserver's traces at that time, which tell storage from webhooks."
+    };
     let clients = top_rows(&traffic.clients, |row| row.slow.count);
     let finding = Finding::new("slow_untraced", level, title)
-        .evidence(slowest.map(|work| describe_slowest(subject, work)))
-        .evidence([format!("Clients: {clients}.")])
-        .check("the apiserver's traces at that time, which tell storage from webhooks.")
-        .period(slow.period)
-        .weight(slow.count);
+        .evidence(slowest(subject, None, &slow).map(|work| describe_slowest(subject, work)))
+        .evidence(slow.describe_worst_minute(subject.clock))
+        .evidence([describe_clients(&clients, &slow, "traces")])
+        .check(check)
+        .period(Some(period))
+        .weight(count);
     Some(finding)
 }
 
 fn traced(subject: &Subject<'_>, cause: Cause, kind: &'static str, what: &str) -> Option<Finding> {
-    let all = &subject.apiserver.slow_requests;
-    let count = all.count_by_cause[cause];
+    let apiserver = subject.apiserver;
+    let minutes = &apiserver.traced_minutes.by_cause[cause];
+    let mut slow = Unexplained::find(minutes, |minute| is_explained_by_stalls(minute, cause));
+    let is_serious = slow.timed.total >= WARNING_TOTAL || slow.timed.longest >= DANGEROUS_WAIT;
+    if apiserver.stalls.is_empty() {
+        // Any stall that explains a minute lies just outside the window.
+        slow = Unexplained::find(minutes, |_| false);
+    }
+    let count = apiserver.slow_requests.count_by_cause[cause].saturating_sub(slow.explained);
     if count == 0 {
         return None;
     }
-    let total = all.duration_by_cause[cause];
-    let slowest = slowest(subject, cause);
-    let is_serious = total >= WARNING_TOTAL || slowest.is_some_and(is_dangerous);
+    let slowest = slowest(subject, Some(cause), &slow);
     let title = format!("{} {what}", counted(count, "slow request"));
     let finding = Finding::new(kind, Level::warning_or_notice(is_serious), title)
         .evidence(slowest.map(|work| describe_slowest(subject, work)))
-        .evidence([describe_who(subject.apiserver, cause)])
-        .period(slowest.map(Work::period))
-        .weight(total.0.unsigned_abs());
+        .evidence(slow.describe_worst_minute(subject.clock))
+        .evidence([describe_who(apiserver, cause, &slow)])
+        .period(slowest.map(Work::period).or(slow.timed.seen.period))
+        .weight(slow.timed.total.0.unsigned_abs());
     Some(finding)
 }
 
-fn held_by_stalls(apiserver: &Apiserver) -> u64 {
-    apiserver
-        .stalls
-        .values()
-        .map(|stalled| stalled.requests)
-        .sum()
+fn is_explained_by_stalls(minute: &SlowMinute, cause: Cause) -> bool {
+    let count = minute.timed.seen.count;
+    let held = minute.explanation.held;
+    let longest_held = Duration(minute.explanation.stalled.0.saturating_add(AFTER_STALL));
+    match cause {
+        Cause::Storage => 2 * held >= count,
+        Cause::Other => held >= count && minute.timed.longest <= longest_held,
+        Cause::Webhook | Cause::Response => false,
+    }
 }
 
-fn slowest<'a>(subject: &Subject<'a>, cause: Cause) -> Option<&'a Work> {
-    subject.requests().find(|work| work.cause == Some(cause))
+fn is_explained_by_traces(minute: &SlowMinute) -> bool {
+    2 * minute.explanation.traced_requests >= minute.timed.seen.count
 }
 
-fn is_dangerous(work: &Work) -> bool {
-    work.duration >= DANGEROUS_WAIT
+/// The slowest of the unexplained requests, if it is listed.
+fn slowest<'a>(
+    subject: &Subject<'a>,
+    cause: Option<Cause>,
+    slow: &Unexplained,
+) -> Option<&'a Work> {
+    let mut requests = subject.requests();
+    requests.find(|work| work.cause == cause && work.duration == slow.timed.longest)
 }
 
 fn describe_slowest(subject: &Subject<'_>, work: &Work) -> String {
@@ -115,7 +134,7 @@ fn describe_slowest(subject: &Subject<'_>, work: &Work) -> String {
 }
 
 /// Names the webhooks that were slow, or else the clients that waited.
-fn describe_who(apiserver: &Apiserver, cause: Cause) -> String {
+fn describe_who(apiserver: &Apiserver, cause: Cause, slow: &Unexplained) -> String {
     let calls = &apiserver.webhooks.slow_calls;
     if cause == Cause::Webhook && !calls.is_empty() {
         let calls = calls
@@ -124,5 +143,14 @@ fn describe_who(apiserver: &Apiserver, cause: Cause) -> String {
         return format!("Most of the time went on {}.", list(calls, NAMED_WEBHOOKS));
     }
     let clients = top_rows(&apiserver.slow_clients, |row| row.count_by_cause[cause]);
-    format!("Clients: {clients}.")
+    describe_clients(&clients, slow, "stalls")
+}
+
+/// The tables of clients also count the requests that `others` explain.
+fn describe_clients(clients: &str, slow: &Unexplained, others: &str) -> String {
+    if slow.explained == 0 {
+        return format!("Clients: {clients}.");
+    }
+    let more = number(slow.explained);
+    format!("Clients, with {more} more that {others} explain: {clients}.")
 }

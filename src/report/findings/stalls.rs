@@ -63,11 +63,7 @@ fn describe_all(subject: &Subject<'_>, stalled: &Stalled) -> Option<String> {
         return None;
     }
     // A stall at the edge of the window can hold requests that lie outside it.
-    let all = subject
-        .apiserver
-        .slow_requests
-        .count()
-        .max(stalled.requests);
+    let all = subject.apiserver.traced_count.max(stalled.requests);
     Some(format!(
         "They came {}, and held {} of all {}.",
         subject.clock.when(stalled.timed.seen.period),

@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 
+use crate::model::Refusal;
 use crate::report::words::{counted, list, number, percent};
-use crate::summary::{Named, Traffic};
+use crate::summary::{Named, RefusedCalls, Traffic};
 
 /// How many webhooks, clients or apiservers a finding names.
 pub const NAMED: usize = 3;
@@ -16,9 +17,28 @@ pub fn top_rows<R>(rows: &[Named<R>], count: impl Fn(&R) -> u64) -> String {
     list(rows.into_iter().map(describe), NAMED)
 }
 
+/// `helm on PUT secrets (12) and 2 more`, of those who got one answer.
+pub fn top_refused(traffic: &Traffic, refusal: Refusal) -> String {
+    let calls = traffic.refused.iter();
+    let describe = |calls: &RefusedCalls| {
+        let count = number(calls.seen.count);
+        format!(
+            "{} on {} {} ({count})",
+            calls.caller, calls.verb, calls.resource
+        )
+    };
+    list(
+        calls.filter(|calls| calls.refusal == refusal).map(describe),
+        NAMED,
+    )
+}
+
 /// `12 of 1,200 requests (1%)`.
 pub fn share_of_requests(count: u64, traffic: &Traffic) -> String {
-    let all = traffic.all.seen.count;
+    share_of(count, traffic.logged_count)
+}
+
+pub fn share_of(count: u64, all: u64) -> String {
     let share = percent(count as f64, all as f64);
     format!("{} of {} ({share})", number(count), counted(all, "request"))
 }

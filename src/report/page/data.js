@@ -9,6 +9,11 @@
  * @typedef {Seen & {seconds: number, longest_seconds: number}} Timed
  * @typedef {Timed & {count_by_cause: ByCause, seconds_by_cause: ByCause}} Slow
  * @typedef {Seen & {errors: Seen, throttled: Seen, slow: Seen}} Served
+ * @typedef {Served & Record<"clients" | "resources" | "namespaces" | "users", (Named & Served)[]> & {
+ *   log: string,
+ *   refused: (Seen & {code: number, caller: string, verb: string, resource: string})[],
+ *   deprecated: (Seen & {caller: string, api_version: string, resource: string, removed_release: string | null})[],
+ * }} Traffic
  * @typedef {Named & Seen & {reasons: Record<string, number>, last_error: string}} Failures
  * @typedef {{
  *   name: string, version: string | null, has_own_log: boolean, lines: Record<string, Seen>, restarts: number,
@@ -17,7 +22,7 @@
  *   webhooks: {failed_closed: Failures[], failed_open: Failures[], slow_calls: (Named & Timed)[]},
  *   crds: {count: number | null, is_complete: boolean, groups: (Named & {count: number | null, registrations: Seen})[]},
  *   last_starts: {time: string, version: string, seconds_to_serve: number | null}[],
- *   traffic: Served & {log: string, clients: (Named & Served)[], resources: (Named & Served)[]} | null,
+ *   traffic: Traffic | null,
  * }} Apiserver
  * @typedef {{
  *   name: string, depth: number, offset_seconds: number, seconds: number, cause: Cause | null, error: string | null,
@@ -42,6 +47,7 @@
  * @type {{
  *   report: {
  *     version: string, timezone: string, since: string | null, until: string | null, period: Period | null,
+ *     narrowed_to: {text: string, no_match: string | null} | null,
  *     findings: Finding[], cannot_show: {apiservers: string[], text: string}[], apiservers: Apiserver[],
  *     left_out: {traced_requests: number}, stalls: Stall[], requests: Work[], other_traces: Work[],
  *   },

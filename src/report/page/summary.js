@@ -16,6 +16,7 @@ function writeHeading() {
     `Times are in ${report.timezone}.`,
     since && `Only events since ${dateAndTime(since)}.`,
     until && `Only events until ${dateAndTime(until)}.`,
+    report.narrowed_to?.text,
     liveAt && `Read at ${dateAndTime(liveAt)}.`,
   ]
     .filter(Boolean)
@@ -48,7 +49,9 @@ function writeFindings() {
     make("h3", "", verdict),
     make("p", "check", "See below for what this log cannot show."),
   );
-  part("findings").append(...(cards.length > 0 ? cards : [none]));
+  const noMatch = report.narrowed_to?.no_match;
+  if (noMatch) part("findings").append(make("li", "card notice", make("h3", "", ...withFlags(noMatch))));
+  part("findings").append(...(cards.length > 0 || noMatch ? cards : [none]));
   for (const { apiservers, text } of report.cannot_show) {
     part("cannot-show").append(
       make("li", "", apiservers.length > 0 ? make("b", "", `${apiservers.join(", ")}: `) : null, ...withFlags(text)),
@@ -166,6 +169,8 @@ function writeSlowness() {
 function writeTraffic() {
   for (const [header, key] of /** @type {const} */ ([
     ["Client", "clients"],
+    ["User", "users"],
+    ["Namespace", "namespaces"],
     ["Resource", "resources"],
   ])) {
     const rowsOf = (/** @type {Apiserver} */ { traffic }) => traffic?.[key].map((row) => ({ ...row, traffic })) ?? [];
@@ -173,7 +178,7 @@ function writeTraffic() {
       `Top ${key}, of all requests`,
       rowsOfAll(rowsOf, (row) => row.count),
       [
-        [header, "text", searchLink],
+        [header, "text", (row) => (row.name ? searchLink(row) : "(none)")],
         ["Requests", "number", (row) => number(row.count)],
         ["Share", "number", (row) => `${((100 * row.count) / row.traffic.count).toFixed(1)}%`],
         ["5xx", "number", (row) => number(row.errors.count)],
@@ -183,6 +188,37 @@ function writeTraffic() {
       ],
     );
   }
+}
+
+function writeCalls() {
+  addTable(
+    "Refused requests",
+    rowsOfAll(
+      (server) => server.traffic?.refused ?? [],
+      (row) => row.count,
+    ),
+    [
+      ["Code", "", (row) => String(row.code)],
+      ["Caller", "text", (row) => row.caller],
+      ["On", "text", (row) => `${row.verb} ${row.resource}`],
+      ["Requests", "number", (row) => number(row.count)],
+      ["When", "", between],
+    ],
+  );
+  addTable(
+    "Deprecated APIs",
+    rowsOfAll(
+      (server) => server.traffic?.deprecated ?? [],
+      (row) => row.count,
+    ),
+    [
+      ["API", "text", (row) => `${row.api_version} ${row.resource}`],
+      ["Removed in", "", (row) => row.removed_release ?? "not planned"],
+      ["Caller", "text", (row) => row.caller],
+      ["Requests", "number", (row) => number(row.count)],
+      ["When", "", between],
+    ],
+  );
 }
 
 function writeWebhooks() {
@@ -267,5 +303,5 @@ function writeSummary() {
   writeHeading();
   writeFindings();
   if (hasSeveralServers) writeServers();
-  [writeSlowness, writeTraffic, writeWebhooks, writeServerEvents].forEach((write) => write());
+  [writeSlowness, writeTraffic, writeCalls, writeWebhooks, writeServerEvents].forEach((write) => write());
 }

@@ -22,6 +22,7 @@ pub fn render(report: &Report, width: usize) -> String {
     let mut screen = Screen::new(width);
     title(&mut screen, report);
     window(&mut screen, report);
+    narrowing(&mut screen, report);
     screen.blank_line();
     findings(&mut screen, report);
     if report.summary.period.is_some() {
@@ -65,8 +66,17 @@ fn window(screen: &mut Screen, report: &Report) {
     }
 }
 
+fn narrowing(screen: &mut Screen, report: &Report) {
+    if let Some(narrowing) = &report.narrowing {
+        screen.paragraph((PLAIN, ""), DIM, &narrowing.text);
+    }
+}
+
 fn findings(screen: &mut Screen, report: &Report) {
-    if report.findings.is_empty() {
+    let narrowing = report.narrowing.as_ref();
+    if let Some(no_match) = narrowing.and_then(|narrowing| narrowing.no_match.as_ref()) {
+        screen.paragraph((PLAIN, ""), BOLD, no_match);
+    } else if report.findings.is_empty() {
         let verdict = match report.summary.period {
             Some(_) => "No trouble found",
             None => "Nothing was logged in that time",

@@ -1,7 +1,7 @@
-//! Decides which resources may be labels.
+//! Decides which resources and namespaces may be labels.
 //!
-//! Anyone can put any word where a resource goes in a URL. To bound the cardinality, a word becomes
-//! a label only once the apiserver has served it.
+//! Anyone can put any word where a resource or a namespace goes in a URL. To bound the cardinality,
+//! a word becomes a label only once the apiserver has served it.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -13,7 +13,7 @@ use crate::limits::NAMES;
 
 /// These are labels from their first request on, even if that is refused. The last five stand for
 /// paths outside the resource API.
-const BUILT_IN: &[&str] = &[
+pub const BUILT_IN_RESOURCES: &[&str] = &[
     "apiservices",
     "certificatesigningrequests",
     "clusterrolebindings",
@@ -56,15 +56,23 @@ const BUILT_IN: &[&str] = &[
     "openapi",
     "version",
 ];
+/// The empty name stands for requests outside namespaces.
+pub const BUILT_IN_NAMESPACES: &[&str] = &[
+    "",
+    "default",
+    "kube-node-lease",
+    "kube-public",
+    "kube-system",
+];
 const LONGEST_NAME: usize = 63;
 const SUCCESS: Range<u16> = 200..300;
 
 #[derive(Clone, Debug, Default)]
-pub struct Resources {
+pub struct ServedNames {
     known: HashSet<CompactString>,
 }
 
-impl Resources {
+impl ServedNames {
     pub fn restore(saved: &BTreeSet<CompactString>) -> Self {
         Self {
             known: saved.iter().cloned().collect(),
@@ -75,20 +83,20 @@ impl Resources {
         self.known.iter().cloned().collect()
     }
 
-    /// The label of a request for `resource` that was answered with `code`.
-    pub fn label<'a>(&mut self, resource: &'a str, code: Option<u16>) -> &'a str {
-        if self.known.contains(resource) {
-            return resource;
+    /// The label of a request for `name` that was answered with `code`.
+    pub fn label<'a>(&mut self, name: &'a str, code: Option<u16>, built_in: &[&str]) -> &'a str {
+        if self.known.contains(name) {
+            return name;
         }
         let is_served = code.is_some_and(|code| SUCCESS.contains(&code));
-        let is_real = (is_served && resource.len() <= LONGEST_NAME) || BUILT_IN.contains(&resource);
+        let is_real = (is_served && name.len() <= LONGEST_NAME) || built_in.contains(&name);
         if !is_real {
             return "other";
         }
         if self.known.len() < NAMES {
-            self.known.insert(resource.into());
+            self.known.insert(name.into());
         }
-        resource
+        name
     }
 }
 
@@ -98,11 +106,11 @@ mod tests {
 
     #[test]
     fn a_word_is_a_label_once_it_has_been_served() {
-        let mut resources = Resources::default();
-        assert_eq!(resources.label("pods", Some(403)), "pods");
-        assert_eq!(resources.label("carts", Some(404)), "other");
-        assert_eq!(resources.label("carts", Some(200)), "carts");
-        let mut resources = Resources::restore(&resources.save());
-        assert_eq!(resources.label("carts", Some(404)), "carts");
+        let mut names = ServedNames::default();
+        assert_eq!(names.label("pods", Some(403), BUILT_IN_RESOURCES), "pods");
+        assert_eq!(names.label("carts", Some(404), BUILT_IN_RESOURCES), "other");
+        assert_eq!(names.label("carts", Some(200), BUILT_IN_RESOURCES), "carts");
+        let mut names = ServedNames::restore(&names.save());
+        assert_eq!(names.label("carts", Some(404), BUILT_IN_RESOURCES), "carts");
     }
 }

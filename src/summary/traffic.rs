@@ -1,0 +1,115 @@
+//! The tables of one request log.
+
+use super::calls::{CallTables, DeprecatedCalls, RefusedCalls};
+use super::context::FactContext;
+use super::minutes::LoggedMinutes;
+use super::rows::{Row, Served};
+use super::table::{FoldingTable, Named, or_other, total};
+use super::values::Seen;
+use crate::model::{Request, RequestLog};
+
+/// The selected requests to one apiserver, from one request log.
+#[derive(Debug)]
+pub struct Traffic {
+    pub log: RequestLog,
+    pub all: Served,
+    /// How many requests the log has in the window, selected or not.
+    pub logged_count: u64,
+    /// What the `"HTTP"` lines have, where the audit log is used in their place.
+    pub httplog: Option<Box<Traffic>>,
+    pub error_codes: Vec<Named<Seen>>,
+    pub clients: Vec<Named<Served>>,
+    pub resources: Vec<Named<Served>>,
+    /// Requests outside namespaces have the empty name.
+    pub namespaces: Vec<Named<Served>>,
+    /// Only the audit log names users, and not those who failed to authenticate.
+    pub users: Vec<Named<Served>>,
+    pub refused: Vec<RefusedCalls>,
+    pub deprecated: Vec<DeprecatedCalls>,
+    pub minutes: LoggedMinutes,
+}
+
+#[derive(Default)]
+pub struct TrafficTables {
+    clients: FoldingTable<Served>,
+    resources: FoldingTable<Served>,
+    namespaces: FoldingTable<Served>,
+    users: FoldingTable<Served>,
+    error_codes: FoldingTable<Seen>,
+    calls: CallTables,
+}
+
+impl TrafficTables {
+    pub fn add(
+        &mut self,
+        context: FactContext,
+        request: &Request<'_>,
+        client: &str,
+        resource: &str,
+        served: &Served,
+    ) {
+        let apiserver = context.apiserver;
+        let resource = or_other(resource);
+        self.clients.row(apiserver, client).merge(served);
+        self.resources.row(apiserver, resource).merge(served);
+        self.namespaces
+            .row(apiserver, request.namespace)
+            .merge(served);
+        if !request.user.is_empty() {
+            self.users.row(apiserver, request.user).merge(served);
+        }
+        self.calls.add(context, request, client, resource);
+        if let Some(code) = request.code
+            && request.is_server_error()
+        {
+            let mut digits = itoa::Buffer::new();
+            *self.error_codes.row(apiserver, digits.format(code)) += served.errors;
+        }
+    }
+
+    pub fn merge(&mut self, other: Self, indexes: &[usize]) {
+        self.clients.merge(other.clients, indexes);
+        self.resources.merge(other.resources, indexes);
+        self.namespaces.merge(other.namespaces, indexes);
+        self.users.merge(other.users, indexes);
+        self.error_codes.merge(other.error_codes, indexes);
+        self.calls.merge(other.calls, indexes);
+    }
+
+    pub fn has_folded(&self) -> bool {
+        let tables = [
+            &self.clients,
+            &self.resources,
+            &self.namespaces,
+            &self.users,
+        ];
+        tables.iter().any(|table| table.has_folded) || self.calls.has_folded()
+    }
+
+    pub fn take(
+        &mut self,
+        apiserver: usize,
+        log: RequestLog,
+        logged_count: u64,
+        minutes: LoggedMinutes,
+    ) -> Option<Traffic> {
+        let clients = self.clients.take_rows(apiserver);
+        if clients.is_empty() {
+            return None;
+        }
+        Some(Traffic {
+            log,
+            all: total(&clients),
+            logged_count,
+            httplog: None,
+            error_codes: self.error_codes.take_rows(apiserver),
+            clients,
+            resources: self.resources.take_rows(apiserver),
+            namespaces: self.namespaces.take_rows(apiserver),
+            users: self.users.take_rows(apiserver),
+            refused: self.calls.take_refused(apiserver),
+            deprecated: self.calls.take_deprecated(apiserver),
+            minutes,
+        })
+    }
+}
