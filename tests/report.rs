@@ -7,11 +7,15 @@
 mod lines;
 #[path = "report/merge.rs"]
 mod merge;
+#[path = "report/questions.rs"]
+mod questions;
 #[path = "report/random_facts.rs"]
 mod random_facts;
 #[allow(dead_code, unused_imports)]
 #[path = "daemon/support/mod.rs"]
 mod support;
+#[path = "report/widening.rs"]
+mod widening;
 
 use std::fs;
 use std::io::Write;
@@ -337,11 +341,13 @@ fn wrong_usage_and_wrong_input_have_their_exit_codes() {
         1,
         &["is one of the logs to read"],
     );
-    assert_eq!(
-        node.assert_exit("report notes.txt", 1, &["shopping list"])
-            .output(),
-        ""
+    let refused = node.assert_exit(
+        "report notes.txt",
+        1,
+        &["notes.txt holds no kube-apiserver log"],
     );
+    assert_eq!(refused.output(), "");
+    assert_eq!(refused.times_said("shopping"), 0);
     let beside = node
         .assert_exit(
             "report api.log notes.txt --json",

@@ -3,8 +3,10 @@
 //! A pass over the logs is [`Engine::poll`], then [`Engine::feed`] until it returns `None`, then
 //! [`Engine::tick`]. The engine is told the time and reads no clock, so tests can step it.
 
+mod attribution;
 mod coverage;
 mod log;
+mod stream;
 mod streams;
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
@@ -13,13 +15,14 @@ pub use coverage::Coverage;
 pub use log::Log;
 
 use self::log::Text;
+use self::stream::Stream;
 use self::streams::Downstream;
 use crate::analyze::Analysis;
 use crate::checkpoint::Checkpoint;
 use crate::input::{CHUNK_BYTES, Input};
-use crate::model::{Event, Identity, LogId, Server, Sink};
+use crate::model::{Event, Identity, LogId, Record, Server, Sink};
 use crate::order::{Merger, Ordered, Turn};
-use crate::parse::Dating;
+use crate::parse::TimeDefaults;
 use crate::time::Nanos;
 
 /// A pass reads at most this much of one log, so that a backlog cannot keep the engine from
@@ -27,7 +30,7 @@ use crate::time::Nanos;
 const CHUNKS_PER_PASS: usize = 64;
 
 pub struct Engine {
-    dating: Dating,
+    time_defaults: TimeDefaults,
     logs: BTreeMap<LogId, Log>,
     next_id: LogId,
     /// The logs that this pass has still to read, the next first.
@@ -57,9 +60,9 @@ pub enum Unsaved {
 }
 
 impl Engine {
-    pub fn new(dating: Dating) -> Self {
+    pub fn new(time_defaults: TimeDefaults) -> Self {
         Self {
-            dating,
+            time_defaults,
             logs: BTreeMap::new(),
             next_id: 0,
             schedule: VecDeque::new(),
@@ -125,7 +128,7 @@ impl Engine {
         for &id in &self.schedule {
             let log = get_mut(&mut self.logs, id);
             log.input.poll(&mut claimed, now);
-            log.find_calendar(&self.dating, now);
+            log.find_calendar(&self.time_defaults, now);
             log.chunks = 0;
             log.is_at_end = false;
             let is_behind = holds_others(log, self.has_caught_up);
@@ -295,8 +298,18 @@ impl<'a, S> Stages<'a, S> {
 }
 
 impl<S: Sink> Downstream for Stages<'_, S> {
-    fn add_server(&mut self, server: Server) -> usize {
-        self.analyzing.analysis.add(server)
+    const DECIDES_LATER: bool = false;
+
+    fn add_stream(&mut self, server: &Server) -> usize {
+        self.analyzing.analysis.add(server.clone())
+    }
+
+    fn begin_record(&mut self, stream: &Stream, _: &Record<'_>) {
+        if let Some(id) = stream.id
+            && stream.is_shared()
+        {
+            self.analyzing.analysis.set_shared(id);
+        }
     }
 
     fn event(&mut self, server: usize, time: Nanos, event: Event<'_>) {

@@ -57,6 +57,12 @@ def requests(source: str = "audit", **per_second: float) -> Series:
     return series
 
 
+def refused(code: str, per_second: float, resource: str = "pods") -> Series:
+    labels = {"client": "helm", "code": code, "verb": "GET", "resource": resource}
+    name = log("refused_requests_total", log="audit", **labels)
+    return {name: f"0+{per_second * 60}x30"}
+
+
 SLOW_SECONDS = log("slow_request_seconds_total", cause="storage")
 LAST_START = log("last_start_timestamp_seconds")
 REGISTRATIONS = log("crd_registrations_total", group="a.example", version="v1")
@@ -160,6 +166,13 @@ CASES = [
          requests(helm_429=2, argo_429=0.05, argo_200=5) | requests("httplog", helm_429=2),
          quiet_at=[9], fires_at=[15], labels=SERVER | {"log": "audit", "client": "helm"},
          says="api answers helm with 429 2.0 times a second."),
+    Case("ApiserverRequestsRefused", "a fifth are forbidden", requests(helm_200=8, helm_403=2) | refused("403", 2),
+         quiet_at=[9], fires_at=[15], labels=SERVER | {"log": "audit", "code": "403"},
+         says="api answers 2.0 requests a second with 403, over 5% of all that it gets."),
+    Case("ApiserverRequestsRefused", "a small share", requests(helm_200=98, helm_403=2) | refused("403", 2), quiet_at=[20]),
+    Case("ApiserverRequestsRefused", "an idle server", requests(helm_403=0.1) | refused("403", 0.1), quiet_at=[20]),
+    Case("ApiserverRequestsRefused", "probes and conflicts",
+         requests(helm_401=2, helm_409=2) | refused("401", 2, "health") | refused("409", 2), quiet_at=[20]),
     Case("ApiserverClientFlooding", "both logs",
          requests(helm_200=150, helm_429=50, argo_200=60) | requests("httplog", helm_200=200),
          quiet_at=[9], fires_at=[15], labels=SERVER | {"log": "audit", "client": "helm"},

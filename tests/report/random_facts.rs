@@ -8,6 +8,7 @@ use apiserver_log_exporter::model::{
 use apiserver_log_exporter::time::{MILLI, Nanos, SECOND};
 use fastrand::Rng;
 
+const CODES: [u16; 7] = [200, 401, 403, 409, 429, 500, 504];
 const DEPRECATED_API: DeprecatedApi<'_> = DeprecatedApi {
     group: "batch",
     version: "v1beta1",
@@ -24,6 +25,7 @@ pub struct Shape {
 /// What a fact is made from. Facts borrow, so each is built only when it is told.
 pub struct Entry {
     pub time: Nanos,
+    duration: Nanos,
     kind: Kind,
     name: String,
     ids: Ids,
@@ -31,10 +33,11 @@ pub struct Entry {
     seed: u64,
 }
 
+#[derive(Clone)]
 enum Kind {
-    Trace,
+    Trace { cause: Cause },
     Stall { victims: Vec<Ids> },
-    Request,
+    Request { log: RequestLog, code: u16 },
     WebhookFailure,
     Small,
 }
@@ -47,26 +50,76 @@ pub fn random_log(rng: &mut Rng, shape: Shape) -> Vec<Entry> {
         time += rng.i64(0..3) * 100 * MILLI;
         let ids = Ids::new(rng.u128(..), "");
         let kind = match rng.u8(..20) {
-            0..6 => Kind::Trace,
+            0..6 => Kind::Trace {
+                cause: any(rng, Cause::ALL),
+            },
             6 => Kind::Stall {
                 victims: std::mem::take(&mut victims),
             },
-            7..9 => Kind::Request,
+            7..9 => Kind::Request {
+                log: any(rng, RequestLog::ALL),
+                code: any(rng, &CODES),
+            },
             9..11 => Kind::WebhookFailure,
             _ => Kind::Small,
         };
-        if let Kind::Trace = kind {
+        if let Kind::Trace { .. } = kind {
             victims.push(ids);
         }
         let name = format!("name-{}", rng.usize(..shape.names));
         entries.push(Entry {
             time,
+            duration: any(rng, &[600, 700, 900]) * MILLI,
             kind,
             name,
             ids,
             seed: rng.u64(..),
         });
     }
+    entries
+}
+
+/// Bursts of like facts, which overlap at random in the first `duration` of log time.
+pub fn random_bursts(rng: &mut Rng, duration: Nanos) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for _ in 0..rng.usize(3..10) {
+        let log = any(rng, RequestLog::ALL);
+        let slow = any(rng, &[600, 2500, 7000]) * MILLI;
+        let (kind, count, each) = match rng.u8(..12) {
+            0 => (Kind::Request { log, code: 200 }, 4000, MILLI),
+            1..3 => (
+                Kind::Request { log, code: 200 },
+                any(rng, &[1, 30, 600]),
+                slow,
+            ),
+            3..7 => {
+                let code = any(rng, &CODES);
+                (Kind::Request { log, code }, any(rng, &[4, 40, 400]), MILLI)
+            }
+            7..10 => {
+                let cause = any(rng, Cause::ALL);
+                (Kind::Trace { cause }, any(rng, &[1, 6, 60]), slow)
+            }
+            _ => {
+                let victims = vec![Ids::new(1, ""); any(rng, &[3, 100])];
+                (Kind::Stall { victims }, any(rng, &[1, 3]), slow)
+            }
+        };
+        let name = any(rng, &["helm", "kube-scheduler/leader-election"]);
+        let first = rng.i64(0..duration);
+        let times = first..first + any(rng, &[1, 20, 200]) * SECOND;
+        for _ in 0..count {
+            entries.push(Entry {
+                time: rng.i64(times.clone()),
+                duration: each,
+                kind: kind.clone(),
+                name: name.into(),
+                ids: Ids::new(rng.u128(..), ""),
+                seed: rng.u64(..),
+            });
+        }
+    }
+    entries.sort_by_key(|entry| entry.time);
     entries
 }
 
@@ -77,11 +130,11 @@ fn any<T: Copy>(rng: &mut Rng, items: &[T]) -> T {
 impl Entry {
     pub fn tell(&self, mut out: impl FnMut(&Fact<'_>)) {
         let rng = &mut Rng::with_seed(self.seed);
-        let start = self.time - any(rng, &[600, 700, 900]) * MILLI;
+        let start = self.time - self.duration;
         match &self.kind {
-            Kind::Trace => self.trace(rng, start, out),
+            Kind::Trace { cause } => self.trace(rng, start, *cause, out),
             Kind::Stall { victims } => self.stall(rng, start, victims, out),
-            Kind::Request => self.request(rng, start, out),
+            Kind::Request { log, code } => self.request(rng, *log, *code, out),
             Kind::WebhookFailure => {
                 let failure = WebhookFailure {
                     webhook: &self.name,
@@ -95,7 +148,7 @@ impl Entry {
         }
     }
 
-    fn trace(&self, rng: &mut Rng, start: Nanos, mut out: impl FnMut(&Fact<'_>)) {
+    fn trace(&self, rng: &mut Rng, start: Nanos, cause: Cause, mut out: impl FnMut(&Fact<'_>)) {
         let root = Item {
             kind: ItemKind::Root,
             role: Role::Request,
@@ -113,7 +166,6 @@ impl Entry {
             resource: self.name.as_str().into(),
             ..Block::default()
         };
-        let cause = any(rng, Cause::ALL);
         let mut times = [0; Cause::ALL.len()];
         times[cause as usize] = self.time - start;
         let request = SlowRequest {
@@ -145,18 +197,18 @@ impl Entry {
         }
     }
 
-    fn request(&self, rng: &mut Rng, start: Nanos, mut out: impl FnMut(&Fact<'_>)) {
+    fn request(&self, rng: &mut Rng, log: RequestLog, code: u16, mut out: impl FnMut(&Fact<'_>)) {
         let request = Request {
-            log: any(rng, RequestLog::ALL),
-            verb: Verb::Get,
+            log,
+            verb: any(rng, &[Verb::Get, Verb::Get, Verb::Watch]),
             path: "/api/v1/pods",
             resource: "pods",
             namespace: &self.name,
             deprecated_api: any(rng, &[None, Some(DEPRECATED_API)]),
             is_long_running: false,
-            code: Some(any(rng, &[200, 401, 403, 409, 429, 500, 504])),
-            start,
-            duration: self.time - start,
+            code: Some(code),
+            start: self.time - self.duration,
+            duration: self.duration,
             audit_id: &self.seed.to_string(),
             user: any(rng, &["", "alice"]),
             user_agent: "",
