@@ -268,6 +268,21 @@ spec:
             description: '{{ $labels.apiserver }} answers {{ $labels.client }} with 429 {{ $value | printf "%.1f" }} times a second.'
             runbook: docs/runbooks.md#apiserverclientthrottled
   
+        # Load balancers probe without credentials, and take any answer for a sign of life.
+        - alert: ApiserverRequestsRefused
+          expr: |
+            sum by (cluster, job, apiserver, log, code) (rate(apiserver_log_refused_requests_total{code=~"401|403", resource!="health"}[5m])) > 0.5
+            > ignoring (code) group_left () 0.05 * sum by (cluster, job, apiserver, log) (rate(apiserver_log_requests_total[5m]))
+            unless on (cluster, job, apiserver, log)
+              label_replace(rate(apiserver_log_requests_total{log="audit"}[5m]) > 0, "log", "httplog", "", "")
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: Many requests are not authenticated, or are forbidden.
+            description: '{{ $labels.apiserver }} answers {{ $value | printf "%.1f" }} requests a second with {{ $labels.code }}, over 5% of all that it gets.'
+            runbook: docs/runbooks.md#apiserverrequestsrefused
+  
         # All kubelets share one client name, and are most of the traffic in a large, healthy cluster.
         - alert: ApiserverClientFlooding
           expr: |

@@ -69,7 +69,7 @@ fn untraced_in(subject: &Subject<'_>, traffic: &Traffic) -> Option<Finding> {
     let finding = Finding::new("slow_untraced", level, title)
         .evidence(slowest(subject, None, &slow).map(|work| describe_slowest(subject, work)))
         .evidence(slow.describe_worst_minute(subject.clock))
-        .evidence([describe_clients(&clients, &slow, "traces")])
+        .evidence(describe_clients(&clients, &slow, "traces"))
         .check(check)
         .period(Some(period))
         .weight(count);
@@ -94,7 +94,7 @@ fn traced(subject: &Subject<'_>, cause: Cause, kind: &'static str, what: &str) -
     let finding = Finding::new(kind, Level::warning_or_notice(is_serious), title)
         .evidence(slowest.map(|work| describe_slowest(subject, work)))
         .evidence(slow.describe_worst_minute(subject.clock))
-        .evidence([describe_who(apiserver, cause, &slow)])
+        .evidence(describe_who(apiserver, cause, &slow))
         .period(slowest.map(Work::period).or(slow.timed.seen.period))
         .weight(slow.timed.total.0.unsigned_abs());
     Some(finding)
@@ -134,23 +134,30 @@ fn describe_slowest(subject: &Subject<'_>, work: &Work) -> String {
 }
 
 /// Names the webhooks that were slow, or else the clients that waited.
-fn describe_who(apiserver: &Apiserver, cause: Cause, slow: &Unexplained) -> String {
+fn describe_who(apiserver: &Apiserver, cause: Cause, slow: &Unexplained) -> Option<String> {
     let calls = &apiserver.webhooks.slow_calls;
     if cause == Cause::Webhook && !calls.is_empty() {
         let calls = calls
             .iter()
             .map(|call| format!("{} (up to {})", call.name, call.row.longest));
-        return format!("Most of the time went on {}.", list(calls, NAMED_WEBHOOKS));
+        let calls = list(calls, NAMED_WEBHOOKS);
+        return Some(format!("Most of the time went on {calls}."));
     }
     let clients = top_rows(&apiserver.slow_clients, |row| row.count_by_cause[cause]);
     describe_clients(&clients, slow, "stalls")
 }
 
-/// The tables of clients also count the requests that `others` explain.
-fn describe_clients(clients: &str, slow: &Unexplained, others: &str) -> String {
+/// The tables of clients also count the requests that `others` explain, so they are quoted only
+/// where those are the smaller part.
+fn describe_clients(clients: &str, slow: &Unexplained, others: &str) -> Option<String> {
     if slow.explained == 0 {
-        return format!("Clients: {clients}.");
+        return Some(format!("Clients: {clients}."));
+    }
+    if slow.explained >= slow.timed.seen.count {
+        return None;
     }
     let more = number(slow.explained);
-    format!("Clients, with {more} more that {others} explain: {clients}.")
+    Some(format!(
+        "Clients, with {more} more that {others} explain: {clients}."
+    ))
 }
