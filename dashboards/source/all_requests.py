@@ -124,8 +124,6 @@ def refusals() -> list[list[Panel]]:
 
 
 def destinations() -> list[list[Panel]]:
-    deprecated = events(log("deprecated_requests_total"), scraped=REQUEST_LOG_SCRAPED)
-    labels = "client, group, version, resource, removed_release"
     return [
         [
             client_counts(
@@ -134,13 +132,12 @@ def destinations() -> list[list[Panel]]:
                 "request_namespace",
                 log("namespace_requests_total"),
             ),
-            listing(
+            client_counts(
                 "Deprecated APIs",
                 "Their callers in the time range, and the release that removes them."
                 " Needs the audit log.",
-                "short",
-                ranked(labels, deprecated),
-                columns=f"{labels}, Requests",
+                "client, group, version, resource, removed_release",
+                log("deprecated_requests_total"),
             ),
         ]
     ]

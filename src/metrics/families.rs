@@ -137,7 +137,7 @@ families! {
         "Requests answered with 401, 403, 409 or 429. Some are normal. They count in requests_total too.";
     NamespaceRequests: "namespace_requests_total", Counter, [log, request_namespace], 500,
         "Every finished request, by the namespace in its path.";
-    DeprecatedRequests: "deprecated_requests_total", Counter, [client, group, version, resource, removed_release], 500,
+    DeprecatedRequests: "deprecated_requests_total", Counter, [log, client, group, version, resource, removed_release], 500,
         "Requests that the audit log marks as calls to a deprecated API.";
     Lines: "lines_total", Counter, [severity], 4,
         "Log records. A Trace block is one.";

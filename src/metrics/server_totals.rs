@@ -171,6 +171,7 @@ impl ServerTotals {
         }
         if let Some(api) = request.deprecated_api {
             let labels = [
+                log,
                 client,
                 api.group,
                 api.version,

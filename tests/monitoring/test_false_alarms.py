@@ -24,6 +24,7 @@ class Life:
 def history(instance: str) -> dict[str, float]:
     """The counters after a very bad day."""
     leases = {"operation": "Update", "verb": "PUT", "resource": "leases"}
+    refused = {"log": "audit", "code": "403", "resource": "pods"}
     health = ("spans_lost_total", "spans_rejected_total", "state_save_failures_total")
     return {
         log("trace_duration_seconds_count", instance, **leases): 900,
@@ -32,6 +33,7 @@ def history(instance: str) -> dict[str, float]:
         log("stall_duration_seconds_sum", instance, cause="storage"): 700,
         log("crd_registrations_total", instance, group="a.example", version="v1"): 4000,
         log("lines_total", instance, severity="error"): 90_000,
+        log("refused_requests_total", instance, **refused): 900_000,
         log("exporter_unrecognized_lines_total", instance): 50,
         log(
             "requests_total", instance, log="audit", client="helm", code="500"
