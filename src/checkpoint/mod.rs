@@ -8,6 +8,7 @@ pub mod base64;
 mod cursor;
 mod knowledge;
 mod pending;
+mod process;
 mod totals;
 
 use compact_str::CompactString;
@@ -17,13 +18,14 @@ use crate::limits::LABEL_BYTES;
 use crate::model::{Origin, hosted_cluster};
 use crate::text::clip;
 
-pub use cursor::{Cursor, FilePosition, FileStage, PartialLine, Position};
+pub use cursor::{Cursor, FilePosition, FileStage, JournalPosition, PartialLine, Position};
 pub use knowledge::{Clock, Crds, Evidence, Knowledge, ListingWait, Tracing};
 pub use pending::{
     BlockItem, Blocks, CallKind, Claim, ClaimKind, Correlation, CsvTable, Decoding, HeldStall,
     JsonValue, OpenBlock, OrphanLines, Pending, PendingServer, PrettyJson, Quoting, RecentFailure,
     SeparateCall, SharedProcess, SlowRate, SplitRecord, StallGroup, Stalls, UnpairedEvent,
 };
+pub use process::{HeldExit, Phase, Process, StepFailure};
 pub use totals::{Exemplar, Metric, Series, Totals};
 
 /// One reader's place in one log, and all that it has worked out up to there.

@@ -3,6 +3,7 @@
 pub use crate::checkpoint::Coverage;
 use crate::limits::RECORD_BYTES;
 use crate::model::{Event, Flaw, Record};
+use crate::parse;
 use crate::time::Nanos;
 
 impl Coverage {
@@ -21,6 +22,7 @@ impl Coverage {
     pub(super) fn add_record(&mut self, record: &Record<'_>) {
         match record {
             Record::Message(_) | Record::TraceLine(_) | Record::Audit(_) => self.records += 1,
+            Record::Unrecognized(line, _) if parse::is_last_error(line) => self.records += 1,
             Record::Unrecognized(..) => self.unrecognized += 1,
             _ => {}
         }

@@ -17,6 +17,7 @@ mod structured;
 mod time_clues;
 mod time_defaults;
 
+pub use apiserver::lifecycle::is_last_error;
 pub use apiserver::lines::problems;
 pub use authorship::{Author, author};
 pub use calendar::Calendar;

@@ -11,6 +11,7 @@ mod bounds;
 mod calls;
 mod context;
 mod events;
+mod exits;
 mod finished;
 mod longest;
 mod minute_table;
@@ -34,6 +35,7 @@ mod window;
 mod work;
 
 pub use calls::{DeprecatedCalls, RefusedCalls};
+pub use exits::{BRIEF_RUN, ExitHistory, Exits};
 pub use finished::{Apiserver, CrdGroup, Crds, FinishedSummary, Flaws, LeftOut};
 pub use minutes::{Explanation, Share, SlowMinute, Symptom};
 pub use rows::{Conversions, Failures, Row, Served, Slow, Stalled};

@@ -10,7 +10,7 @@ use super::selection::Selection;
 use super::server::ServerSummary;
 use super::shared::SharedParts;
 use super::timeline::Lane;
-use super::values::Period;
+use super::values::{Period, Time};
 use super::window::Window;
 use crate::model::{Fact, Server, Sink};
 use crate::time::{MINUTE, Nanos};
@@ -21,6 +21,7 @@ use crate::time::{MINUTE, Nanos};
 pub struct Summary {
     window: Window,
     selection: Selection,
+    live_at: Option<Time>,
     roster: Roster,
     servers: Vec<ServerSummary>,
     /// The position in `servers` of the last server that had each [`Server::id`]. An id is used
@@ -44,6 +45,11 @@ impl Summary {
     /// Narrows a summary that has taken no facts yet to some requests.
     pub fn select(&mut self, selection: Selection) {
         self.selection = selection;
+    }
+
+    /// Notes that the logs are still being written, and hold all that was logged up to `now`.
+    pub fn set_live(&mut self, now: Nanos) {
+        self.live_at = Some(Time(now));
     }
 
     /// Keeps fewer single events, to save memory. Totals stay the same.
@@ -84,6 +90,7 @@ impl Summary {
             }
         }
         self.selection.merge(&other.selection);
+        self.live_at = self.live_at.max(other.live_at);
         self.flaws.merge(&other.flaws);
         self.skipped_lines += other.skipped_lines;
         self.remarks.extend(other.remarks);
@@ -163,6 +170,7 @@ impl Summary {
         FinishedSummary {
             window: self.window,
             selection: self.selection,
+            live_at: self.live_at,
             period: periods.fold(None, Period::union),
             apiservers,
             stalls: events.stalls,

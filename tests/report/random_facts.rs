@@ -1,9 +1,9 @@
 //! Seeded facts of every kind. Times and durations come from few values, so that ties are common.
 
 use apiserver_log_exporter::model::{
-    Block, Cause, Conversion, ConversionOrigin, DeprecatedApi, Fact, Flaw, Ids, Item, ItemKind,
-    Outcome, Reason, Request, RequestLog, Role, Severity, Slice, SlowRequest, Stall, Trace, Verb,
-    WebhookFailure,
+    Block, Cause, Conversion, ConversionOrigin, DeprecatedApi, Exit, ExitReason, Fact, Flaw, Ids,
+    Item, ItemKind, Outcome, Reason, Request, RequestLog, Role, Severity, Slice, SlowRequest,
+    Stall, Trace, Verb, WebhookFailure,
 };
 use apiserver_log_exporter::time::{MILLI, Nanos, SECOND};
 use fastrand::Rng;
@@ -39,6 +39,7 @@ enum Kind {
     Stall { victims: Vec<Ids> },
     Request { log: RequestLog, code: u16 },
     WebhookFailure,
+    Exit,
     Small,
 }
 
@@ -61,6 +62,7 @@ pub fn random_log(rng: &mut Rng, shape: Shape) -> Vec<Entry> {
                 code: any(rng, &CODES),
             },
             9..11 => Kind::WebhookFailure,
+            11 => Kind::Exit,
             _ => Kind::Small,
         };
         if let Kind::Trace { .. } = kind {
@@ -133,6 +135,13 @@ impl Entry {
         let start = self.time - self.duration;
         match &self.kind {
             Kind::Trace { cause } => self.trace(rng, start, *cause, out),
+            Kind::Exit => out(&Fact::Exit(&Exit {
+                reason: any(rng, ExitReason::ALL),
+                is_failed_start: rng.bool(),
+                line: Some(self.name.clone()),
+                failure: None,
+                uptime: Some(self.time),
+            })),
             Kind::Stall { victims } => self.stall(rng, start, victims, out),
             Kind::Request { log, code } => self.request(rng, *log, *code, out),
             Kind::WebhookFailure => {
@@ -227,7 +236,7 @@ impl Entry {
 
     fn small_fact(&self, rng: &mut Rng) -> Fact<'_> {
         let group = &self.name;
-        match rng.u8(..10) {
+        match rng.u8(..11) {
             0 => Fact::Line(any(rng, Severity::ALL)),
             1 => Fact::Start {
                 version: any(rng, &["v1.30.2", "v1.34.3"]),
@@ -245,6 +254,7 @@ impl Entry {
             },
             7 => Fact::Problem(any(rng, &["panic", "etcd_timeout", "tls_handshake"])),
             8 => Fact::Flaw(any(rng, &[Flaw::CutBlock, Flaw::UnrecognizedLine])),
+            9 => Fact::LeaseLost { program: group },
             _ => Fact::ConversionFailure(Conversion {
                 group,
                 kind: "Cat",

@@ -6,6 +6,7 @@ mod client;
 mod crds;
 mod deduplicator;
 mod failures;
+mod process;
 mod served_names;
 mod stalls;
 #[cfg(test)]
