@@ -7,11 +7,15 @@
 mod lines;
 #[path = "report/merge.rs"]
 mod merge;
+#[path = "report/questions.rs"]
+mod questions;
 #[path = "report/random_facts.rs"]
 mod random_facts;
 #[allow(dead_code, unused_imports)]
 #[path = "daemon/support/mod.rs"]
 mod support;
+#[path = "report/widening.rs"]
+mod widening;
 
 use std::fs;
 use std::io::Write;

@@ -103,6 +103,46 @@ def load() -> list[list[Panel]]:
     ]
 
 
+def refusals() -> list[list[Panel]]:
+    refused = log("refused_requests_total")
+    return [
+        [
+            graph(
+                "Refused requests",
+                "Codes 401, 403, 409 and 429. Every cluster has some.",
+                "reqps",
+                query(per_second("code", refused), "{{code}}"),
+            ),
+            client_counts(
+                "Who is refused, on what",
+                "Codes 401, 403, 409 and 429 in the time range.",
+                "code, client, verb, resource",
+                refused,
+            ),
+        ]
+    ]
+
+
+def destinations() -> list[list[Panel]]:
+    return [
+        [
+            client_counts(
+                "Requests by namespace",
+                "In the time range. Requests outside namespaces have an empty name.",
+                "request_namespace",
+                log("namespace_requests_total"),
+            ),
+            client_counts(
+                "Deprecated APIs",
+                "Their callers in the time range, and the release that removes them."
+                " Needs the audit log.",
+                "client, group, version, resource, removed_release",
+                log("deprecated_requests_total"),
+            ),
+        ]
+    ]
+
+
 def latency() -> list[list[Panel]]:
     seconds = increase(log("request_duration_seconds_sum"))
     busiest = total("resource, verb", once(seconds, RANGE))
@@ -171,6 +211,8 @@ DASHBOARD = board(
                 ),
             ]
         ],
+        "Who is refused?": refusals(),
+        "Where do requests go?": destinations(),
         "How long does it take?": latency(),
     },
 )

@@ -2,14 +2,15 @@
 
 use super::apiserver::error_lines;
 use super::events::Events;
-use super::request::LoggedRequest;
-use crate::model::{AuditEvent, Event, Flaw, Reporter, Request, RequestLog};
+use super::request::{LoggedRequest, deprecated_api};
+use crate::model::{AuditEvent, Event, Flaw, Refusal, Reporter, Request, RequestLog};
 use crate::time::{LONGEST, Nanos, parse_rfc3339};
+
+const UNAUTHORIZED: u16 = Refusal::Unauthorized.code();
 
 /// Reads one event. If its own times cannot be read, it is reported as a flaw at `last_time`.
 pub fn read(event: &AuditEvent<'_>, last_time: Nanos, out: &mut impl Events) {
-    // A request is logged at several stages, and counts at its last.
-    if !matches!(&*event.stage, "ResponseComplete" | "Panic") {
+    if !is_last_stage(event) {
         return;
     }
     match request(event) {
@@ -21,6 +22,17 @@ pub fn read(event: &AuditEvent<'_>, last_time: Nanos, out: &mut impl Events) {
             }
         }
         None => out.event(last_time, Event::Flaw(Flaw::UnrecognizedLine)),
+    }
+}
+
+/// A request is logged at several stages, and counts at its last.
+fn is_last_stage(event: &AuditEvent<'_>) -> bool {
+    match &*event.stage {
+        "ResponseComplete" | "Panic" => true,
+        // A request that fails to authenticate is logged at this stage alone. A 401 with a user
+        // comes from a server behind the apiserver, and is logged again when it is complete.
+        "ResponseStarted" => event.code == Some(UNAUTHORIZED) && event.user.is_empty(),
+        _ => false,
     }
 }
 
@@ -36,7 +48,9 @@ fn request<'a>(event: &'a AuditEvent<'_>) -> Option<Request<'a>> {
         duration: (end - start).clamp(0, LONGEST),
     };
     let latencies = event.latencies.iter();
+    let removed_release = event.removed_release.as_deref();
     Some(Request {
+        deprecated_api: removed_release.map(|release| deprecated_api(&event.uri, release)),
         audit_id: &event.id,
         user: &event.user,
         user_agent: &event.user_agent,
@@ -80,6 +94,18 @@ mod tests {
         assert_eq!(request.verb, Verb::List);
         assert_eq!(request.path, "/api/v1/pods");
         assert_eq!(request.duration, 2 * SECOND);
+    }
+
+    #[test]
+    fn a_failed_authentication_counts_when_its_response_starts() {
+        let started = |code, user: &'static str| AuditEvent {
+            code: Some(code),
+            user: user.into(),
+            ..event("ResponseStarted", "1970-01-01T00:00:10Z")
+        };
+        assert!(is_last_stage(&started(401, "")));
+        assert!(!is_last_stage(&started(401, "alice")));
+        assert!(!is_last_stage(&started(200, "")));
     }
 
     #[test]

@@ -24,5 +24,6 @@ pub use authorship::{Author, author};
 pub use calendar::Calendar;
 pub use events::Events;
 pub use parser::Parser;
+pub use route::namespace_of;
 pub use time_clues::TimeClues;
 pub use time_defaults::{Revised, TimeDefaults};

@@ -24,6 +24,7 @@ class Life:
 def history(instance: str) -> dict[str, float]:
     """The counters after a very bad day."""
     leases = {"operation": "Update", "verb": "PUT", "resource": "leases"}
+    refused = {"log": "audit", "code": "403", "resource": "pods"}
     health = ("spans_lost_total", "spans_rejected_total", "state_save_failures_total")
     return {
         log("trace_duration_seconds_count", instance, **leases): 900,
@@ -33,6 +34,14 @@ def history(instance: str) -> dict[str, float]:
         log("crd_registrations_total", instance, group="a.example", version="v1"): 4000,
         log("consecutive_exits", instance, reason="panic"): 40,
         log("lines_total", instance, severity="error"): 90_000,
+        log(
+            "dependency_failures_total", instance, dependency="kms", reason="timeout"
+        ): 9000,
+        log("storage_errors_total", instance, reason="encryption"): 9000,
+        log("credentials_refused_total", instance, reason="bad_signature"): 9000,
+        log("webhook_denials_total", instance, webhook="policy", log="audit"): 9000,
+        log("unexplained_errors_total", instance, severity="error"): 9000,
+        log("refused_requests_total", instance, **refused): 900_000,
         log("exporter_unrecognized_lines_total", instance): 50,
         log(
             "requests_total", instance, log="audit", client="helm", code="500"
@@ -124,7 +133,9 @@ def test_nothing_fires(scenario: str) -> None:
 def test_the_same_counts_fire_when_they_come_live() -> None:
     live = Life("a", 0, [0] * 60 + [minute / 60 for minute in range(60)])
     fired = "LeaseUpdatesSlow SlowRequestsSurging CRDChurn RequestsFailing ClientThrottled ClientFlooding"
-    fired += " CrashLooping"
+    fired += " CrashLooping RequestsRefused"
+    fired += " DependencyFailing StorageErrors CredentialsRefused WebhookDenying"
+    fired += " UnexplainedErrors"
     samples = {f'{{alertname="Apiserver{name}"}}': 1.0 for name in fired.split()}
     check = promtool.query_gives(EVER_FIRED, END, samples)
     promtool.unit_test(series_of([live]), promql_expr_test=[check])

@@ -8,18 +8,16 @@ use super::deduplicator::Deduplicator;
 use super::dials::Dials;
 use super::failures::Failures;
 use super::process::Process;
-use super::resources::Resources;
+use super::served_names::{BUILT_IN_NAMESPACES, BUILT_IN_RESOURCES, ServedNames};
 use super::stalls::Stalls;
 use super::tracing::Tracing;
 use super::{client, timeline};
 use crate::checkpoint::{Correlation, Knowledge};
 use crate::model::{
-    Activity, Block, Event, Fact, Ids, Lifecycle, LoggedError, Outcome, Reason, Reporter, Request,
-    Role, SlowRequest, Topic, Trace, WebhookFailure,
+    Activity, Block, Event, Fact, Ids, Lifecycle, LoggedError, Outcome, Reason, Refusal, Reporter,
+    Request, Role, SlowRequest, Topic, Trace, WebhookFailure,
 };
 use crate::time::Nanos;
-
-const UNAUTHORIZED: u16 = 401;
 
 /// Analyzes the events of one apiserver.
 #[derive(Clone, Debug, Default)]
@@ -32,7 +30,8 @@ pub struct ServerAnalyzer {
     dials: Dials,
     failures: Failures,
     process: Process,
-    resources: Resources,
+    resources: ServedNames,
+    namespaces: ServedNames,
     stalls: Stalls,
     tracing: Tracing,
     /// Holds the name of the current request's client, so that none is allocated.
@@ -49,7 +48,8 @@ impl ServerAnalyzer {
             dials: Dials::restore(correlation.dials),
             failures: Failures::restore(correlation.webhook_failures),
             process: Process::restore(knowledge.process.clone()),
-            resources: Resources::restore(&knowledge.resources),
+            resources: ServedNames::restore(&knowledge.resources),
+            namespaces: ServedNames::restore(&knowledge.namespaces),
             stalls: Stalls::restore(correlation.stalls),
             tracing: Tracing::restore(knowledge.tracing.clone()),
             client_buffer: String::new(),
@@ -62,6 +62,7 @@ impl ServerAnalyzer {
         knowledge.tracing = self.tracing.save();
         knowledge.process = self.process.save();
         knowledge.resources = self.resources.save();
+        knowledge.namespaces = self.namespaces.save();
         Correlation {
             now: self.now,
             separate_calls: self.causes.save(),
@@ -208,13 +209,19 @@ impl ServerAnalyzer {
         let client = match client::of_user(request.user) {
             Some(user) => user,
             // Anyone can send any user agent, so it names only a client that has logged in.
-            None if request.code == Some(UNAUTHORIZED) => "unauthenticated",
+            None if request.refusal() == Some(Refusal::Unauthorized) => "unauthenticated",
             None => client::of_user_agent(request.user_agent, &mut self.client_buffer),
         };
+        let code = request.code;
         out(&Fact::Request {
             request,
             client,
-            resource: self.resources.label(request.resource, request.code),
+            resource: self
+                .resources
+                .label(request.resource, code, BUILT_IN_RESOURCES),
+            namespace: self
+                .namespaces
+                .label(request.namespace, code, BUILT_IN_NAMESPACES),
         });
     }
 

@@ -8,7 +8,7 @@ mod deduplicator;
 mod dials;
 mod failures;
 mod process;
-mod resources;
+mod served_names;
 mod stalls;
 #[cfg(test)]
 mod test_blocks;
@@ -16,3 +16,4 @@ mod timeline;
 mod tracing;
 
 pub use analyzer::ServerAnalyzer;
+pub use client::{is_leader_election, of_user_agent as client_of_user_agent};

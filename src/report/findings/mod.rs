@@ -6,6 +6,7 @@
 
 mod conversions;
 mod dependencies;
+mod deprecated_apis;
 mod error_groups;
 mod etcd_errors;
 mod exits;
@@ -15,10 +16,14 @@ mod leader_election;
 mod lease_lost;
 mod problem;
 mod refusals;
+mod refused_requests;
+mod request_logs;
 mod restarts;
 mod server_errors;
 mod silence;
+mod slow_minutes;
 mod slow_requests;
+mod spell;
 mod stalls;
 mod stops;
 mod storage_errors;
@@ -78,6 +83,9 @@ const RULES: &[Rule] = &[
     Rule::Dependency(&dependencies::KUBELET),
     Rule::Function(refusals::denials),
     Rule::Function(refusals::credentials),
+    Rule::Function(refused_requests::unauthorized),
+    Rule::Function(refused_requests::forbidden),
+    Rule::Function(refused_requests::conflicting),
     Rule::Function(slow_requests::on_storage),
     Rule::Function(slow_requests::on_webhooks),
     Rule::Function(slow_requests::on_responses),
@@ -87,6 +95,7 @@ const RULES: &[Rule] = &[
     Rule::Function(unexplained::deadlines),
     Rule::Problem("token_expired"),
     Rule::Function(traces_off::find),
+    Rule::Function(deprecated_apis::find),
     Rule::Problem("tls_handshake"),
     Rule::Problem("http2_preface"),
     Rule::Function(unexplained::errors),

@@ -11,8 +11,8 @@ use crate::summary::ErrorGroup;
 /// Denying is a webhook's job, so denials are a warning only from this count and share.
 const WARNING_DENIALS: u64 = 10;
 const WARNING_PERCENT: u64 = 5;
-/// What takes their place where no log shows how many requests there were.
-const WARNING_DENIALS_ALONE: u64 = 100;
+/// So many are a warning whatever their share, which a long log would dilute.
+const MANY_DENIALS: u64 = 100;
 const WARNING_CREDENTIALS: u64 = 10;
 
 pub fn denials(subject: &Subject<'_>) -> Option<Finding> {
@@ -24,17 +24,16 @@ pub fn denials(subject: &Subject<'_>) -> Option<Finding> {
         _ => counted(groups.len() as u64, "webhook"),
     };
     let traffic = subject.apiserver.traffic.as_ref();
-    let (how_many, is_warning) = match traffic.filter(|known| known.all.seen.count >= all.count) {
-        Some(traffic) => {
-            let is_large_share = 100 * all.count >= WARNING_PERCENT * traffic.all.seen.count;
-            let is_warning = is_large_share && all.count >= WARNING_DENIALS;
-            (share_of_requests(all.count, traffic), is_warning)
-        }
-        None => {
-            let is_warning = all.count >= WARNING_DENIALS_ALONE;
-            (counted(all.count, "request"), is_warning)
-        }
+    // A filter narrows the requests and not the denials, so the two could not be compared.
+    let is_whole = subject.summary().selection.is_everything();
+    let traffic = traffic.filter(|known| is_whole && known.all.seen.count >= all.count);
+    let how_many = match traffic {
+        Some(traffic) => share_of_requests(all.count, traffic),
+        None => counted(all.count, "request"),
     };
+    let is_large_share =
+        traffic.is_some_and(|known| 100 * all.count >= WARNING_PERCENT * known.all.seen.count);
+    let is_warning = all.count >= MANY_DENIALS || (all.count >= WARNING_DENIALS && is_large_share);
     let describe =
         |group: &&ErrorGroup| format!("{} {}", group.name, subject.clock.how_often(group.seen));
     let each = list(groups.iter().map(describe), NAMED);

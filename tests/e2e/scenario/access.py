@@ -1,6 +1,7 @@
 """Lets the clients in."""
 
 from scenario.objects import NAMESPACE
+from scenario.stage import Stage
 from stack.clients import GROUP, THROTTLED
 from stack.cluster import Cluster
 
@@ -20,6 +21,15 @@ def admit_clients(cluster: Cluster) -> None:
     cluster.must(
         "POST", "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", binding
     )
+
+
+def ask_amiss(stage: Stage) -> None:
+    """Gets a 403 and a 409, and calls a deprecated API."""
+    cluster = stage.cluster
+    namespace = {"metadata": {"name": NAMESPACE}}
+    assert cluster.send("DELETE", "/api/v1/namespaces/default").status_code == 403
+    assert cluster.send("POST", "/api/v1/namespaces", namespace).status_code == 409
+    cluster.must("GET", f"/api/v1/namespaces/{NAMESPACE}/endpoints")
 
 
 def throttle_one_client(cluster: Cluster) -> None:

@@ -45,4 +45,5 @@ def make_trouble(stage: Stage) -> None:
     stage.rng.shuffle(acts)
     for act in acts:
         act(stage)
+    access.ask_amiss(stage)
     crds.confirm_crds(stage)
