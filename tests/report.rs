@@ -2,6 +2,8 @@
 
 #![cfg(target_os = "linux")]
 
+#[path = "report/endings.rs"]
+mod endings;
 #[allow(dead_code)]
 #[path = "logs/support.rs"]
 mod lines;

@@ -1,7 +1,6 @@
 """A real kube-apiserver that cannot start, seen as an alert in a real Prometheus."""
 
 import socket
-import subprocess
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -44,8 +43,7 @@ def fail_to_start(log: Path, etcd: str, flags: list[str]) -> None:
     ]
     for _ in range(STARTS):
         with running(log, command) as process:
-            if process.wait(PATIENCE_SECONDS) == 0:
-                raise subprocess.SubprocessError(f"{log.stem} ended without an error")
+            assert process.wait(PATIENCE_SECONDS) != 0
 
 
 @pytest.fixture(scope="module")

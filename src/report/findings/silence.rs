@@ -32,12 +32,12 @@ pub fn find(subject: &Subject<'_>) -> Option<Finding> {
     }
 
     let clock = subject.clock;
-    let witness = match summary.live_at {
+    let meanwhile = match summary.live_at {
         Some(_) => "it is now",
         None => "other logs go on until",
     };
     let evidence = format!(
-        "Its last record is of {} and tells of no stop; {witness} {}.",
+        "Its last record is of {} and tells of no stop; {meanwhile} {}.",
         clock.date_and_time(last),
         clock.date_and_time(until)
     );
