@@ -77,8 +77,20 @@ pub struct ExitLine<'a> {
     pub text: Cow<'a, str>,
     /// Set where the line says only that time ran out.
     pub waited_for: Option<StartupStep>,
-    /// Any program might print this, so it counts only where the log around it agrees.
-    pub is_ambiguous: bool,
+    pub certainty: Certainty,
+}
+
+/// How far a line's own words show that it tells of the apiserver's exit. A line that is not certain
+/// counts only where the log around it agrees.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Certainty {
+    #[default]
+    Certain,
+    /// It has the apiserver's words, but may be a part of a record of several lines.
+    Likely,
+    /// Any program might print it.
+    Possible,
 }
 
 /// What printed an [`ExitLine`]. Several may tell of one exit, and then they do so in this order.

@@ -18,7 +18,9 @@ pub use event::{
 pub use fact::{Cause, Fact, Sink, SlowRequest, Stall, Trace};
 pub use identity::{Identity, Pod, hosted_cluster};
 pub use ids::Ids;
-pub use lifecycle::{Exit, ExitLine, ExitReason, ExitStreak, Lifecycle, Printer, StartupStep};
+pub use lifecycle::{
+    Certainty, Exit, ExitLine, ExitReason, ExitStreak, Lifecycle, Printer, StartupStep,
+};
 pub use problem::{Explanation, Gravity, Problem};
 pub use record::{AuditEvent, EnvelopeTime, KlogTime, Message, Origin, Record, Severity, Stamp};
 pub use server::{LogId, Server};

@@ -3,6 +3,7 @@
 use jiff::tz::TimeZone;
 
 use super::civil::Civil;
+use crate::model::KlogTime;
 use crate::time::{DAY, Nanos};
 
 /// No zone's clock is further than this ahead of another's.
@@ -13,6 +14,8 @@ pub(super) const HALF_YEAR: Nanos = 182 * DAY;
 pub struct Calendar {
     pub(super) zone: TimeZone,
     pub(super) year: Year,
+    /// The first local time that the log shows, if its beginning shows any.
+    pub(super) first_stamp: Option<KlogTime>,
 }
 
 /// How a month and a day get their year.
@@ -36,7 +39,7 @@ impl Calendar {
         }
     }
 
-    /// The time of a record that has none, and follows none that had.
+    /// The time of a record in a log that shows none.
     pub(super) fn fallback(&self) -> Nanos {
         match self.year {
             Year::Near(time) | Year::FirstBefore(time) | Year::AllBefore(time) => time,
@@ -57,6 +60,7 @@ impl Calendar {
     pub(super) fn utc(latest: &str) -> Self {
         Self {
             zone: TimeZone::UTC,
+            first_stamp: None,
             year: Year::FirstBefore(crate::time::parse_rfc3339(latest).unwrap()),
         }
     }

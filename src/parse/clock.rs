@@ -15,7 +15,7 @@ use super::calendar::{Calendar, HALF_YEAR, Year};
 use super::civil::{self, Civil};
 use crate::checkpoint;
 use crate::model::{EnvelopeTime, KlogTime, Stamp};
-use crate::time::{DAY, HOUR, MINUTE, Nanos, SECOND, from_timestamp, parse_rfc3339};
+use crate::time::{DAY, HOUR, MILLI, MINUTE, Nanos, SECOND, from_timestamp, parse_rfc3339};
 
 /// Every zone's offset is a multiple of this.
 const ZONE_STEP: Nanos = 15 * MINUTE;
@@ -63,7 +63,16 @@ impl Clock {
 
     /// The time of the last record that had one.
     pub fn now(&self, calendar: &Calendar) -> Nanos {
-        self.known.now.unwrap_or(calendar.fallback())
+        self.known
+            .now
+            .or_else(|| self.before_first_stamp(calendar))
+            .unwrap_or(calendar.fallback())
+    }
+
+    /// Lines above the first that shows a time were written before it.
+    fn before_first_stamp(&self, calendar: &Calendar) -> Option<Nanos> {
+        let local = last_occurrence(calendar.first_stamp?, calendar.latest())?;
+        Some(local - self.offset_at(local, calendar) - MILLI)
     }
 
     /// Moves on to a record and returns its time.

@@ -10,6 +10,7 @@ mod civil;
 mod clock;
 mod duration;
 mod events;
+mod first_stamp;
 mod parser;
 mod request;
 mod route;

@@ -9,6 +9,7 @@ use super::apiserver::trace::first_header_time;
 use super::calendar::{Calendar, Year};
 use super::civil::{self, Civil};
 use super::clock::last_occurrence;
+use super::first_stamp::first_stamp;
 use super::time_clues::TimeClues;
 use crate::model::KlogTime;
 use crate::time::{DAY, Nanos, SECOND, to_timestamp};
@@ -47,6 +48,7 @@ impl TimeDefaults {
         Calendar {
             zone: self.zone.clone(),
             year,
+            first_stamp: first_stamp(beginning),
         }
     }
 

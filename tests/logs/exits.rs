@@ -135,3 +135,9 @@ fn a_timeout_that_is_logged_as_a_panic_is_a_timeout() {
         );
     }
 }
+
+#[test]
+fn an_error_within_a_record_of_a_running_server_is_no_exit() {
+    let log = start(0, "v1.34.3") + &line('W', 9000, "dispatcher.go", "rejected by webhook:");
+    assert_exits(&(log + "Error: admission is denied\n"), []);
+}

@@ -58,6 +58,12 @@ fn a_failed_start_is_only_a_warning_once_the_server_has_recovered() {
 }
 
 #[test]
+fn errors_without_a_time_come_before_the_start_below_them() {
+    let errors = "Error: unknown flag: --a\n".repeat(2);
+    assert_findings(&[errors, up(0)], &["warning failed_starts"]);
+}
+
+#[test]
 fn a_fatal_error_of_a_running_server_is_quoted() {
     let log = up(0) + &line('F', MINUTE, "a.go", "the sky has fallen");
     let report = report_json_of(&log, "");
@@ -92,7 +98,9 @@ fn stops_are_a_warning_only_if_they_keep_following_the_start() {
 
 #[test]
 fn a_lost_lease_names_its_program_and_is_not_fatal() {
-    let log = up(0) + &line('F', MINUTE, "controllermanager.go", "leaderelection lost");
+    let log = line('I', 0, "options.go", "external host was not specified")
+        + &up(0)
+        + &line('F', MINUTE, "controllermanager.go", "leaderelection lost");
     let report = report_json_of(&log, "");
     assert_eq!(findings(&report), ["critical lease_lost"]);
     let title = report["findings"][0]["title"].as_str().unwrap();

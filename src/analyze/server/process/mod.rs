@@ -12,7 +12,7 @@ mod tests;
 use std::borrow::Cow;
 
 use crate::checkpoint::{self, HeldExit, Phase};
-use crate::model::{Exit, ExitLine, ExitReason, Fact, Lifecycle, Printer};
+use crate::model::{Certainty, Exit, ExitLine, ExitReason, Fact, Lifecycle, Printer};
 use crate::time::{MINUTE, Nanos, SECOND};
 
 /// How long a command's error waits for a line that names another program as its author.
@@ -144,7 +144,7 @@ impl Process {
     }
 
     fn exit_line(&mut self, time: Nanos, line: ExitLine<'_>, out: Out<'_>) {
-        if line.is_ambiguous && !self.expects(line.printer) {
+        if !self.is_credible(time, &line) {
             return;
         }
         if line.reason.is_of_another_program() {
@@ -160,11 +160,14 @@ impl Process {
         }
     }
 
-    /// Whether a line that any program might print is likely to be about this one.
-    fn expects(&self, printer: Printer) -> bool {
-        match printer {
-            Printer::Command | Printer::Main => self.known.phase == Phase::Starting,
-            _ => self.known.since.is_some(),
+    /// Whether the log around the line agrees that it tells of this server's exit.
+    fn is_credible(&self, time: Nanos, line: &ExitLine<'_>) -> bool {
+        let phase = self.known.phase;
+        match line.certainty {
+            Certainty::Certain => true,
+            Certainty::Likely => phase == Phase::Starting || !self.is_running(time),
+            Certainty::Possible if line.printer > Printer::Main => self.known.since.is_some(),
+            Certainty::Possible => phase == Phase::Starting,
         }
     }
 

@@ -1,9 +1,9 @@
 //! Last words that have no klog header: those of the flag parser, of `main`, of k3s and of Go.
 
 use super::messages::returned_error;
-use super::reasons::{exit_line, is_the_apiservers};
+use super::reasons::{certainty_of, exit_line};
 use super::{failures, supervisors};
-use crate::model::{ExitLine, ExitReason, Lifecycle, Printer};
+use crate::model::{Certainty, ExitLine, ExitReason, Lifecycle, Printer};
 use crate::text::{split_quoted, unescape};
 
 /// Reads a line of no known form, from which any prefix has been taken off.
@@ -22,7 +22,7 @@ pub fn read(line: &str) -> Option<Lifecycle<'static>> {
 
 fn of_any_program(printer: Printer, error: &str) -> Lifecycle<'static> {
     Lifecycle::Exit(ExitLine {
-        is_ambiguous: !is_the_apiservers(error),
+        certainty: certainty_of(error),
         ..exit_line(printer, error)
     })
 }
@@ -39,7 +39,7 @@ fn k3s(line: &str) -> Option<Lifecycle<'static>> {
         return None;
     }
     Some(Lifecycle::Exit(ExitLine {
-        is_ambiguous: true,
+        certainty: Certainty::Possible,
         ..line
     }))
 }
@@ -71,10 +71,17 @@ mod tests {
     }
 
     #[test]
-    fn an_error_that_any_program_might_print_is_ambiguous() {
-        assert!(!exit("Error: unknown flag: --a").is_ambiguous);
-        assert!(!exit("error: unable to load client CA file: EOF").is_ambiguous);
-        assert!(exit("Error: open /a: no such file or directory").is_ambiguous);
+    fn only_the_flag_parsers_error_is_certain() {
+        for (line, certainty) in [
+            ("Error: unknown flag: --a", Certainty::Certain),
+            (
+                "error: unable to load client CA file: EOF",
+                Certainty::Likely,
+            ),
+            ("Error: open /a: no such file", Certainty::Possible),
+        ] {
+            assert_eq!(exit(line).certainty, certainty, "{line}");
+        }
         assert_eq!(read("Errors: none"), None);
     }
 

@@ -2,10 +2,22 @@
 
 use std::sync::LazyLock;
 
-use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
+use regex::bytes::{RegexSet, RegexSetBuilder};
 
-use crate::model::{ExitLine, ExitReason, Printer, StartupStep};
+use crate::model::{Certainty, ExitLine, ExitReason, Printer, StartupStep};
 use crate::text::redact;
+
+/// The errors of the flag parser, which come before the process has logged anything.
+const FLAG_ERRORS: &str = concat!(
+    "^unknown (shorthand )?flag|^flag needs an argument|^bad flag syntax",
+    r#"|^invalid argument ".* flag|does not take any arguments"#,
+);
+/// Words that few programs but an apiserver have in their last error.
+const OWN_WORDS: &str = concat!(
+    "apiserver|feature gate|emulation version|service-account-|--etcd-|admission|client CA file",
+    "|authorization-mode|encryption provider|audit policy|--service-cluster-ip-range",
+    "|failed to create listener",
+);
 
 /// The first row that matches holds. An error wraps its cause, so the causes come before the
 /// words that only say which flag was being applied.
@@ -19,10 +31,7 @@ const REASONS: &[(ExitReason, &str)] = &[
         ),
     ),
     (ExitReason::PostStartHook, r#"^PostStartHook ".*" failed"#),
-    (
-        ExitReason::InvalidConfiguration,
-        "unknown (shorthand )?flag|flag needs an argument|bad flag syntax|^invalid argument \"",
-    ),
+    (ExitReason::InvalidConfiguration, FLAG_ERRORS),
     (
         ExitReason::CannotListen,
         "failed to (create listener|listen on)|bind: ",
@@ -52,7 +61,7 @@ const REASONS: &[(ExitReason, &str)] = &[
     (
         ExitReason::InvalidConfiguration,
         concat!(
-            r#"(^|[\s\["'])--[a-z]|feature[- ]?gate|does not take any arguments"#,
+            r#"(^|[\s\["'])--[a-z]|feature[- ]?gate"#,
             "|is a required flag|admission[- ](control|plugin)|authorization[- ](mode|config)",
             "|authentication config|encryption (provider )?config|audit policy|runtime-config",
             "|egress selector|service-account-|service (cluster )?IP (range|family)",
@@ -71,26 +80,28 @@ const HOOKS: &[(&str, StartupStep)] = &[
     ("crd-informer", StartupStep::Crds),
 ];
 
-static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
-    RegexSetBuilder::new(REASONS.iter().map(|(_, pattern)| pattern))
+static PATTERNS: LazyLock<RegexSet> =
+    LazyLock::new(|| compile(REASONS.iter().map(|(_, pattern)| *pattern)));
+
+const CERTAINTIES: [(Certainty, &str); 2] = [
+    (Certainty::Certain, FLAG_ERRORS),
+    (Certainty::Likely, OWN_WORDS),
+];
+
+static CERTAINTY_PATTERNS: LazyLock<RegexSet> =
+    LazyLock::new(|| compile(CERTAINTIES.map(|(_, pattern)| pattern)));
+
+fn compile<'a>(patterns: impl IntoIterator<Item = &'a str>) -> RegexSet {
+    RegexSetBuilder::new(patterns)
         .unicode(false)
         .case_insensitive(true)
         .build()
         .expect("the patterns are valid")
-});
+}
 
-/// Words that no program but an apiserver has in its last error, and those of the flag parser.
-static OWN_WORDS: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = concat!(
-        r#"unknown (shorthand )?flag|flag needs an argument|for "--[a-z-]+" flag|feature gate"#,
-        "|apiserver|service-account-|--etcd-|admission|authorization-mode|client CA file",
-        "|encryption provider|audit policy|--service-cluster-ip-range",
-    );
-    RegexBuilder::new(pattern)
-        .unicode(false)
-        .build()
-        .expect("the pattern is valid")
-});
+fn first_match(patterns: &RegexSet, error: &str) -> Option<usize> {
+    patterns.matches(error.as_bytes()).into_iter().next()
+}
 
 /// Describes the error with which a process ends.
 pub fn exit_line(printer: Printer, error: &str) -> ExitLine<'static> {
@@ -101,17 +112,17 @@ pub fn exit_line(printer: Printer, error: &str) -> ExitLine<'static> {
         reason,
         waited_for: waited_for(reason, &text),
         text: text.into(),
-        is_ambiguous: false,
+        certainty: Certainty::Certain,
     }
 }
 
-pub fn is_the_apiservers(error: &str) -> bool {
-    OWN_WORDS.is_match(error.as_bytes())
+/// Of an error that was printed without a header.
+pub fn certainty_of(error: &str) -> Certainty {
+    first_match(&CERTAINTY_PATTERNS, error).map_or(Certainty::Possible, |row| CERTAINTIES[row].0)
 }
 
 fn reason_of(error: &str) -> ExitReason {
-    let first = PATTERNS.matches(error.as_bytes()).into_iter().next();
-    first.map_or(ExitReason::Other, |row| REASONS[row].0)
+    first_match(&PATTERNS, error).map_or(ExitReason::Other, |row| REASONS[row].0)
 }
 
 fn waited_for(reason: ExitReason, error: &str) -> Option<StartupStep> {

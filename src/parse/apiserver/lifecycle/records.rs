@@ -2,7 +2,7 @@
 
 use super::{leases, plain, reasons, supervisors};
 use crate::model::{
-    Event, ExitLine, ExitReason, Flaw, Lifecycle, Message, Printer, Record, Severity,
+    Certainty, Event, ExitLine, ExitReason, Flaw, Lifecycle, Message, Printer, Record, Severity,
 };
 use crate::time::Nanos;
 
@@ -37,7 +37,7 @@ pub fn is_last_error(line: &str) -> bool {
 }
 
 fn is_own(event: &Lifecycle<'_>) -> bool {
-    matches!(event, Lifecycle::Exit(line) if !line.is_ambiguous)
+    matches!(event, Lifecycle::Exit(line) if line.certainty != Certainty::Possible)
 }
 
 /// Emits what a record of another program in the same process, or of the process's supervisor, says

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::reasons::exit_line;
-use crate::model::{ExitLine, ExitReason, Lifecycle, Printer};
+use crate::model::{Certainty, ExitLine, ExitReason, Lifecycle, Printer};
 
 /// The names of units whose main process holds an apiserver.
 const UNIT: &str = r"(kube-apiserver|k3s|snap\.microk8s\.daemon-(kubelite|apiserver))\.service";
@@ -77,7 +77,7 @@ fn exit(printer: Printer, line: &str, rest: &str) -> Lifecycle<'static> {
     Lifecycle::Exit(ExitLine {
         reason,
         // A system's log holds these lines even where the apiserver logs elsewhere.
-        is_ambiguous: true,
+        certainty: Certainty::Possible,
         ..exit_line(printer, line)
     })
 }
