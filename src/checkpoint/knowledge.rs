@@ -22,6 +22,8 @@ pub struct Knowledge {
     pub process: Process,
     /// The resources that the server has served, and that may therefore be labels.
     pub resources: BTreeSet<CompactString>,
+    /// Likewise the namespaces.
+    pub namespaces: BTreeSet<CompactString>,
 }
 
 /// How many records of a stream were of each author, where no name says whose the stream is.

@@ -4,20 +4,23 @@ use std::mem;
 
 use super::context::Rank;
 use super::finished::{Apiserver, FinishedSummary, Flaws, LeftOut};
+use super::rates::SLACK;
 use super::roster::Roster;
+use super::selection::Selection;
 use super::server::ServerSummary;
 use super::shared::SharedParts;
 use super::timeline::Lane;
 use super::values::{Period, Time};
 use super::window::Window;
 use crate::model::{Fact, Server, Sink};
-use crate::time::Nanos;
+use crate::time::{MINUTE, Nanos};
 
 /// Sums up the facts of any number of servers. A frequent fact allocates only if it needs a new
 /// row or is among the longest events.
 #[derive(Default)]
 pub struct Summary {
     window: Window,
+    selection: Selection,
     live_at: Option<Time>,
     roster: Roster,
     servers: Vec<ServerSummary>,
@@ -37,6 +40,11 @@ impl Summary {
             window,
             ..Self::default()
         }
+    }
+
+    /// Narrows a summary that has taken no facts yet to some requests.
+    pub fn select(&mut self, selection: Selection) {
+        self.selection = selection;
     }
 
     /// Notes that the logs are still being written, and hold all that was logged up to `now`.
@@ -62,7 +70,7 @@ impl Summary {
         self.remarks.push(remark);
     }
 
-    /// Adds a summary of the same window, as if its facts had come after this one's.
+    /// Adds a summary of the same window and selection, as if its facts had come after this one's.
     ///
     /// A server is recognized by its rank and name, so the two summaries need not agree on ids. If
     /// both have seen a server, `other` must hold the later stretch of its log. Below the bounds
@@ -81,6 +89,7 @@ impl Summary {
                 None => self.servers.push(server),
             }
         }
+        self.selection.merge(&other.selection);
         self.live_at = self.live_at.max(other.live_at);
         self.flaws.merge(&other.flaws);
         self.skipped_lines += other.skipped_lines;
@@ -160,6 +169,7 @@ impl Summary {
         let periods = apiservers.iter().map(|apiserver| apiserver.period);
         FinishedSummary {
             window: self.window,
+            selection: self.selection,
             live_at: self.live_at,
             period: periods.fold(None, Period::union),
             apiservers,
@@ -195,7 +205,7 @@ impl Summary {
         }
         combined
             .into_iter()
-            .map(|servers| Apiserver::new(servers, &mut self.shared.tables, &self.window))
+            .map(|servers| Apiserver::new(servers, &mut self.shared, &self.window))
             .collect()
     }
 }
@@ -213,8 +223,18 @@ impl Sink for Summary {
         };
         let server = &mut self.servers[position];
         server.follow(&self.window, time, fact);
-        if self.window.contains(time) {
+        // Rates need the whole of each minute that the window touches.
+        if !self.window.widened(MINUTE + SLACK).contains(time) {
+            return;
+        }
+        let is_in_window = self.window.contains(time);
+        let is_selected = self.selection.admits(fact, is_in_window);
+        let rates = &mut self.shared.rates;
+        rates.add_background(server.context(time), fact, is_selected);
+        if is_in_window {
             server.count(time, fact);
+        }
+        if is_in_window && is_selected {
             self.shared.add(server, time, fact);
         }
     }
