@@ -8,7 +8,6 @@ mod replay;
 mod report;
 mod run;
 mod saved;
-mod summarize;
 
 use std::io::{self, Write};
 

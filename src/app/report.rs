@@ -13,8 +13,7 @@ use tracing::info;
 
 use super::cli::{self, misuse};
 use super::output::{Kind, Output};
-use super::saved::{self, SavedLogs};
-use super::summarize::summarize;
+use super::saved::{Outcome, SavedLogs};
 use crate::report::{Report, page, terminal};
 use crate::summary::Summary;
 use crate::text::printable;
@@ -38,16 +37,18 @@ pub fn run(flags: &cli::Report) -> Result<()> {
     let html = html_path
         .map(|path| Output::create(path, Kind::Page, &flags.paths))
         .transpose()?;
-    let journals = flags.reading.journals();
-    let apiserver = flags.reading.apiserver.as_deref();
-    let logs = SavedLogs::open(&flags.paths, &journals, apiserver, time_defaults)?;
+    let logs = SavedLogs::open(&flags.paths, &flags.reading)?;
 
     let mut summary = Summary::new(window);
     let progress = progress_bar(logs.size)?;
-    let outcomes = summarize(logs, &mut summary, |bytes| advance(&progress, bytes))?;
+    let outcome = logs.read(&mut summary, |_, bytes| {
+        advance(&progress, bytes);
+        Ok(())
+    })?;
+    note_reading(&mut summary, &outcome);
     drop(progress);
 
-    if saved::has_records(&outcomes) {
+    if outcome.has_records() {
         let report = Report::new(summary, zone);
         if let Some(mut html) = html {
             html.write(|out| page::write(&report, None, out))?;
@@ -62,7 +63,14 @@ pub fn run(flags: &cli::Report) -> Result<()> {
             Output::standard().write(|out| write_text(&report, out))?;
         }
     }
-    saved::judge(&outcomes)
+    outcome.judge()
+}
+
+fn note_reading(summary: &mut Summary, outcome: &Outcome) {
+    summary.add_unknown_files(outcome.unknown_files);
+    for remark in outcome.assumption.iter().chain(&outcome.remarks) {
+        summary.remark(remark.clone());
+    }
 }
 
 fn progress_bar(size: Option<u64>) -> Result<ProgressBar> {

@@ -1,166 +1,228 @@
-//! Reads logs once, to their end: for `replay`, `report` and the live page.
+//! The logs that `replay` and `report` are given, and what to say of how their reading went.
 
-use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use tracing::warn;
+use jiff::tz::TimeZone;
+use tracing::{info, warn};
 
-use crate::engine::{Coverage, Engine};
-use crate::input::Journal;
-use crate::input::bundle::{self, SavedSource};
-use crate::model::{LogId, Sink};
+use super::cli;
+use crate::engine::{Reading, read_saved};
+use crate::input::bundle::{self, Bundle, SavedSource};
+use crate::model::Sink;
 use crate::parse::TimeDefaults;
+use crate::report::words::{counted, list};
 use crate::time;
 
-/// A bundle may hold hundreds of other files, so only this many are named.
-const SKIPPED_NAMED: usize = 3;
+/// A bundle may hold thousands of files, so a message names only this many.
+const NAMED: usize = 3;
 
 pub struct SavedLogs {
-    engine: Engine,
-    logs: Vec<SavedLog>,
+    bundle: Bundle,
+    time_defaults: TimeDefaults,
+    is_zone_given: bool,
     /// The bytes of all logs, unless a pipe or compression hides them.
     pub size: Option<u64>,
 }
 
-struct SavedLog {
-    id: LogId,
-    /// For messages.
-    name: String,
-    /// It was asked for by name, so it is a fault if it gives nothing.
-    is_explicit: bool,
-}
-
-/// How the reading of one log went.
+/// How the reading went.
+#[derive(Default)]
 pub struct Outcome {
-    pub id: LogId,
-    pub name: String,
-    pub coverage: Coverage,
-    /// Why a part of it could not be read.
-    pub damage: Vec<String>,
-    is_explicit: bool,
+    /// How many logs held records of an apiserver.
+    pub logs_read: usize,
+    pub bytes: u64,
+    /// Files in which no line was understood.
+    pub unknown_files: u64,
+    /// What a reader of the results should know: what could not be read, or not be understood.
+    pub remarks: Vec<String>,
+    /// The year or the zone that had to be assumed.
+    pub assumption: Option<String>,
+    /// What makes the command fail, even if it has a result.
+    faults: Vec<String>,
+    /// Why each log that was not asked for by name gave nothing.
+    complaints: Vec<String>,
+    /// What was read and what was skipped, if there is more to say than that one file was read.
+    inventory: Option<String>,
 }
 
 impl SavedLogs {
-    pub fn new(time_defaults: TimeDefaults) -> Self {
-        Self {
-            engine: Engine::new(time_defaults),
-            logs: Vec::new(),
-            size: Some(0),
+    pub fn open(paths: &[PathBuf], flags: &cli::Reading) -> Result<Self> {
+        let mut bundle = bundle::find(paths, flags.apiserver.as_deref())?;
+        for journal in flags.journals() {
+            bundle.logs.push(SavedSource::of_journal(&journal, None)?);
         }
+        if bundle.logs.is_empty() {
+            let mut lines = bundle.unreadable;
+            let names = paths.iter().map(|path| path.display());
+            lines.push(format!(
+                "{} holds no log file: check the path",
+                list(names, NAMED)
+            ));
+            bail!(lines.join("\n"));
+        }
+        Ok(Self {
+            size: bundle.logs.iter().map(|log| log.size()).sum(),
+            bundle,
+            time_defaults: flags.time_defaults(|| TimeZone::UTC),
+            is_zone_given: flags.timezone.is_some(),
+        })
     }
 
-    /// Opens the logs that the command line names.
-    pub fn open(
-        paths: &[PathBuf],
-        journals: &[Journal],
-        apiserver: Option<&str>,
-        time_defaults: TimeDefaults,
-    ) -> Result<Self> {
-        let bundle = bundle::find(paths, apiserver)?;
-        for message in &bundle.unreadable {
-            warn!("{message}");
-        }
-        if bundle.logs.is_empty() && journals.is_empty() {
-            let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
-            bail!("{} holds no log file: check the path", names.join(", "));
-        }
-        let mut logs = Self::new(time_defaults);
-        for source in name_apart(bundle.logs) {
-            logs.add(source);
-        }
-        for journal in journals {
-            logs.add(SavedSource::of_journal(journal, None)?);
-        }
-        Ok(logs)
-    }
-
-    pub fn add(&mut self, source: SavedSource) {
-        self.size = self.size.zip(source.size()).map(|(all, own)| all + own);
-        let input = source.open();
-        self.logs.push(SavedLog {
-            id: self.engine.add(source.identity, input),
-            name: source.name,
-            is_explicit: source.is_explicit,
-        });
-    }
-
-    /// Calls `after_chunk` with the number of bytes that each chunk had.
+    /// Calls `after_chunk` with the number of bytes that each chunk had, and now and then with 0.
     pub fn read<S: Sink>(
-        mut self,
+        self,
         sink: &mut S,
         after_chunk: impl FnMut(&mut S, usize) -> Result<()>,
-    ) -> Result<Vec<Outcome>> {
-        self.engine.read_to_end(time::now(), sink, after_chunk)?;
-        let mut outcomes = Vec::new();
-        for saved in self.logs {
-            let log = self.engine.log_mut(saved.id);
-            outcomes.push(Outcome {
-                id: saved.id,
-                name: saved.name,
-                coverage: log.coverage().clone(),
-                damage: log.input.take_losses(),
-                is_explicit: saved.is_explicit,
-            });
+    ) -> Result<Outcome> {
+        let reading = read_saved(
+            &self.bundle.logs,
+            &self.time_defaults,
+            time::now(),
+            sink,
+            after_chunk,
+        )?;
+        let mut outcome = Outcome {
+            assumption: self.assumption(&reading),
+            remarks: self.bundle.unreadable.clone(),
+            ..Outcome::default()
+        };
+        for server in &reading.servers {
+            let remarks = server.coverage.remarks().into_iter();
+            outcome
+                .remarks
+                .extend(remarks.map(|remark| format!("{}: {remark}", server.name)));
         }
-        Ok(outcomes)
+        self.judge_logs(&reading, &mut outcome);
+        outcome.inventory = self.inventory(&reading, &outcome);
+        Ok(outcome)
     }
-}
 
-/// Puts the folder before each name that files in several folders have.
-fn name_apart(mut sources: Vec<SavedSource>) -> Vec<SavedSource> {
-    let mut folders = HashMap::<String, HashSet<_>>::new();
-    for SavedSource { identity, .. } in &sources {
-        let folder = identity.path.parent().map(Path::to_owned);
-        let users = folders.entry(identity.name.clone()).or_default();
-        users.insert(folder);
-    }
-    for SavedSource { identity, .. } in &mut sources {
-        if identity.pod.is_none()
-            && folders[&identity.name].len() > 1
-            && let Some(folder) = identity.path.parent().and_then(Path::file_name)
-        {
-            identity.name = format!("{}/{}", folder.display(), identity.name);
-        }
-    }
-    sources
-}
-
-pub fn has_records(outcomes: &[Outcome]) -> bool {
-    outcomes.iter().any(|outcome| outcome.coverage.records > 0)
-}
-
-/// Says what was not understood. Fails for damage, and for a log that was asked for and gave nothing.
-pub fn judge(outcomes: &[Outcome]) -> Result<()> {
-    let mut faults = Vec::new();
-    let mut skipped = Vec::new();
-    for outcome in outcomes {
-        let name = &outcome.name;
-        faults.extend(outcome.damage.iter().cloned());
-        match outcome.coverage.complaint() {
-            Some(_) if !outcome.damage.is_empty() => {}
-            Some(complaint) if outcome.is_explicit => faults.push(format!("{name} {complaint}")),
-            Some(complaint) => skipped.push(format!("{name} {complaint}")),
-            None => {
-                for remark in outcome.coverage.remarks() {
-                    warn!("{name}: {remark}");
-                }
+    fn judge_logs(&self, reading: &Reading, outcome: &mut Outcome) {
+        for (source, log) in self.bundle.logs.iter().zip(&reading.logs) {
+            let name = &source.name;
+            let coverage = &log.coverage;
+            outcome.bytes += log.bytes;
+            outcome.remarks.extend_from_slice(&log.losses);
+            if source.is_explicit || log.is_apiservers {
+                outcome.faults.extend_from_slice(&log.losses);
+            }
+            if log.is_apiservers {
+                outcome.logs_read += 1;
+                outcome.remarks.extend(
+                    coverage
+                        .unread_part()
+                        .map(|remark| format!("{name}: {remark}")),
+                );
+                continue;
+            }
+            if log.is_skipped || !log.losses.is_empty() {
+                continue;
+            }
+            let is_foreign = coverage.foreign > 0 && coverage.unsupported.is_none();
+            outcome.unknown_files += u64::from(!is_foreign && coverage.unrecognized > 0);
+            let complaint = format!("{name} {}", coverage.complaint().unwrap_or_default());
+            // A shell's glob names the logs of other programs too.
+            if source.is_explicit && !is_foreign {
+                outcome.faults.push(complaint);
+            } else if coverage.unsupported.is_some() {
+                outcome.remarks.push(complaint);
+            } else {
+                outcome.complaints.push(complaint);
             }
         }
     }
-    if skipped.len() > SKIPPED_NAMED {
-        let more = skipped.split_off(SKIPPED_NAMED).len();
-        skipped.push(format!("{more} more files hold no kube-apiserver log"));
+
+    fn assumption(&self, reading: &Reading) -> Option<String> {
+        let year = reading
+            .assumed_year
+            .filter(|_| self.time_defaults.year.is_none());
+        let is_zone_assumed = reading.is_zone_assumed && !self.is_zone_given;
+        Some(match (year, is_zone_assumed) {
+            (Some(year), true) => format!(
+                "The year and the time zone: no line shows them, so {year} and UTC are assumed. \
+                 Set them with --year and --timezone."
+            ),
+            (Some(year), false) => {
+                format!("The year: no line shows it, so {year} is assumed. Set it with --year.")
+            }
+            (None, true) => {
+                "The time zone: no line shows it, so UTC is assumed. Set it with --timezone.".into()
+            }
+            (None, false) => return None,
+        })
     }
-    if has_records(outcomes) {
-        for complaint in skipped {
-            warn!("{complaint}");
+
+    fn inventory(&self, reading: &Reading, outcome: &Outcome) -> Option<String> {
+        let other_logs = (reading.logs.len() - outcome.logs_read) as u64;
+        let read = reading.logs.iter().filter(|log| log.is_apiservers);
+        let skipped = [
+            (
+                other_logs + self.bundle.ignored_files,
+                "file",
+                "of other programs or with no log",
+            ),
+            (
+                read.map(|log| log.coverage.foreign).sum(),
+                "line",
+                "of other programs",
+            ),
+            (reading.copies, "record", "that had been read already"),
+        ];
+        let skipped = skipped.iter().filter(|(count, ..)| *count > 0);
+        let skipped: Vec<_> = skipped
+            .map(|(count, noun, why)| format!("{} {why}", counted(*count, noun)))
+            .collect();
+        if skipped.is_empty() && outcome.logs_read < 2 {
+            return None;
         }
-    } else {
-        faults.append(&mut skipped);
+        let mut line = format!(
+            "read {} of {} ({})",
+            counted(outcome.logs_read as u64, "log"),
+            counted(reading.servers.len() as u64, "apiserver"),
+            list(reading.servers.iter().map(|server| &server.name), NAMED)
+        );
+        if !skipped.is_empty() {
+            line += &format!("; skipped {}", list(skipped, usize::MAX));
+        }
+        Some(line)
     }
-    if !faults.is_empty() {
-        bail!(faults.join("\n"));
+}
+
+impl Outcome {
+    pub fn has_records(&self) -> bool {
+        self.logs_read > 0
     }
-    Ok(())
+
+    /// Says what was read and what was not. Fails for damage, for a log that was asked for and gave
+    /// nothing, and if no log gave anything.
+    pub fn judge(mut self) -> Result<()> {
+        self.remarks.retain(|remark| !self.faults.contains(remark));
+        for remark in abridged(self.remarks, "more remarks on how the logs were read") {
+            warn!("{remark}");
+        }
+        if self.logs_read == 0 {
+            self.faults.extend(abridged(
+                self.complaints,
+                "more files hold no kube-apiserver log",
+            ));
+            if self.faults.is_empty() {
+                self.faults
+                    .push("found no log of kube-apiserver: give it that, or its audit log".into());
+            }
+        } else if let Some(inventory) = self.inventory {
+            info!("{inventory}");
+        }
+        if !self.faults.is_empty() {
+            bail!(self.faults.join("\n"));
+        }
+        Ok(())
+    }
+}
+
+fn abridged(mut lines: Vec<String>, rest: &str) -> Vec<String> {
+    if lines.len() > NAMED + 1 {
+        let more = lines.split_off(NAMED).len();
+        lines.push(format!("{more} {rest}"));
+    }
+    lines
 }

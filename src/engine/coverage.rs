@@ -19,11 +19,8 @@ impl Coverage {
     }
 
     pub(super) fn add_record(&mut self, record: &Record<'_>) {
-        match record {
-            Record::Message(_) | Record::TraceLine(_) | Record::Audit(_) => self.records += 1,
-            Record::Unrecognized(..) => self.unrecognized += 1,
-            _ => {}
-        }
+        self.records += u64::from(is_counted(record));
+        self.unrecognized += u64::from(matches!(record, Record::Unrecognized(..)));
     }
 
     pub(super) fn add_unsupported(&mut self, advice: &str) {
@@ -49,12 +46,16 @@ impl Coverage {
         })
     }
 
+    /// The remark on a part of the log that is in a format which is not read.
+    pub fn unread_part(&self) -> Option<String> {
+        let advice = self.unsupported.as_ref()?;
+        Some(format!("a part of it was not read, as it holds {advice}"))
+    }
+
     /// What a reader of the results should know about the log.
     pub fn remarks(&self) -> Vec<String> {
         let mut remarks = Vec::new();
-        if let Some(advice) = &self.unsupported {
-            remarks.push(format!("a part of it was not read, as it holds {advice}"));
-        }
+        remarks.extend(self.unread_part());
         if self.unrecognized > 0 {
             // The line is not quoted, as it may be part of a request's or a response's body.
             let total = self.records + self.unrecognized + self.foreign;
@@ -75,10 +76,18 @@ impl Coverage {
         if self.backward > 2 * self.forward + 2 {
             remarks.push(
                 "the log runs newest first, so its stalls, causes and CRD counts may be wrong. \
-                 Export it oldest first"
+                 Give it to `report` or `replay`, which read any order"
                     .into(),
             );
         }
         remarks
     }
+}
+
+/// Whether it was logged as Kubernetes logs, and so shows that its file is such a log.
+pub fn is_counted(record: &Record<'_>) -> bool {
+    matches!(
+        record,
+        Record::Message(_) | Record::TraceLine(_) | Record::Audit(_)
+    )
 }

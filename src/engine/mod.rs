@@ -1,11 +1,15 @@
-//! The one read loop. `run`, `replay` and `report` differ only in its inputs and its sink.
+//! Takes logs from their inputs to a sink. Every command reads through [`Log`], which joins one
+//! input with `decode` and `parse`, and then through `order` and `analyze`.
 //!
-//! A pass over the logs is [`Engine::poll`], then [`Engine::feed`] until it returns `None`, then
-//! [`Engine::tick`]. The engine is told the time and reads no clock, so tests can step it.
+//! [`Engine`] follows live logs. A pass over them is [`Engine::poll`], then [`Engine::feed`] until it
+//! returns `None`, then [`Engine::tick`]. [`read_saved`] reads logs that have ended. Both are told
+//! the time and read no clock, so tests can step them.
 
 mod attribution;
 mod coverage;
 mod log;
+mod saved;
+mod stages;
 mod stream;
 mod streams;
 
@@ -13,17 +17,17 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 pub use coverage::Coverage;
 pub use log::Log;
+pub use saved::{Reading, read_saved};
 
 use self::log::Text;
-use self::stream::Stream;
-use self::streams::Downstream;
+use self::stages::{Analyzing, Stages};
 use crate::analyze::Analysis;
 use crate::checkpoint::Checkpoint;
 use crate::input::{CHUNK_BYTES, Input};
-use crate::model::{Event, Identity, LogId, Record, Server, Sink};
-use crate::order::{Merger, Ordered, Turn};
+use crate::model::{Identity, LogId, Server, Sink};
+use crate::order::Merger;
 use crate::parse::TimeDefaults;
-use crate::time::Nanos;
+use crate::time::{FOREVER, Nanos};
 
 /// A pass reads at most this much of one log, so that a backlog cannot keep the engine from
 /// noticing new text in the other logs, or new files of its own.
@@ -167,12 +171,19 @@ impl Engine {
     /// Ends a pass: in each log that has no unread text, decides what waited for more lines.
     /// Returns whether all that the poll saw has reached the sink.
     pub fn tick(&mut self, now: Nanos, sink: &mut impl Sink) -> bool {
+        self.decide(sink, |log| log.input.quiet(now));
+        let is_caught_up = self.logs.keys().all(|&id| self.is_caught_up(id));
+        self.has_caught_up |= is_caught_up;
+        is_caught_up
+    }
+
+    fn decide(&mut self, sink: &mut impl Sink, quiet_of: impl Fn(&Log) -> Nanos) {
         for (&id, log) in &mut self.logs {
             let merger = merger_of(&mut self.mergers, log);
             if !log.is_at_end || log.input.unread() > 0 || merger.is_waiting(id) {
                 continue;
             }
-            let quiet = log.input.quiet(now);
+            let quiet = quiet_of(log);
             let mut stages = Stages::new(merger.turn(id), &mut self.analysis, sink);
             log.idle(quiet, &mut stages);
             let mut has_decided = stages.into_has_events();
@@ -184,12 +195,10 @@ impl Engine {
             // The log alone does not say that it was quiet, so reading it again might decide otherwise.
             log.needs_save |= has_decided;
         }
-        let is_caught_up = self.logs.keys().all(|&id| self.is_caught_up(id));
-        self.has_caught_up |= is_caught_up;
-        is_caught_up
     }
 
-    /// Makes passes until every log has ended. `after_chunk` is given each chunk's size.
+    /// Makes passes until it has caught up, and takes that for the end of every log.
+    /// `after_chunk` is given each chunk's size.
     pub fn read_to_end<S: Sink, E>(
         &mut self,
         now: Nanos,
@@ -202,9 +211,11 @@ impl Engine {
                 after_chunk(sink, chunk.bytes)?;
             }
             if self.tick(now, sink) {
-                return Ok(());
+                break;
             }
         }
+        self.decide(sink, |_| FOREVER);
+        Ok(())
     }
 
     /// Hands on the events that still wait for another log, so that every log can be saved.
@@ -274,63 +285,4 @@ fn get_mut(logs: &mut BTreeMap<LogId, Log>, id: LogId) -> &mut Log {
 
 fn merger_of<'a>(mergers: &'a mut HashMap<String, Merger>, log: &Log) -> &'a mut Merger {
     mergers.entry(log.identity().cluster().into()).or_default()
-}
-
-/// Takes one log's events through `order` and `analyze` to the sink.
-struct Stages<'a, S> {
-    turn: Turn<'a>,
-    analyzing: Analyzing<'a, S>,
-    has_events: bool,
-}
-
-impl<'a, S> Stages<'a, S> {
-    fn new(turn: Turn<'a>, analysis: &'a mut Analysis, sink: &'a mut S) -> Self {
-        Self {
-            turn,
-            analyzing: Analyzing::new(analysis, sink),
-            has_events: false,
-        }
-    }
-
-    fn into_has_events(self) -> bool {
-        self.has_events
-    }
-}
-
-impl<S: Sink> Downstream for Stages<'_, S> {
-    const DECIDES_LATER: bool = false;
-
-    fn add_stream(&mut self, server: &Server) -> usize {
-        self.analyzing.analysis.add(server.clone())
-    }
-
-    fn begin_record(&mut self, stream: &Stream, _: &Record<'_>) {
-        if let Some(id) = stream.id
-            && stream.is_shared()
-        {
-            self.analyzing.analysis.set_shared(id);
-        }
-    }
-
-    fn event(&mut self, server: usize, time: Nanos, event: Event<'_>) {
-        self.has_events = true;
-        self.turn.push(server, time, event, &mut self.analyzing);
-    }
-}
-
-struct Analyzing<'a, S> {
-    analysis: &'a mut Analysis,
-    sink: &'a mut S,
-}
-
-impl<'a, S> Analyzing<'a, S> {
-    fn new(analysis: &'a mut Analysis, sink: &'a mut S) -> Self {
-        Self { analysis, sink }
-    }
-}
-
-impl<S: Sink> Ordered for Analyzing<'_, S> {
-    fn event(&mut self, server: usize, time: Nanos, event: Event<'_>) {
-        self.analysis.event(server, time, event, self.sink);
-    }
 }

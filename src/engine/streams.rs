@@ -1,7 +1,7 @@
 //! Divides the records of one log into streams, and drops those of other programs.
 
 use super::attribution::{Verdict, add_evidence, named_program, program_of_path};
-use super::coverage::Coverage;
+use super::coverage::{Coverage, is_counted};
 use super::stream::Stream;
 use crate::checkpoint::ServerKey;
 use crate::decode::Records;
@@ -101,12 +101,12 @@ impl Streams {
         ) && *origin == Origin::UNNAMED;
         match &self.last {
             Some((last, route)) if goes_on || last.origin() == *origin => match route {
-                Route::Foreign(Program::Unfamiliar) if is_log_call(record) => {
+                Route::Foreign(Program::Unfamiliar) if is_counted(record) => {
                     self.reroute(origin, true)
                 }
                 route => *route,
             },
-            _ => self.reroute(origin, is_log_call(record)),
+            _ => self.reroute(origin, is_counted(record)),
         }
     }
 
@@ -190,13 +190,6 @@ impl Streams {
     }
 }
 
-fn is_log_call(record: &Record<'_>) -> bool {
-    matches!(
-        record,
-        Record::Message(_) | Record::Audit(_) | Record::TraceLine(_)
-    )
-}
-
 /// Hands each record to the parser of its stream.
 pub struct Router<'a, D> {
     pub streams: &'a mut Streams,
@@ -239,7 +232,7 @@ impl<D: Downstream> Router<'_, D> {
             stream.clues.add(&record, true);
         }
         let mut author = Author::Unknown;
-        if stream.program != Some(Program::Apiserver) && is_log_call(&record) {
+        if stream.program != Some(Program::Apiserver) && is_counted(&record) {
             author = parse::author(&record);
             add_evidence(&mut stream.evidence, author);
         }

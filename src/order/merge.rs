@@ -11,9 +11,13 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 use std::ops::Range;
 
-use super::Ordered;
 use crate::model::{Event, LogId};
 use crate::time::Nanos;
+
+/// Takes events in order, each with the number under which it was pushed.
+pub trait Ordered {
+    fn event(&mut self, server: usize, time: Nanos, event: Event<'_>);
+}
 
 /// Merges the logs of one control plane.
 #[derive(Default)]

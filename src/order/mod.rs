@@ -1,13 +1,16 @@
 //! Puts the events of several logs in time order.
+//!
+//! Live logs are each in order already, and are merged as they are read. Saved logs may stand in any
+//! order and may be copies of one another, so their events are sorted, and counted once.
 
+mod copies;
+pub mod entry;
 mod merge;
+mod overlap;
+mod repeats;
+mod sort;
 
-pub use merge::{Merger, Turn};
-
-use crate::model::Event;
-use crate::time::Nanos;
-
-/// Takes events in order, each with the number under which it was pushed.
-pub trait Ordered {
-    fn event(&mut self, server: usize, time: Nanos, event: Event<'_>);
-}
+pub use copies::Deduplicator;
+pub use merge::{Merger, Ordered, Turn};
+pub use overlap::Overlaps;
+pub use sort::{Key, Sorted, Sorter};

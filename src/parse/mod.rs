@@ -18,6 +18,7 @@ mod time_clues;
 mod time_defaults;
 
 pub use apiserver::lines::problems;
+pub use apiserver::trace::{BlockRecord, block_id, regroup};
 pub use authorship::{Author, author};
 pub use calendar::Calendar;
 pub use events::Events;

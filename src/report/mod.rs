@@ -9,6 +9,6 @@ mod document;
 mod findings;
 pub mod page;
 pub mod terminal;
-mod words;
+pub mod words;
 
 pub use document::Report;

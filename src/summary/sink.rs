@@ -51,6 +51,11 @@ impl Summary {
         }
     }
 
+    /// Notes files in which no line was understood, and whose lines it has not been given.
+    pub fn add_unknown_files(&mut self, count: u64) {
+        self.flaws.skipped_files += count;
+    }
+
     /// Adds a sentence to what the report says that it cannot show.
     pub fn remark(&mut self, remark: String) {
         self.remarks.push(remark);

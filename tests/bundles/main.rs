@@ -1,3 +1,7 @@
 //! Saved logs as users bring them: in bundles and archives.
 
 mod archives;
+mod invariance;
+mod support;
+mod time;
+mod whose;

@@ -95,19 +95,25 @@ fn busy_port_is_named_with_its_flag() {
 }
 
 #[test]
-fn file_with_no_apiserver_log_is_quoted() {
+fn file_with_no_apiserver_log_is_named_and_never_quoted() {
     let node = Node::new();
     append(&node.path("notes.log"), "Dear diary\nnothing happened\n");
     let words = [
         "notes.log holds no kube-apiserver log",
         "give it kube-apiserver's own output",
-        "Dear diary",
     ];
     assert_eq!(node.assert_exit("replay notes.log", 1, &words).output(), "");
-    let exporter = node.run("notes.log");
+    let mut exporter = node.run("notes.log");
     append(&node.path("notes.log"), "still nothing\n");
     exporter.reaches("unrecognized_lines_total", 3);
-    assert_eq!(words.map(|words| exporter.times_said(words)), [1; 3]);
+    assert_eq!(words.map(|words| exporter.times_said(words)), [1; 2]);
+    assert_eq!(exporter.times_said("diary"), 0);
+    exporter.terminate();
+    let state = std::fs::read_to_string(node.state_file(".metrics.json").unwrap()).unwrap();
+    assert!(
+        !state.contains("diary") && !state.contains("RGVhciBkaWFy"),
+        "{state}"
+    );
     append(&node.path("empty.log"), "");
     node.assert_exit("replay empty.log", 1, &["empty.log is empty"]);
     node.assert_exit("replay -", 1, &["standard input is empty"]);

@@ -2,11 +2,28 @@
 
 use std::io::Write;
 
+use opentelemetry_proto::tonic::resource::v1::Resource;
+use opentelemetry_proto::tonic::trace::v1::Span;
+
 use crate::support::collector::{GRPC, HTTP, spans_of};
 use crate::support::disk::{append, dated, rename};
 use crate::support::page::Page;
 use crate::support::records::SAMPLE;
 use crate::support::{Collector, Node, Records, becomes};
+
+/// In the order of their ids, and without the empty status and the flags that only the wire has.
+fn comparable(spans: impl Iterator<Item = (Resource, Span)>) -> Vec<(Resource, Span)> {
+    let mut spans: Vec<_> = spans.collect();
+    for (_, span) in &mut spans {
+        span.status.take_if(|status| status.code == 0);
+        span.flags = 0;
+        for link in &mut span.links {
+            link.flags = 0;
+        }
+    }
+    spans.sort_by_key(|(_, span)| span.span_id.clone());
+    spans
+}
 
 #[test]
 fn live_spans_and_metrics_equal_replayed_ones() {
@@ -14,17 +31,14 @@ fn live_spans_and_metrics_equal_replayed_ones() {
     let node = Node::sending_to(&collector);
     append(&node.path("saved/api.log"), SAMPLE);
     let replay = node.assert_exit("replay saved --spans - --metrics metrics", 0, &[]);
-    let written = replay
-        .output()
+    let output = replay.output();
+    let requests = output
         .lines()
-        .flat_map(|line| spans_of(serde_json::from_str(line).unwrap()))
-        .collect::<Vec<_>>();
+        .map(|line| serde_json::from_str(line).unwrap());
+    let written = comparable(requests.flat_map(spans_of));
     let sent = || {
-        collector
-            .take_requests()
-            .into_iter()
-            .flat_map(|request| request.spans)
-            .collect::<Vec<_>>()
+        let requests = collector.take_requests().into_iter();
+        comparable(requests.flat_map(|request| request.spans))
     };
     assert!(written.len() > 100 && sent() == written);
 

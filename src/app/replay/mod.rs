@@ -15,7 +15,7 @@ use self::span_output::SpanOutput;
 use super::cli::Replay;
 use super::destinations::Destinations;
 use super::logging::warn_of_missing_traces;
-use super::saved::{self, Outcome, SavedLogs};
+use super::saved::SavedLogs;
 use crate::metrics::exposition::{self, Format};
 use crate::metrics::{Backfill, Health, LOOKBACK, SHORTEST_STEP, Snapshot, Totals, push};
 use crate::otlp::Sender;
@@ -26,9 +26,7 @@ pub fn run(flags: &Replay, destinations: Destinations) -> Result<()> {
     let window = flags.period.window("replay", &time_defaults.zone);
     let outputs = Outputs::create(flags)?;
     let temporary = outputs.temporary_file_for_backfill()?;
-    let journals = flags.reading.journals();
-    let apiserver = flags.reading.apiserver.as_deref();
-    let logs = SavedLogs::open(&flags.paths, &journals, apiserver, time_defaults)?;
+    let logs = SavedLogs::open(&flags.paths, &flags.reading)?;
 
     let health = Health::default();
     let sender = destinations
@@ -42,8 +40,7 @@ pub fn run(flags: &Replay, destinations: Destinations) -> Result<()> {
         backfill: temporary.map(Backfill::new),
         spans: SpanOutput::new(outputs.spans, sender, &attributes, &health),
     };
-    let outcomes = logs.read(&mut sinks, |sinks, bytes| {
-        health.read_bytes.inc_by(bytes as u64);
+    let outcome = logs.read(&mut sinks, |sinks, _| {
         sinks
             .spans
             .as_mut()
@@ -53,14 +50,19 @@ pub fn run(flags: &Replay, destinations: Destinations) -> Result<()> {
         spans.flush()?;
     }
 
-    if saved::has_records(&outcomes) {
+    if outcome.has_records() {
+        health.read_bytes.inc_by(outcome.bytes);
+        health.sources.set(outcome.logs_read as i64);
+        if let Some(assumption) = &outcome.assumption {
+            info!("{assumption}");
+        }
         if !sinks.has_facts && (window.since.is_some() || window.until.is_some()) {
             warn!("the logs hold nothing between --since and --until: check them, and --timezone");
         }
         if let Some(spans) = &mut sinks.spans {
             spans.finish_file()?;
         }
-        let snapshot = snapshot(&mut sinks.totals, &outcomes, &health);
+        let snapshot = snapshot(&sinks.totals, &health);
         if let Some(mut output) = outputs.metrics {
             output.write(|out| exposition::write(&snapshot, Format::Text, out))?;
             output.finish()?;
@@ -77,19 +79,11 @@ pub fn run(flags: &Replay, destinations: Destinations) -> Result<()> {
             client.send_once(requests)?;
         }
     }
-    saved::judge(&outcomes)?;
+    outcome.judge()?;
     sinks.spans.map_or(Ok(()), SpanOutput::finish)
 }
 
-/// The metrics of the logs that held any record.
-fn snapshot<'a>(totals: &'a mut Totals, outcomes: &[Outcome], health: &Health) -> Snapshot<'a> {
-    for outcome in outcomes {
-        if outcome.coverage.records == 0 {
-            totals.remove(outcome.id);
-        } else {
-            health.sources.inc();
-        }
-    }
+fn snapshot<'a>(totals: &'a Totals, health: &Health) -> Snapshot<'a> {
     let servers = totals.servers();
     for totals in servers.iter().filter(|totals| totals.lacks_traces()) {
         warn_of_missing_traces(&totals.server.name);

@@ -16,11 +16,12 @@ use tokio::sync::{Mutex, oneshot};
 use tokio::time::timeout;
 
 use super::live_log::LiveLog;
+use super::page_logs::PageLogs;
 use super::shared::Shared;
-use crate::app::saved::SavedLogs;
-use crate::app::summarize::summarize;
+use crate::checkpoint::Position;
 use crate::input::Pump;
 use crate::input::bundle::SavedSource;
+use crate::input::{FollowedFiles, Source};
 use crate::limits::PIPE_HISTORY_BYTES;
 use crate::model::Identity;
 use crate::parse::TimeDefaults;
@@ -135,14 +136,14 @@ impl PageSources {
     fn build(&self) -> Result<Page> {
         let now = time::now();
         let mut summary = Summary::default();
-        let mut logs = SavedLogs::new(self.time_defaults.clone());
+        let mut logs = PageLogs::new(self.time_defaults.clone());
         let sources = self.shared.sources.lock().clone();
         if sources.len() > MANY_LOGS {
             summary.economize();
         }
         for (identity, pump) in &self.pipes {
             let text = recent_text(identity, pump, &mut summary);
-            logs.add(SavedSource::of_bytes(identity.clone(), pump.name(), text));
+            logs.add_saved(&SavedSource::of_bytes(identity.clone(), pump.name(), text));
         }
         // On Linux this lowers only the thread, which from here on takes no lock that another needs.
         if cfg!(target_os = "linux") {
@@ -151,12 +152,12 @@ impl PageSources {
         for claimed in sources.iter() {
             match &claimed.log {
                 LiveLog::Files(source) => {
-                    let paths = source.all_files().into_iter().map(|file| file.path);
-                    logs.add(SavedSource::of_files(source.identity.clone(), paths));
+                    let input = FollowedFiles::new(Source::clone(source), Position::Beginning);
+                    logs.add(source.identity.clone(), source.key.clone(), input);
                 }
                 LiveLog::Journal { journal, .. } => {
                     match SavedSource::of_journal(journal, Some(now - JOURNAL_HOURS * HOUR)) {
-                        Ok(source) => logs.add(source),
+                        Ok(source) => logs.add_saved(&source),
                         Err(error) => summary.remark(format!("{error:#}")),
                     }
                     summary.remark(format!(
@@ -166,7 +167,7 @@ impl PageSources {
                 }
             }
         }
-        summarize(logs, &mut summary, drop)?;
+        logs.summarize(&mut summary, now);
         let report = Report::new(summary, self.zone.clone());
         Ok(Page::new(|out| {
             let mut out = BufWriter::new(out);

@@ -8,6 +8,7 @@ mod live_page;
 mod metrics_reader;
 mod metrics_sink;
 mod notices;
+mod page_logs;
 mod pusher;
 mod routes;
 mod shared;

@@ -8,7 +8,10 @@ mod blocks;
 mod builder;
 mod grammar;
 mod items;
+mod line_order;
+mod regroup;
 mod vocabulary;
 
 pub use blocks::{Blocks, read_time};
 pub use grammar::{first_header_time, is_trace};
+pub use regroup::{BlockRecord, block_id, regroup};

@@ -1,0 +1,33 @@
+//! Takes the year and the zone of each saved log from any log of its bundle that shows them.
+
+use std::collections::BTreeMap;
+
+use super::pass::Pass;
+use crate::model::LogId;
+use crate::parse::{Revised, TimeClues};
+
+/// The calendar of each log that holds an apiserver. `distant` are the clues of logs that were only
+/// glanced at.
+pub fn revise_calendars(pass: &Pass, distant: &TimeClues) -> BTreeMap<LogId, Revised> {
+    let mut own: BTreeMap<LogId, TimeClues> = BTreeMap::new();
+    let mut of_apiservers = TimeClues::default();
+    for candidate in &pass.candidates {
+        own.entry(candidate.log)
+            .or_default()
+            .merge(&candidate.clues);
+        of_apiservers.merge(&candidate.clues);
+    }
+    let mut of_others = distant.clone();
+    for log in &pass.logs {
+        of_others.merge(&log.foreign_clues);
+    }
+    let mut revised = BTreeMap::new();
+    for (id, clues) in own {
+        let log = &pass.logs[id];
+        if let Some(calendar) = &log.calendar {
+            let others = [&log.foreign_clues, &of_apiservers, &of_others];
+            revised.insert(id, calendar.revise(&clues, &others));
+        }
+    }
+    revised
+}

@@ -1,0 +1,168 @@
+//! Decides which streams of a bundle are one apiserver.
+//!
+//! Streams are one server if they have the same name in the same place, if they are copies of each
+//! other, or if one is the audit log beside the other.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::model::Server;
+use crate::time::Nanos;
+
+/// Where a stream's name comes from, the most exact first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Naming {
+    Pod,
+    /// `--apiserver`
+    Given,
+    Host,
+    File,
+}
+
+/// A stream, as far as grouping needs to know it.
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub server: Server,
+    pub naming: Naming,
+    pub path: PathBuf,
+    /// Within which file or folder its name means one server, if that is limited.
+    pub place: Option<PathBuf>,
+    pub first: Nanos,
+    pub last: Nanos,
+    /// It has more than audit events.
+    pub has_own_log: bool,
+}
+
+impl Member {
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.first <= other.last && other.first <= self.last
+    }
+
+    /// Whether its name, which the other shares, means the same server.
+    fn is_namesake_of(&self, other: &Self) -> bool {
+        if self.naming == Naming::Given || other.naming == Naming::Given {
+            return true;
+        }
+        match (&self.place, &other.place) {
+            (Some(own), Some(others)) => own == others,
+            _ if self.naming == Naming::File || other.naming == Naming::File => false,
+            // One server does not write two different logs at once. If they are copies, that shows.
+            _ => {
+                self.folder() == other.folder()
+                    || self.has_own_log != other.has_own_log
+                    || !self.overlaps(other)
+            }
+        }
+    }
+
+    /// Whether their own words say that they are two servers.
+    pub fn is_named_apart(&self, other: &Self) -> bool {
+        let clusters = [&self.server.cluster, &other.server.cluster];
+        let is_other_cluster =
+            clusters[0] != clusters[1] && clusters.iter().all(|name| !name.is_empty());
+        let is_named_alike = self.naming == other.naming && self.naming != Naming::File;
+        is_other_cluster || (is_named_alike && self.server.name != other.server.name)
+    }
+}
+
+/// The members of each server so far.
+pub struct Groups<'a> {
+    pub members: &'a [Member],
+    /// For each member, the index of its list.
+    group_of: Vec<usize>,
+    lists: Vec<Vec<usize>>,
+}
+
+impl<'a> Groups<'a> {
+    /// `copies` are the pairs of members that hold the same records.
+    pub fn new(members: &'a [Member], copies: &[[usize; 2]]) -> Self {
+        let mut groups = Self {
+            members,
+            group_of: (0..members.len()).collect(),
+            lists: (0..members.len()).map(|member| vec![member]).collect(),
+        };
+        groups.join_namesakes();
+        // Audit logs come first, as two different ones keep the logs beside them apart.
+        for is_own_log in [false, true] {
+            for &[one, other] in copies {
+                if members[one].has_own_log == is_own_log && !groups.are_apart(one, other) {
+                    groups.join(one, other);
+                }
+            }
+        }
+        groups
+    }
+
+    /// The indexes of each group's members.
+    pub fn lists(&self) -> impl Iterator<Item = &[usize]> {
+        self.lists
+            .iter()
+            .map(Vec::as_slice)
+            .filter(|list| !list.is_empty())
+    }
+
+    pub fn join(&mut self, one: usize, other: usize) {
+        let kept = self.group_of[one];
+        if kept != self.group_of[other] {
+            for member in std::mem::take(&mut self.lists[self.group_of[other]]) {
+                self.group_of[member] = kept;
+                self.lists[kept].push(member);
+            }
+        }
+    }
+
+    fn group(&self, member: usize) -> impl Iterator<Item = &'a Member> {
+        let members = self.members;
+        self.lists[self.group_of[member]]
+            .iter()
+            .map(move |&index| &members[index])
+    }
+
+    fn join_namesakes(&mut self) {
+        // By cluster and name, one member of each group.
+        let mut by_name: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        for (index, member) in self.members.iter().enumerate() {
+            let name = (&member.server.cluster, &member.server.name);
+            let namesakes = by_name.entry(name).or_default();
+            let fits = |first: &&usize| {
+                self.group(**first)
+                    .all(|other| member.is_namesake_of(other))
+            };
+            match namesakes.iter().find(fits) {
+                Some(&first) => self.join(first, index),
+                None => namesakes.push(index),
+            }
+        }
+    }
+
+    /// Whether two members that hold the same records are two servers all the same.
+    fn are_apart(&self, one: usize, other: usize) -> bool {
+        if self.group_of[one] == self.group_of[other] {
+            return false;
+        }
+        let is_named_apart =
+            |own: &Member| self.group(other).any(|others| own.is_named_apart(others));
+        self.group(one).any(is_named_apart) || self.have_rival_audit_logs(one, other)
+    }
+
+    /// Whether each lies in a folder of its own, with an audit log that is no copy of the other's.
+    fn have_rival_audit_logs(&self, one: usize, other: usize) -> bool {
+        let audit_groups = |member: usize| -> Vec<usize> {
+            let folder = self.members[member].folder();
+            let beside = self.members.iter().zip(&self.group_of);
+            let audit_logs =
+                beside.filter(|(other, _)| !other.has_own_log && other.folder() == folder);
+            audit_logs.map(|(_, &group)| group).collect()
+        };
+        if !self.members[one].has_own_log {
+            return false;
+        }
+        let own = audit_groups(one);
+        let others = audit_groups(other);
+        !own.is_empty() && !others.is_empty() && !own.iter().any(|group| others.contains(group))
+    }
+}

@@ -1,0 +1,289 @@
+//! Reads saved logs, which may stand in any order, repeat one another, and hold other programs too.
+//!
+//! Each log goes through the same stages as a live one as far as its events. Those are held back
+//! and sorted. Once everything has been seen, it is known which streams are apiservers', which are
+//! one server, and what the year and the zone are. Only then are the events analyzed.
+
+mod audit_logs;
+mod dates;
+mod grouping;
+mod naming;
+mod pass;
+mod store;
+
+use std::collections::BTreeMap;
+use std::io;
+
+use anyhow::{Context, Result};
+
+use self::audit_logs::join_audit_logs;
+use self::dates::revise_calendars;
+use self::grouping::{Groups, Member};
+use self::naming::name_servers;
+use self::pass::{Candidate, Pass, Plan, Reader};
+use super::attribution::program_of_path;
+use super::coverage::Coverage;
+use crate::analyze::Analysis;
+use crate::input::bundle::SavedSource;
+use crate::model::{Event, Flaw, LogId, RequestLog, Sink};
+use crate::order::{Deduplicator, Key, Overlaps, Sorted};
+use crate::parse::{Revised, TimeClues, TimeDefaults};
+use crate::text::programs::Program;
+use crate::time::{FOREVER, Nanos};
+
+/// How many logs of other programs are looked into for the year and the zone.
+const GLANCES: usize = 200;
+/// The caller gets a turn after this many entries, to send the spans that they gave.
+const ENTRIES_PER_TURN: u64 = 128;
+const SPOOL_ADVICE: &str =
+    "cannot sort the logs' events in a temporary file; name a folder with more room in TMPDIR";
+
+/// How the reading of a bundle went.
+#[derive(Default)]
+pub struct Reading {
+    /// One for each source.
+    pub logs: Vec<LogReading>,
+    pub servers: Vec<ServerReading>,
+    /// Records that were dropped as copies of others.
+    pub copies: u64,
+    /// The year of the first line of the logs for which no log showed one.
+    pub assumed_year: Option<i16>,
+    pub is_zone_assumed: bool,
+}
+
+#[derive(Default)]
+pub struct LogReading {
+    pub coverage: Coverage,
+    /// Why a part of it could not be read.
+    pub losses: Vec<String>,
+    pub bytes: u64,
+    /// Its path says that it is another program's, so it was not read.
+    pub is_skipped: bool,
+    /// It holds records of an apiserver.
+    pub is_apiservers: bool,
+}
+
+/// How much of one server's logs was understood, with each record counted once.
+pub struct ServerReading {
+    pub name: String,
+    pub coverage: Coverage,
+}
+
+/// `after_chunk` is given the size of each chunk that is read, and then 0 now and then while the
+/// sink gets its facts.
+pub fn read_saved<S: Sink>(
+    sources: &[SavedSource],
+    time_defaults: &TimeDefaults,
+    now: Nanos,
+    sink: &mut S,
+    mut after_chunk: impl FnMut(&mut S, usize) -> Result<()>,
+) -> Result<Reading> {
+    let reader = Reader {
+        sources,
+        time_defaults,
+        now,
+    };
+    let mut reading = Reading::default();
+    let pass = read_until_settled(&reader, &mut reading, &mut |bytes| after_chunk(sink, bytes))?;
+
+    let Pass {
+        store, candidates, ..
+    } = pass;
+    let mut member_of = vec![None; store.tallies.len()];
+    for (member, candidate) in candidates.iter().enumerate() {
+        member_of[candidate.id] = Some(member);
+    }
+    let entries = store
+        .finish(|stream| member_of[stream].is_some())
+        .context(SPOOL_ADVICE)?;
+    let mut analysis = Analysis::default();
+    let server_of = add_servers(
+        &candidates,
+        &member_of,
+        &entries,
+        &mut analysis,
+        &mut reading,
+    )?;
+
+    let mut deduplicator = Deduplicator::new(reading.servers.len());
+    let mut analyze = |server: usize, time: Nanos, event: Event<'_>, sink: &mut S| {
+        count(&mut reading.servers[server].coverage, &event);
+        analysis.event(server, time, event, sink);
+    };
+    let mut visited = 0;
+    entries.visit(|key, payload| {
+        if let Some(server) = server_of[key.stream as usize] {
+            deduplicator.add(server, key, payload, &mut |server, time, event| {
+                analyze(server, time, event, sink)
+            });
+        }
+        visited += 1;
+        if visited % ENTRIES_PER_TURN == 0 {
+            after_chunk(sink, 0)
+        } else {
+            Ok(())
+        }
+    })?;
+    reading.copies =
+        deduplicator.finish(&mut |server, time, event| analyze(server, time, event, sink));
+    for server in 0..reading.servers.len() {
+        analysis.idle(server, FOREVER, sink);
+    }
+    Ok(reading)
+}
+
+/// Reads the logs once, and a second time if the first shows that their times were guessed wrong,
+/// or that the lines of their blocks do not stand together.
+fn read_until_settled(
+    reader: &Reader<'_>,
+    reading: &mut Reading,
+    after_chunk: &mut impl FnMut(usize) -> Result<()>,
+) -> Result<Pass> {
+    let plans: Vec<Plan> = reader.sources.iter().map(Plan::first).collect();
+    let mut pass = reader.pass(&plans, false, after_chunk)?;
+    pass.keep_apiservers();
+
+    let mut revised = revise_calendars(&pass, &TimeClues::default());
+    if revised
+        .values()
+        .any(|log| log.assumed_year.is_some() || log.is_zone_assumed)
+    {
+        revised = revise_calendars(&pass, &glance_at_skipped_logs(reader, &plans)?);
+    }
+    reading.assumed_year = revised.values().filter_map(|log| log.assumed_year).min();
+    reading.is_zone_assumed = revised.values().any(|log| log.is_zone_assumed);
+    for (log, plan) in pass.logs.iter_mut().zip(&plans) {
+        reading.logs.push(LogReading {
+            coverage: log.coverage.clone(),
+            losses: std::mem::take(&mut log.losses),
+            bytes: log.bytes,
+            is_skipped: matches!(plan, Plan::Skip),
+            is_apiservers: false,
+        });
+    }
+    for candidate in &pass.candidates {
+        reading.logs[candidate.log].is_apiservers = true;
+    }
+
+    let tallies = &pass.store.tallies;
+    let has_broken_blocks = pass
+        .candidates
+        .iter()
+        .any(|candidate| tallies[candidate.id].has_broken_blocks);
+    if has_broken_blocks || revised.values().any(|log| log.changes_times) {
+        drop(pass);
+        pass = reader.pass(
+            &second_plans(plans.len(), revised),
+            has_broken_blocks,
+            after_chunk,
+        )?;
+        pass.keep_apiservers();
+    }
+    Ok(pass)
+}
+
+fn second_plans(count: usize, revised: BTreeMap<LogId, Revised>) -> Vec<Plan> {
+    let mut plans = vec![Plan::Skip; count];
+    for (log, revised) in revised {
+        plans[log] = Plan::Read(Some(revised.calendar));
+    }
+    plans
+}
+
+/// The rest of the control plane keeps the apiserver's zone. Any program shows the year.
+fn glance_at_skipped_logs(reader: &Reader<'_>, plans: &[Plan]) -> Result<TimeClues> {
+    let is_control_plane =
+        |log: LogId| program_of_path(&reader.sources[log].identity) == Some(Program::ControlPlane);
+    let mut skipped: Vec<LogId> = (0..plans.len())
+        .filter(|&log| matches!(plans[log], Plan::Skip))
+        .collect();
+    skipped.sort_by_key(|&log| !is_control_plane(log));
+    let mut glances = vec![Plan::Skip; plans.len()];
+    for log in skipped.into_iter().take(GLANCES) {
+        glances[log] = Plan::Glance;
+    }
+    let pass = reader.pass(&glances, false, &mut |_| Ok(()))?;
+    let mut clues = TimeClues::default();
+    for log in &pass.logs {
+        clues.merge(&log.foreign_clues);
+    }
+    for candidate in &pass.candidates {
+        if is_control_plane(candidate.log) {
+            clues.merge(&candidate.clues);
+        } else {
+            clues.merge_days(&candidate.clues);
+        }
+    }
+    Ok(clues)
+}
+
+/// Groups the streams into servers. Returns the server of each stream that has one.
+fn add_servers(
+    candidates: &[Candidate],
+    member_of: &[Option<usize>],
+    entries: &Sorted,
+    analysis: &mut Analysis,
+    reading: &mut Reading,
+) -> Result<Vec<Option<usize>>> {
+    let members: Vec<Member> = candidates
+        .iter()
+        .map(|candidate| candidate.member.clone())
+        .collect();
+    let copies = find_copies(&members, member_of, entries).context(SPOOL_ADVICE)?;
+    let mut groups = Groups::new(&members, &copies);
+    join_audit_logs(&mut groups);
+    let mut server_of = vec![None; member_of.len()];
+    for named in name_servers(&groups) {
+        reading.servers.push(ServerReading {
+            name: named.server.name.to_string(),
+            coverage: Coverage::default(),
+        });
+        let server = analysis.add(named.server);
+        for candidate in named.members.into_iter().map(|member| &candidates[member]) {
+            server_of[candidate.id] = Some(server);
+            if candidate.is_shared {
+                analysis.set_shared(server);
+            }
+        }
+    }
+    Ok(server_of)
+}
+
+fn find_copies(
+    members: &[Member],
+    member_of: &[Option<usize>],
+    entries: &Sorted,
+) -> io::Result<Vec<[usize; 2]>> {
+    if !may_hold_copies(members) {
+        return Ok(Vec::new());
+    }
+    let mut overlaps = Overlaps::new(members.len());
+    entries.visit(|key, _| {
+        if let Some(member) = member_of[key.stream as usize] {
+            overlaps.add(&Key {
+                stream: member as u32,
+                ..*key
+            });
+        }
+        io::Result::Ok(())
+    })?;
+    Ok(overlaps.finish())
+}
+
+/// Copies can lie only where two streams overlap in time.
+fn may_hold_copies(members: &[Member]) -> bool {
+    let mut by_time: Vec<&Member> = members.iter().collect();
+    by_time.sort_by_key(|member| member.first);
+    by_time.windows(2).any(|pair| pair[0].overlaps(pair[1]))
+}
+
+fn count(coverage: &mut Coverage, event: &Event<'_>) {
+    match event {
+        Event::Line(_) => coverage.records += 1,
+        Event::Request(request) if request.log == RequestLog::Audit => coverage.records += 1,
+        Event::Block(block) => coverage.records += block.items.len() as u64,
+        Event::Flaw(Flaw::UnrecognizedLine) => coverage.unrecognized += 1,
+        Event::Flaw(_) => coverage.damaged += 1,
+        _ => {}
+    }
+}

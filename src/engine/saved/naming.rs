@@ -1,0 +1,146 @@
+//! Gives each server of a bundle a label that no other has.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use compact_str::{CompactString, format_compact};
+
+use super::grouping::{Groups, Member, Naming};
+use crate::model::Server;
+use crate::text::printable;
+
+/// A server, and the indexes of its streams.
+pub struct Named {
+    pub server: Server,
+    pub members: Vec<usize>,
+}
+
+/// The servers in the order of their labels.
+pub fn name_servers(groups: &Groups<'_>) -> Vec<Named> {
+    let mut leaders: Vec<Member> = Vec::new();
+    for list in groups.lists() {
+        let members = list.iter().map(|&index| &groups.members[index]);
+        let best = members.min_by_key(|member| {
+            let lacks_container = member
+                .server
+                .pod
+                .as_ref()
+                .is_none_or(|pod| pod.container.is_empty());
+            let name = &member.server.name;
+            (
+                member.naming,
+                !member.has_own_log,
+                lacks_container,
+                name.len(),
+                name,
+                &member.path,
+            )
+        });
+        leaders.extend(best.cloned());
+    }
+    let mut namesakes: BTreeMap<CompactString, Vec<usize>> = BTreeMap::new();
+    for (index, leader) in leaders.iter().enumerate() {
+        namesakes
+            .entry(leader.server.name.clone())
+            .or_default()
+            .push(index);
+    }
+    for indexes in namesakes.values().filter(|indexes| indexes.len() > 1) {
+        let is_file = |index: &usize| leaders[*index].naming == Naming::File;
+        let (files, others): (Vec<usize>, Vec<usize>) = indexes.iter().copied().partition(is_file);
+        prefix_folders(&mut leaders, files);
+        if others.len() > 1 {
+            prefix_clusters(&mut leaders, &others);
+        }
+    }
+    let mut servers = Vec::new();
+    for (leader, list) in leaders.into_iter().zip(groups.lists()) {
+        servers.push(Named {
+            server: leader.server,
+            members: list.to_vec(),
+        });
+    }
+    servers.sort_by(|one, other| one.server.name.cmp(&other.server.name));
+    for (rank, named) in servers.iter_mut().enumerate() {
+        named.server.rank = (rank, 0);
+    }
+    servers
+}
+
+/// Files of the same name get as many of their folders as it takes to differ.
+fn prefix_folders(leaders: &mut [Member], mut alike: Vec<usize>) {
+    let mut depth = 0;
+    while !alike.is_empty() {
+        let mut uses: BTreeMap<CompactString, usize> = BTreeMap::new();
+        alike.retain(|&index| {
+            let leader = &mut leaders[index];
+            let Some(folder) = leader.folder().iter().nth_back(depth) else {
+                return false;
+            };
+            leader.server.name = prefixed(&folder.to_string_lossy(), &leader.server.name);
+            *uses.entry(leader.server.name.clone()).or_default() += 1;
+            true
+        });
+        alike.retain(|&index| uses[&leaders[index].server.name] > 1);
+        depth += 1;
+    }
+}
+
+/// Pods or hosts of the same name are in different clusters. Where the logs name none, the folder or
+/// file at which their paths part does, for everything in it.
+fn prefix_clusters(leaders: &mut [Member], alike: &[usize]) {
+    for &index in alike {
+        let is_rival = |other: &&usize| {
+            **other != index && leaders[**other].server.cluster == leaders[index].server.cluster
+        };
+        let rivals = alike.iter().filter(is_rival);
+        let shared = rivals
+            .map(|&other| shared_depth(&leaders[index].path, &leaders[other].path))
+            .max();
+        let mut prefix = leaders[index].server.cluster.clone();
+        if let Some(shared) = shared {
+            let top: PathBuf = leaders[index].path.iter().take(shared + 1).collect();
+            let least = alike
+                .iter()
+                .map(|&other| shared_depth(&top, &leaders[other].path))
+                .min();
+            let own: PathBuf = top
+                .iter()
+                .skip(least.unwrap_or(shared).min(shared))
+                .collect();
+            prefix = own.to_string_lossy().into();
+        }
+        if !prefix.is_empty() {
+            leaders[index].server.name = prefixed(&prefix, &leaders[index].server.name);
+        }
+    }
+    let mut tops = Vec::new();
+    for &index in alike {
+        let others = alike.iter().filter(|&&other| other != index);
+        let shared = others
+            .map(|&other| shared_depth(&leaders[index].path, &leaders[other].path))
+            .max();
+        tops.push(PathBuf::from_iter(
+            leaders[index].path.iter().take(shared.unwrap_or(0) + 1),
+        ));
+    }
+    for leader in leaders
+        .iter_mut()
+        .filter(|leader| leader.server.cluster.is_empty())
+    {
+        if let Some(top) = tops.iter().find(|top| leader.path.starts_with(top)) {
+            leader.server.cluster = top.to_string_lossy().into();
+        }
+    }
+}
+
+fn shared_depth(one: &Path, other: &Path) -> usize {
+    one.iter()
+        .zip(other)
+        .take_while(|(one, other)| one == other)
+        .count()
+}
+
+fn prefixed(prefix: &str, name: &str) -> CompactString {
+    format_compact!("{}/{name}", printable(prefix))
+}

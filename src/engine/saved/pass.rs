@@ -1,0 +1,223 @@
+//! Reads the saved logs, one after another, and finds out which of their streams are apiservers'.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::grouping::{Member, Naming};
+use super::store::EventStore;
+use crate::engine::attribution::{Verdict, program_of_path};
+use crate::engine::coverage::Coverage;
+use crate::engine::log::{Log, Text};
+use crate::engine::stream::Stream;
+use crate::input::CHUNK_BYTES;
+use crate::input::bundle::SavedSource;
+use crate::model::{Identity, LogId};
+use crate::parse::{Calendar, TimeClues, TimeDefaults};
+use crate::text::programs::Program;
+use crate::time::{FOREVER, Nanos};
+
+/// How one log is to be read.
+#[derive(Clone)]
+pub enum Plan {
+    Skip,
+    /// Only its first chunk, for what that shows of the year and the zone.
+    Glance,
+    /// With this calendar, or else with one from its own beginning.
+    Read(Option<Calendar>),
+}
+
+impl Plan {
+    /// A file that was asked for by name is read, whatever program the name suggests.
+    pub fn first(source: &SavedSource) -> Self {
+        let is_foreign = program_of_path(&source.identity).is_some_and(Program::is_foreign);
+        if is_foreign && !source.is_explicit {
+            Self::Skip
+        } else {
+            Self::Read(None)
+        }
+    }
+}
+
+/// What the reading of one log gave.
+#[derive(Default)]
+pub struct LogResult {
+    pub coverage: Coverage,
+    pub losses: Vec<String>,
+    pub bytes: u64,
+    pub calendar: Option<Calendar>,
+    /// From the lines of other programs.
+    pub foreign_clues: TimeClues,
+}
+
+/// A stream that may be an apiserver's.
+pub struct Candidate {
+    /// Its number in the store.
+    pub id: usize,
+    pub log: LogId,
+    pub verdict: Verdict,
+    /// The user named its file, and nothing in the file names another writer.
+    pub is_asked_for: bool,
+    pub is_shared: bool,
+    pub clues: TimeClues,
+    pub member: Member,
+}
+
+pub struct Pass {
+    pub store: EventStore,
+    /// One for each source.
+    pub logs: Vec<LogResult>,
+    pub candidates: Vec<Candidate>,
+}
+
+pub struct Reader<'a> {
+    pub sources: &'a [SavedSource],
+    pub time_defaults: &'a TimeDefaults,
+    pub now: Nanos,
+}
+
+impl Reader<'_> {
+    /// `after_chunk` is given the size of each chunk.
+    pub fn pass(
+        &self,
+        plans: &[Plan],
+        defers_blocks: bool,
+        after_chunk: &mut impl FnMut(usize) -> Result<()>,
+    ) -> Result<Pass> {
+        let mut pass = Pass {
+            store: EventStore::default(),
+            logs: Vec::new(),
+            candidates: Vec::new(),
+        };
+        let mut buffer = vec![0; CHUNK_BYTES];
+        for (id, (source, plan)) in self.sources.iter().zip(plans).enumerate() {
+            if matches!(plan, Plan::Skip) {
+                pass.logs.push(LogResult::default());
+                continue;
+            }
+            let mut log = Log::new(id, source.identity.clone(), Box::new(source.open()));
+            log.streams.defers_blocks = defers_blocks;
+            if let Plan::Read(calendar) = plan {
+                log.calendar.clone_from(calendar);
+            }
+            if log.calendar.is_none() {
+                log.find_calendar(self.time_defaults, self.now);
+            }
+            let mut bytes = 0;
+            loop {
+                pass.store.file = log.input.file_number();
+                let count = log.read(Text::Next, &mut buffer, self.now, &mut pass.store);
+                bytes += count as u64;
+                after_chunk(count)?;
+                if count == 0 || matches!(plan, Plan::Glance) {
+                    break;
+                }
+            }
+            log.idle(FOREVER, &mut pass.store);
+            pass.add(id, log, bytes, source.is_explicit);
+        }
+        Ok(pass)
+    }
+}
+
+impl Pass {
+    fn add(&mut self, id: LogId, mut log: Log, bytes: u64, is_explicit: bool) {
+        let mut result = LogResult {
+            coverage: log.coverage().clone(),
+            losses: log.input.take_losses(),
+            bytes,
+            calendar: log.calendar,
+            foreign_clues: log.streams.foreign_clues,
+        };
+        let has_sections = log.streams.section.is_some();
+        for stream in log.streams.all {
+            let Some(number) = stream.id else {
+                result.foreign_clues.merge_days(&stream.clues);
+                continue;
+            };
+            let tally = &self.store.tallies[number];
+            let is_unnamed = stream.key.pod.is_empty() && stream.key.host.is_empty();
+            let mut verdict = stream.verdict();
+            // What stands above a file's first section is a title or a listing, which may quote logs.
+            let is_outside_sections = has_sections && stream.program.is_none() && is_unnamed;
+            if is_outside_sections {
+                verdict = verdict.min(Verdict::Possible);
+            }
+            self.candidates.push(Candidate {
+                id: number,
+                log: id,
+                verdict,
+                is_asked_for: is_explicit
+                    && !is_outside_sections
+                    && stream.program != Some(Program::Unfamiliar),
+                is_shared: stream.is_shared(),
+                member: Member {
+                    naming: naming(&log.streams.identity, &stream),
+                    path: log.streams.identity.path.clone(),
+                    place: place(&log.streams.identity, &stream, has_sections),
+                    first: tally.first,
+                    last: tally.last,
+                    has_own_log: tally.has_own_log,
+                    server: stream.server,
+                },
+                clues: stream.clues,
+            });
+        }
+        self.logs.push(result);
+    }
+
+    /// Keeps the streams that are apiservers'. One that merely may be is kept if it was asked for,
+    /// or if nothing better was found. Of the rest, only their clues stay.
+    pub fn keep_apiservers(&mut self) {
+        let tallies = &self.store.tallies;
+        let has_events =
+            |candidate: &Candidate| tallies[candidate.id].first <= tallies[candidate.id].last;
+        let is_certain = |candidate: &Candidate| {
+            candidate.verdict == Verdict::Apiserver && has_events(candidate)
+        };
+        let has_certain = self.candidates.iter().any(is_certain);
+        let logs = &mut self.logs;
+        self.candidates.retain(|candidate| {
+            let records = tallies[candidate.id].records;
+            let is_kept = (records > 0 || has_events(candidate))
+                && match candidate.verdict {
+                    Verdict::Apiserver => true,
+                    Verdict::Possible => candidate.is_asked_for || !has_certain,
+                    Verdict::Foreign => false,
+                };
+            if !is_kept {
+                let log = &mut logs[candidate.log];
+                log.foreign_clues.merge_days(&candidate.clues);
+                log.coverage.records = log.coverage.records.saturating_sub(records);
+                log.coverage.foreign += records;
+            }
+            is_kept
+        });
+    }
+}
+
+fn naming(identity: &Identity, stream: &Stream) -> Naming {
+    if stream.server.pod.is_some() {
+        Naming::Pod
+    } else if identity.given.is_some() {
+        Naming::Given
+    } else if stream.server.is_named {
+        Naming::Host
+    } else {
+        Naming::File
+    }
+}
+
+/// Within which file or folder the stream's name means one server. A name in a prefix or an entry
+/// has no such place, as an export may be split over any number of files.
+fn place(identity: &Identity, stream: &Stream, has_sections: bool) -> Option<PathBuf> {
+    if !stream.server.is_named {
+        Some(identity.path.with_file_name(&identity.name))
+    } else if identity.pod.is_some() && stream.server.pod == identity.pod {
+        Some(identity.root.clone())
+    } else if has_sections {
+        Some(identity.path.clone())
+    } else {
+        None
+    }
+}

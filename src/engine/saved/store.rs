@@ -1,0 +1,210 @@
+//! Takes the events of saved logs as they are parsed, and turns them into entries of the sorter.
+
+use std::io;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::engine::coverage::is_counted;
+use crate::engine::stream::Stream;
+use crate::engine::streams::Downstream;
+use crate::model::{Event, Flaw, Record, RequestLog, Server};
+use crate::order::entry::{self, Fingerprint, Kind, UNTIMED};
+use crate::order::{Key, Sorted, Sorter};
+use crate::parse::{self, BlockRecord};
+use crate::time::Nanos;
+
+/// The lines of one id are regrouped this many at a time. Only a made-up log has more.
+const REGROUPED_RECORDS: usize = 512;
+
+/// What a stream has given.
+#[derive(Clone, Debug)]
+pub struct StreamTally {
+    pub first: Nanos,
+    pub last: Nanos,
+    pub records: u64,
+    /// It has more than audit events.
+    pub has_own_log: bool,
+    pub has_broken_blocks: bool,
+}
+
+#[derive(Default)]
+pub struct EventStore {
+    pub tallies: Vec<StreamTally>,
+    /// Which file of the current log is being read.
+    pub file: usize,
+    entries: Sorter,
+    block_lines: Sorter,
+    block_line_count: u64,
+    /// The current record, and the entry that its events have begun.
+    record: Option<Fingerprint>,
+    open: Option<Key>,
+    payload: Vec<u8>,
+}
+
+impl Downstream for EventStore {
+    const DECIDES_LATER: bool = true;
+
+    fn add_stream(&mut self, _: &Server) -> usize {
+        self.tallies.push(StreamTally {
+            first: Nanos::MAX,
+            last: Nanos::MIN,
+            records: 0,
+            has_own_log: false,
+            has_broken_blocks: false,
+        });
+        self.tallies.len() - 1
+    }
+
+    fn begin_record(&mut self, stream: &Stream, record: &Record<'_>) {
+        self.close_entry();
+        self.record = Some(Fingerprint::of(record));
+        if let Some(id) = stream.id {
+            self.tallies[id].records += u64::from(is_counted(record));
+        }
+    }
+
+    fn event(&mut self, stream: usize, time: Nanos, event: Event<'_>) {
+        let key = Key {
+            major: time,
+            minor: 0,
+            stream: stream as u32,
+            file: self.file as u32,
+        };
+        match &event {
+            Event::BlockLine(text) => self.block_line(key, text),
+            // A block is finished by a later record than its own, so it is an entry of its own.
+            Event::Block(block) => {
+                self.tally(stream, time, &event);
+                let fingerprint = Fingerprint {
+                    kind: Kind::Block,
+                    hash: block.hash as u64,
+                };
+                self.whole_entry(
+                    Key {
+                        major: block.logged,
+                        ..key
+                    },
+                    fingerprint,
+                    time,
+                    &event,
+                );
+            }
+            Event::Flaw(flaw) => self.flaw(key, *flaw),
+            _ => {
+                self.tally(stream, time, &event);
+                if let Some(record) = &mut self.record {
+                    record.kind = record.kind.with(&event);
+                }
+                self.open.get_or_insert(key);
+                entry::encode(&mut self.payload, time, &event);
+            }
+        }
+    }
+}
+
+impl EventStore {
+    /// Regroups the blocks of the streams that are wanted, and sorts everything.
+    pub fn finish(mut self, is_wanted: impl Fn(usize) -> bool) -> io::Result<Sorted> {
+        self.close_entry();
+        self.file = 0;
+        let block_lines = std::mem::take(&mut self.block_lines).finish()?;
+        let mut records: Vec<BlockRecord> = Vec::new();
+        block_lines.visit(|key, payload| {
+            if is_wanted(key.stream as usize) {
+                let (time, text): (Nanos, &str) =
+                    postcard::from_bytes(payload).expect("it was a line");
+                let is_header = text.contains("(total time: ");
+                let is_full = records.len() >= REGROUPED_RECORDS
+                    && (is_header || records.len() >= 8 * REGROUPED_RECORDS);
+                let last_id = records.last().map(|last| parse::block_id(&last.text));
+                if is_full || last_id != Some(parse::block_id(text)) {
+                    self.regroup(&mut records);
+                }
+                records.push(BlockRecord {
+                    stream: key.stream as usize,
+                    file: key.file as usize,
+                    position: key.minor,
+                    time,
+                    text: text.into(),
+                });
+            }
+            io::Result::Ok(())
+        })?;
+        self.regroup(&mut records);
+        self.entries.finish()
+    }
+
+    fn regroup(&mut self, records: &mut Vec<BlockRecord>) {
+        parse::regroup(records, &mut |stream, time, event| {
+            self.event(stream, time, event)
+        });
+        records.clear();
+    }
+
+    fn tally(&mut self, stream: usize, time: Nanos, event: &Event<'_>) {
+        let tally = &mut self.tallies[stream];
+        tally.first = tally.first.min(time);
+        tally.last = tally.last.max(time);
+        tally.has_own_log |=
+            !matches!(event, Event::Request(request) if request.log == RequestLog::Audit);
+    }
+
+    fn block_line(&mut self, key: Key, text: &str) {
+        let payload = postcard::to_stdvec(&(key.major, text)).expect("a line can be serialized");
+        self.block_line_count += 1;
+        let key = Key {
+            major: xxh3_64(parse::block_id(text).as_bytes()) as i64,
+            minor: self.block_line_count,
+            ..key
+        };
+        self.block_lines.push(key, &payload);
+    }
+
+    /// A flaw is the same in two copies if it is in the same text, or in a block of the same time.
+    fn flaw(&mut self, key: Key, flaw: Flaw) {
+        let hash = match flaw {
+            Flaw::CutBlock | Flaw::MalformedBlock => {
+                self.tallies[key.stream as usize].has_broken_blocks = true;
+                xxh3_64(&(key.major + flaw as i64).to_le_bytes())
+            }
+            Flaw::OversizedRecord => 0,
+            Flaw::UnrecognizedLine => self.record.map_or(0, |record| record.hash),
+        };
+        let fingerprint = Fingerprint {
+            kind: Kind::Headless,
+            hash,
+        };
+        self.whole_entry(
+            Key {
+                major: UNTIMED,
+                ..key
+            },
+            fingerprint,
+            key.major,
+            &Event::Flaw(flaw),
+        );
+    }
+
+    fn whole_entry(
+        &mut self,
+        mut key: Key,
+        fingerprint: Fingerprint,
+        time: Nanos,
+        event: &Event<'_>,
+    ) {
+        // The payload's start may belong to the entry that is open.
+        let start = self.payload.len();
+        entry::encode(&mut self.payload, time, event);
+        key.minor = fingerprint.minor();
+        self.entries.push(key, &self.payload[start..]);
+        self.payload.truncate(start);
+    }
+
+    fn close_entry(&mut self) {
+        if let (Some(mut key), Some(record)) = (self.open.take(), self.record) {
+            key.minor = record.minor();
+            self.entries.push(key, &self.payload);
+        }
+        self.payload.clear();
+    }
+}

@@ -1,0 +1,123 @@
+//! Counts each record of a server once, however many files hold it.
+
+use super::entry::{self, Kind, UNTIMED};
+use super::repeats::RepeatFilter;
+use super::sort::Key;
+use crate::model::Event;
+use crate::time::Nanos;
+
+/// Takes all entries in order, each with the server that its stream belongs to.
+pub struct Deduplicator {
+    /// The entry whose copies are coming in.
+    current: Key,
+    /// The first of them. Servers that share an entry share its events.
+    payload: Vec<u8>,
+    holders: Vec<Holder>,
+    /// By server.
+    filters: Vec<RepeatFilter>,
+    taken: u64,
+    kept: u64,
+}
+
+/// A server that has the current entry.
+struct Holder {
+    server: usize,
+    /// The stream and the file of the last copy, and how often that file has held the entry.
+    file: (u32, u32),
+    times_in_file: u32,
+    most_times: u32,
+}
+
+impl Deduplicator {
+    pub fn new(servers: usize) -> Self {
+        Self {
+            current: Key::default(),
+            payload: Vec::new(),
+            holders: Vec::new(),
+            filters: (0..servers).map(|_| RepeatFilter::default()).collect(),
+            taken: 0,
+            kept: 0,
+        }
+    }
+
+    /// `out` is given the server, the time and the event.
+    pub fn add(
+        &mut self,
+        server: usize,
+        key: &Key,
+        payload: &[u8],
+        out: &mut impl FnMut(usize, Nanos, Event<'_>),
+    ) {
+        if (key.major, key.minor) != (self.current.major, self.current.minor) {
+            self.flush(out);
+        }
+        if self.holders.is_empty() {
+            self.current = *key;
+            payload.clone_into(&mut self.payload);
+        }
+        self.taken += u64::from(is_record(key));
+        let file = (key.stream, key.file);
+        let Some(holder) = self
+            .holders
+            .iter_mut()
+            .rfind(|holder| holder.server == server)
+        else {
+            self.holders.push(Holder {
+                server,
+                file,
+                times_in_file: 1,
+                most_times: 1,
+            });
+            return;
+        };
+        if holder.file != file {
+            holder.file = file;
+            holder.times_in_file = 0;
+        }
+        holder.times_in_file += 1;
+        holder.most_times = holder.most_times.max(holder.times_in_file);
+    }
+
+    /// Returns how many records were dropped as copies.
+    pub fn finish(mut self, out: &mut impl FnMut(usize, Nanos, Event<'_>)) -> u64 {
+        self.flush(out);
+        for (server, filter) in self.filters.iter_mut().enumerate() {
+            filter.finish(&mut |payload| self.kept += hand_on(server, payload, out));
+        }
+        self.taken.saturating_sub(self.kept)
+    }
+
+    fn flush(&mut self, out: &mut impl FnMut(usize, Nanos, Event<'_>)) {
+        for holder in self.holders.drain(..) {
+            let mut keep = |payload: &[u8]| self.kept += hand_on(holder.server, payload, out);
+            if self.current.major == UNTIMED {
+                // Flaws have no neighbours in time, and must not pass for those of the first records.
+                for _ in 0..holder.most_times {
+                    keep(&self.payload);
+                }
+            } else {
+                let repeats = Kind::of_key(&self.current).repeats();
+                self.filters[holder.server].add(
+                    holder.most_times,
+                    repeats,
+                    &self.payload,
+                    &mut keep,
+                );
+            }
+        }
+    }
+}
+
+fn is_record(key: &Key) -> bool {
+    !matches!(Kind::of_key(key), Kind::Block | Kind::Headless)
+}
+
+/// Returns 1 if the entry was a record with a header or an audit event, and else 0.
+fn hand_on(server: usize, payload: &[u8], out: &mut impl FnMut(usize, Nanos, Event<'_>)) -> u64 {
+    let mut is_record = false;
+    for (time, event) in entry::decode(payload) {
+        is_record |= matches!(event, Event::Line(_) | Event::Request(_));
+        out(server, time, event);
+    }
+    is_record.into()
+}

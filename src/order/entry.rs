@@ -1,0 +1,126 @@
+//! The events of one record, as an entry of the sorter.
+//!
+//! The key holds only the record's time and content, and nothing of where it stood. So the order is
+//! the same however the logs were shuffled, and the copies of a record end up side by side.
+
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::sort::Key;
+use crate::model::{Event, Record};
+use crate::time::Nanos;
+
+/// The place of a flaw, whose time is only that of whatever line stood above it.
+pub const UNTIMED: Nanos = Nanos::MIN;
+const HASH_BITS: u32 = 56;
+
+/// What an entry holds. Entries of the same microsecond are sorted in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    /// The flags and the preamble, which come before the version.
+    BeforeStart,
+    Start,
+    Message,
+    CrdRemoval,
+    /// A trace's header or an audit event.
+    WithId,
+    Block,
+    /// Text without a header, and so without a time of its own.
+    Headless,
+}
+
+/// What it means when one file holds the same entry twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Repeats {
+    AreCopies,
+    /// Two goroutines can log the same words in the same microsecond.
+    MayBeReal,
+    AreReal,
+}
+
+impl Kind {
+    const ALL: [Self; 7] = [
+        Self::BeforeStart,
+        Self::Start,
+        Self::Message,
+        Self::CrdRemoval,
+        Self::WithId,
+        Self::Block,
+        Self::Headless,
+    ];
+
+    pub fn of_key(key: &Key) -> Self {
+        Self::ALL[(key.minor >> HASH_BITS) as usize]
+    }
+
+    /// A message takes a special place if it holds such an event.
+    pub fn with(self, event: &Event<'_>) -> Self {
+        match event {
+            Event::Preamble | Event::Verbosity(_) => Self::BeforeStart,
+            Event::Start { .. } => Self::Start,
+            Event::CrdRemoved(_) => Self::CrdRemoval,
+            _ => self,
+        }
+    }
+
+    pub fn repeats(self) -> Repeats {
+        match self {
+            Self::Start | Self::WithId | Self::Block => Repeats::AreCopies,
+            Self::BeforeStart | Self::Message | Self::CrdRemoval => Repeats::MayBeReal,
+            Self::Headless => Repeats::AreReal,
+        }
+    }
+}
+
+/// What makes two records the same, whatever envelopes they came in.
+#[derive(Clone, Copy)]
+pub struct Fingerprint {
+    pub kind: Kind,
+    pub hash: u64,
+}
+
+impl Fingerprint {
+    pub fn of(record: &Record<'_>) -> Self {
+        let (kind, hash) = match record {
+            // Some envelopes join the rest of a block to its header.
+            Record::Message(message) if message.text.starts_with("Trace[") => {
+                let id = message.text.split(':').next().unwrap_or_default();
+                (Kind::WithId, xxh3_64(id.as_bytes()))
+            }
+            Record::Message(message) => {
+                let seed = message.severity as u64;
+                (
+                    Kind::Message,
+                    xxh3_64_with_seed(message.text.as_bytes(), seed),
+                )
+            }
+            Record::Audit(event) => {
+                let seed = xxh3_64(event.id.as_bytes());
+                (Kind::WithId, xxh3_64_with_seed(event.uri.as_bytes(), seed))
+            }
+            Record::TraceLine(text) | Record::Crash(text, _) | Record::Unrecognized(text, _) => {
+                (Kind::Headless, xxh3_64(text.as_bytes()))
+            }
+            _ => (Kind::Headless, 0),
+        };
+        Self { kind, hash }
+    }
+
+    pub fn minor(self) -> u64 {
+        (self.kind as u64) << HASH_BITS | self.hash >> (u64::BITS - HASH_BITS)
+    }
+}
+
+pub fn encode(payload: &mut Vec<u8>, time: Nanos, event: &Event<'_>) {
+    payload.extend_from_slice(&time.to_le_bytes());
+    postcard::to_io(event, payload).expect("every event can be serialized");
+}
+
+/// The events of a payload, each with its time.
+pub fn decode(mut payload: &[u8]) -> impl Iterator<Item = (Nanos, Event<'_>)> {
+    std::iter::from_fn(move || {
+        let (time, rest) = payload.split_first_chunk()?;
+        let (event, rest) = postcard::take_from_bytes(rest).expect("it was an event");
+        payload = rest;
+        Some((Nanos::from_le_bytes(*time), event))
+    })
+}
