@@ -20,6 +20,7 @@ mod time_defaults;
 
 pub use apiserver::lifecycle::is_last_error;
 pub use apiserver::lines::problems;
+pub use apiserver::trace::{BlockRecord, block_id, regroup};
 pub use authorship::{Author, author};
 pub use calendar::Calendar;
 pub use events::Events;

@@ -11,6 +11,6 @@ mod findings;
 mod narrowing;
 pub mod page;
 pub mod terminal;
-mod words;
+pub mod words;
 
 pub use document::Report;
