@@ -20,12 +20,10 @@ impl Coverage {
     }
 
     pub(super) fn add_record(&mut self, record: &Record<'_>) {
-        match record {
-            Record::Message(_) | Record::TraceLine(_) | Record::Audit(_) => self.records += 1,
-            Record::Unrecognized(line, _) if parse::is_last_error(line) => self.records += 1,
-            Record::Unrecognized(line, _) if parse::is_error_line(line) => self.records += 1,
-            Record::Unrecognized(..) => self.unrecognized += 1,
-            _ => {}
+        if is_counted(record) {
+            self.records += 1;
+        } else if let Record::Unrecognized(..) = record {
+            self.unrecognized += 1;
         }
     }
 
@@ -52,12 +50,16 @@ impl Coverage {
         })
     }
 
+    /// The remark on a part of the log that is in a format which is not read.
+    pub fn unread_part(&self) -> Option<String> {
+        let advice = self.unsupported.as_ref()?;
+        Some(format!("a part of it was not read, as it holds {advice}"))
+    }
+
     /// What a reader of the results should know about the log.
     pub fn remarks(&self) -> Vec<String> {
         let mut remarks = Vec::new();
-        if let Some(advice) = &self.unsupported {
-            remarks.push(format!("a part of it was not read, as it holds {advice}"));
-        }
+        remarks.extend(self.unread_part());
         if self.unrecognized > 0 {
             // The line is not quoted, as it may be part of a request's or a response's body.
             let total = self.records + self.unrecognized + self.foreign;
@@ -78,10 +80,19 @@ impl Coverage {
         if self.backward > 2 * self.forward + 2 {
             remarks.push(
                 "the log runs newest first, so its stalls, causes and CRD counts may be wrong. \
-                 Export it oldest first"
+                 Give it to `report` or `replay`, which read any order"
                     .into(),
             );
         }
         remarks
+    }
+}
+
+/// Whether it was logged as Kubernetes logs, and so shows that its file is such a log.
+pub fn is_counted(record: &Record<'_>) -> bool {
+    match record {
+        Record::Message(_) | Record::TraceLine(_) | Record::Audit(_) => true,
+        Record::Unrecognized(line, _) => parse::is_last_error(line) || parse::is_error_line(line),
+        _ => false,
     }
 }
