@@ -101,9 +101,10 @@ impl Fingerprint {
                 let seed = xxh3_64(event.id.as_bytes());
                 (Kind::WithId, xxh3_64_with_seed(event.uri.as_bytes(), seed))
             }
-            Record::TraceLine(text) | Record::ErrorValue { text, .. } | Record::Crash(text, _) | Record::Unrecognized(text, _) => {
-                (Kind::Headless, xxh3_64(text.as_bytes()))
-            }
+            Record::TraceLine(text)
+            | Record::ErrorValue { text, .. }
+            | Record::Crash(text, _)
+            | Record::Unrecognized(text, _) => (Kind::Headless, xxh3_64(text.as_bytes())),
             _ => (Kind::Headless, 0),
         };
         Self { kind, hash }

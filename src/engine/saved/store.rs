@@ -151,10 +151,10 @@ impl EventStore {
         tally.first = tally.first.min(time);
         tally.last = tally.last.max(time);
         tally.has_own_log |= match event {
-Event::Request(request) => request.log != RequestLog::Audit,
-Event::Error(error, _) => error.topic != Topic::Denial(DenialLog::Audit),
-_ => true,
-};
+            Event::Request(request) => request.log != RequestLog::Audit,
+            Event::Error(error, _) => error.topic != Topic::Denial(DenialLog::Audit),
+            _ => true,
+        };
     }
 
     fn block_line(&mut self, key: Key, text: &str) {

@@ -9,8 +9,8 @@ mod builder;
 mod grammar;
 mod items;
 mod line_order;
-mod regroup;
 mod orphan_lines;
+mod regroup;
 mod vocabulary;
 
 pub use blocks::{Blocks, read_time};
