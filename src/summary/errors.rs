@@ -136,6 +136,7 @@ fn unfold_by_source(groups: &mut Vec<ErrorGroup>, sources: Vec<ErrorGroup>) {
             rest.error_lines -= group.error_lines;
         }
         if rest.seen.count > 0 {
+            rest.example = format!("many wordings, such as: {}", rest.example);
             groups.push(rest);
         }
     }
@@ -212,7 +213,7 @@ mod tests {
         assert!(groups.len() <= ROWS + 2);
         let total: u64 = groups.iter().map(|group| group.seen.count).sum();
         assert_eq!(total, 3 * ROWS as u64 + 1);
-        assert!(groups.iter().any(|group| group.example == "rare"));
+        assert!(groups.iter().any(|group| group.example.ends_with("rare")));
     }
 
     #[test]

@@ -9,8 +9,8 @@ static BEFORE_BODY: Pattern = Pattern::new(concat!(
     "(denied the request|denied request| is invalid|an error on the server|malformed HTTP",
     "|cannot be handled as|error found in #|(?:Invalid|Unsupported|Duplicate) value",
     "|while dialing|is forbidden|debug=|-----BEGIN|Impacted events)",
-    r#"|((?i:body|payload|\bresponse|\bdata))\\*"? ?[:=]"#,
-    r#"|((?i:body)) \\*""#,
+    r#"|((?i:body|payload|cookie|\bresponse|\bdata))\\*"? ?[:=]"#,
+    r#"|((?i:body|response)) \\*""#,
     "|()<(?i:html|!doctype|\\?xml)",
 ));
 

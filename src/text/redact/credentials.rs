@@ -56,9 +56,9 @@ static RULES: [Rule; 9] = [
         is_named_secret,
         concat!(
             r"(?i)(?<name>pass(?:word|wd|phrase)|pwd|secret|token|bearer|basic|credentials?",
-            r"|(?:api|access|private|secret|encryption)[-_ ]?key|key-data|signature|cookie",
+            r"|(?:api|access|private|secret|encryption)[-_ ]?key|key-data|signature",
             r"|authorization|continue|rawquery)",
-            r#"(?<separator>\\*["']? ?[:=] ?| )"#,
+            r#"(?<separator>\\*["']? ?[:=] ?| is | )"#,
             r#"(?<secret>\\+"[^"]*"?|"(?:[^"\\]|\\.)*"?|'[^']*'?|[^\s"',;\\]+)"#,
         ),
     ),
@@ -110,7 +110,8 @@ fn is_named_secret(found: &Captures<'_>) -> bool {
     }
     match separator {
         b": " if name.starts_with(b"pass") => true,
-        b" " | b": " => !is_word(value),
+        b" " if name == b"bearer" => !value.starts_with(b"token") && !value.starts_with(b"auth"),
+        b" " | b" is " | b": " => !is_word(value),
         _ => true,
     }
 }

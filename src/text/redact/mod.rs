@@ -75,6 +75,10 @@ mod tests {
                 "Authorization: [redacted] sent",
             ),
             ("with bearer abc123, twice", "with bearer [redacted], twice"),
+            ("sent Bearer hunter twice", "sent Bearer [redacted] twice"),
+            ("password is hunter2", "password is [redacted]"),
+            ("with Cookie: a=b; c=d", "with Cookie"),
+            (r#"unexpected response "hunter""#, "unexpected response"),
             ("--token abc123xyz failed", "--token [redacted] failed"),
             (r#"token "hunter" is bad"#, "token [redacted] is bad"),
             (
