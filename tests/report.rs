@@ -695,3 +695,44 @@ fn many_viewers_of_a_varied_log_leave_the_daemon_small() {
         exporter.memory_kib("VmHWM")
     );
 }
+
+#[test]
+fn no_trouble_is_found_only_over_lines_that_are_known_to_be_harmless() {
+    let skipped = line('W', 0, "genericapiserver.go", "Skipping API a/v1 because");
+    let verdict = |more: &str| {
+        let node = node_with(&[("api.log", &format!("{skipped}{more}"))]);
+        prose(&node, "api.log")
+    };
+    let healthy = verdict("");
+    assert!(healthy.contains("No trouble found"), "{healthy}");
+    assert!(healthy.contains("NOTICE Harmless"), "{healthy}");
+
+    let unknown = verdict(&line('E', 1, "novel.go", "open pg://a:hunter2@db: no"));
+    assert!(!unknown.contains("No trouble found"), "{unknown}");
+    assert!(unknown.contains("open pg://[redacted]@db: no"), "{unknown}");
+
+    let unread = verdict(&"some other text\n".repeat(5));
+    assert!(!unread.contains("No trouble found"), "{unread}");
+    assert!(unread.contains("not understood: 5 lines"), "{unread}");
+}
+
+#[test]
+fn each_failing_dependency_has_only_its_own_evidence() {
+    let call = |kind: &str, host: &str| {
+        let error = format!("Post \"https://{host}/a\": {REFUSED}");
+        let text = format!("Failed to make webhook {kind} request: {error}");
+        line('E', 0, "webhook.go", &text)
+    };
+    let log = call("authorizer", "z.example") + &call("authenticator", "n.example");
+    let findings = &report_json_of(&log, "")["findings"];
+    assert_eq!(
+        column(findings, "kind"),
+        [
+            "authorization_webhook_errors",
+            "authentication_webhook_errors"
+        ]
+    );
+    let evidence = findings[0]["evidence"].to_string();
+    assert!(evidence.contains("z.example, once at 12:00:00: the connection was refused"));
+    assert!(!evidence.contains("n.example"));
+}

@@ -32,6 +32,8 @@ pub struct Decoding {
     pub csv: Option<CsvTable>,
     /// The last record opened a `key=<` value, whose lines start with a tab.
     pub is_within_value: bool,
+    /// The Go file of the last record, if the first line of its error has not come.
+    pub awaited_error: Option<CompactString>,
     /// Every line starts with a tab, so there a tab marks nothing.
     pub is_tab_indented: bool,
 }
@@ -167,6 +169,16 @@ pub struct Correlation {
     pub unpaired_events: Vec<UnpairedEvent>,
     pub webhook_failures: Vec<RecentFailure>,
     pub stalls: Stalls,
+    pub dials: Dials,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Dials {
+    /// The server is starting or stopping, so until then etcd may well refuse it.
+    pub routine_until: Option<Nanos>,
+    /// A record of several lines has begun, and its error has not come. The text is redacted.
+    pub open_address: Option<CompactString>,
 }
 
 /// A storage or webhook call that was printed as a block of its own, just before its request.

@@ -1,5 +1,7 @@
 //! All that the forms keep from one line to the next.
 
+use compact_str::CompactString;
+
 use super::pieces::Pieces;
 use super::stream::JsonStream;
 use super::table::{Splitter, Table};
@@ -16,6 +18,8 @@ pub struct Memory {
     pub table: Option<Table>,
     /// The last record opened a `key=<` value, whose lines start with a tab and may quote anything.
     pub is_within_value: bool,
+    /// The Go file of the last record, if the first line of its error has not come.
+    pub awaited_error: Option<CompactString>,
     /// Every line starts with a tab, so there a tab marks nothing.
     pub is_tab_indented: bool,
     /// Kept only because it is slow to build.
@@ -38,6 +42,7 @@ impl Memory {
             long_line_prefix: self.long_line_prefix.clone(),
             csv: self.table.as_ref().map(Table::save),
             is_within_value: self.is_within_value,
+            awaited_error: self.awaited_error.clone(),
             is_tab_indented: self.is_tab_indented,
         }
     }
@@ -54,6 +59,7 @@ impl Memory {
             long_line_prefix: saved.long_line_prefix,
             table: saved.csv.map(Table::restore),
             is_within_value: saved.is_within_value,
+            awaited_error: saved.awaited_error,
             is_tab_indented: saved.is_tab_indented,
             ..Self::default()
         }

@@ -20,6 +20,7 @@ impl Records for Descriptions {
             Record::TraceLine(line) => line.to_owned(),
             Record::Audit(event) => format!("audit {} {}", event.id, event.stage),
             Record::Unsupported(advice) => format!("unsupported {advice}"),
+            Record::ErrorValue { file, text } => format!("value {file} {text}"),
             Record::Section => "section".to_owned(),
             Record::Crash(..) => "crash".to_owned(),
             Record::Oversized => "oversized".to_owned(),

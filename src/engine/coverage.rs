@@ -92,7 +92,7 @@ impl Coverage {
 pub fn is_counted(record: &Record<'_>) -> bool {
     match record {
         Record::Message(_) | Record::TraceLine(_) | Record::Audit(_) => true,
-        Record::Unrecognized(line, _) => parse::is_last_error(line),
+        Record::Unrecognized(line, _) => parse::is_last_error(line) || parse::is_error_line(line),
         _ => false,
     }
 }

@@ -97,7 +97,10 @@ impl Streams {
         // journalctl puts its prefix only before the first line of a message.
         let goes_on = matches!(
             record,
-            Record::TraceLine(_) | Record::Unrecognized(..) | Record::Crash(..)
+            Record::TraceLine(_)
+                | Record::ErrorValue { .. }
+                | Record::Unrecognized(..)
+                | Record::Crash(..)
         ) && *origin == Origin::UNNAMED;
         match &self.last {
             Some((last, route)) if goes_on || last.origin() == *origin => match route {
@@ -247,7 +250,8 @@ impl<D: Downstream> Router<'_, D> {
             stream.clues.add(&record, true);
         }
         let mut author = Author::Unknown;
-        if stream.program != Some(Program::Apiserver) && is_counted(&record) {
+        let has_author = is_counted(&record) || matches!(record, Record::ErrorValue { .. });
+        if stream.program != Some(Program::Apiserver) && has_author {
             author = parse::author(&record);
             add_evidence(&mut stream.evidence, author);
         }

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Block, Conversion, Exit, ExitStreak, Flaw, Ids, Request, Server, Severity, WebhookFailure,
+    Block, Conversion, Exit, ExitStreak, Flaw, Ids, LoggedError, Request, Server, Severity,
+    WebhookFailure,
 };
 use crate::time::Nanos;
 
@@ -54,6 +55,7 @@ pub enum Fact<'a> {
     TracesEnabled(Option<bool>),
     /// One of `parse::problems()`, by its label.
     Problem(&'a str),
+    Error(&'a LoggedError<'a>),
     Request {
         request: &'a Request<'a>,
         client: &'a str,

@@ -6,6 +6,7 @@ mod fact;
 mod identity;
 mod ids;
 mod lifecycle;
+mod logged_error;
 mod problem;
 mod record;
 mod server;
@@ -21,6 +22,7 @@ pub use ids::Ids;
 pub use lifecycle::{
     Certainty, Exit, ExitLine, ExitReason, ExitStreak, Lifecycle, Printer, StartupStep,
 };
+pub use logged_error::{Activity, DenialLog, Dependency, ErrorReason, LoggedError, Topic};
 pub use problem::{Explanation, Gravity, Problem};
 pub use record::{AuditEvent, EnvelopeTime, KlogTime, Message, Origin, Record, Severity, Stamp};
 pub use server::{LogId, Server};

@@ -15,6 +15,12 @@ pub enum Record<'a> {
     /// The first line that the Go runtime prints when the process dies.
     Crash(&'a str, EnvelopeTime<'a>),
     Audit(&'a AuditEvent<'a>),
+    /// The first line of an error that klog prints under its record, as it has several. The text
+    /// is empty if the log lacks it.
+    ErrorValue {
+        file: &'a str,
+        text: &'a str,
+    },
     /// The next record was too long, and has lost its end.
     Oversized,
     /// A line of no known form, less any prefix.
@@ -36,6 +42,14 @@ pub struct Message<'a> {
 }
 
 impl Message<'_> {
+    /// Whether all that it says follows as a [`Record::ErrorValue`].
+    pub fn awaits_error(&self) -> bool {
+        matches!(
+            self.text,
+            "\"Unhandled Error\" err=<" | "\"command failed\" err=<"
+        )
+    }
+
     /// JSON logs give warnings, and up to 1.22 errors too, the look of information.
     pub fn may_be_error(&self) -> bool {
         self.severity != Severity::Info || self.stamp.klog.is_none()
@@ -111,6 +125,8 @@ pub struct AuditEvent<'a> {
     pub user_agent: Cow<'a, str>,
     pub source_ip: Cow<'a, str>,
     pub code: Option<u16>,
+    /// Why a request was refused. It may quote the request, and must not leave the process.
+    pub status_message: Cow<'a, str>,
     /// When the request came in, in RFC 3339.
     pub received: Cow<'a, str>,
     /// When the request reached `stage`, in RFC 3339.

@@ -21,6 +21,7 @@ pub fn author(record: &Record<'_>) -> Author {
         Record::Audit(_) => Author::Apiserver,
         Record::Message(message) => of_message(message),
         Record::TraceLine(text) => of_trace(text),
+        Record::ErrorValue { file, .. } => of_file(file.trim_end_matches(".go")),
         _ => Author::Unknown,
     }
 }

@@ -18,6 +18,7 @@ mod structured;
 mod time_clues;
 mod time_defaults;
 
+pub use apiserver::error_lines::headerless::is_error_line;
 pub use apiserver::lifecycle::is_last_error;
 pub use apiserver::lines::problems;
 pub use apiserver::trace::{BlockRecord, block_id, regroup};

@@ -1,5 +1,9 @@
 //! Hands each record to the code that knows its wording.
 
+use super::apiserver::error_lines::{
+    self,
+    headerless::{self, Headerless},
+};
 use super::apiserver::trace::{self, Blocks};
 use super::apiserver::{lifecycle, lines};
 use super::audit;
@@ -8,6 +12,7 @@ use super::clock::{Clock, RecordClock, instant};
 use super::events::Events;
 use crate::checkpoint;
 use crate::model::{Event, ExitReason, Flaw, Lifecycle, Message, Record, Stamp};
+use crate::text::redact;
 use crate::time::Nanos;
 
 /// Parses the records of one server.
@@ -47,9 +52,20 @@ impl Parser {
             Record::Message(message) => self.message(message, calendar, out),
             Record::TraceLine(line) => self.trace(line, &Stamp::default(), calendar, out),
             Record::Audit(event) => audit::read(event, last_time, out),
+            Record::ErrorValue { file, text }
+                if let Some(exit) = lifecycle::error_value(file, text) =>
+            {
+                out.event(last_time, Event::Lifecycle(exit));
+            }
+            Record::ErrorValue { file, text } => {
+                error_lines::read_value(file, text, &mut |event| out.event(last_time, event));
+            }
             Record::Section => {}
             Record::Crash(text, time) => crash(text, instant(time).unwrap_or(last_time), out),
             Record::Oversized => out.event(last_time, Event::Flaw(Flaw::OversizedRecord)),
+            Record::Unrecognized(line, time) if let Some(known) = headerless::read(line, time) => {
+                self.headerless(known, calendar, out);
+            }
             Record::Unrecognized(line, time) => {
                 let time = instant(time).unwrap_or(last_time);
                 lifecycle::read_plain(line, time, |time, event| out.event(time, event));
@@ -93,7 +109,24 @@ impl Parser {
         } else {
             self.blocks.drop_orphans(time, out);
             out.event(time, Event::Line(message.severity));
-            lines::read(message, time, &mut |event| out.event(time, event));
+            let emit = &mut |event: Event<'_>| out.event(time, event);
+            let is_known = lines::read(message, time, emit);
+            error_lines::read(message, is_known, emit);
+        }
+    }
+
+    fn headerless(&mut self, line: Headerless<'_>, calendar: &Calendar, out: &mut impl Events) {
+        let now = self.clock.now(calendar);
+        match line {
+            Headerless::Record(message) => self.message(&message, calendar, out),
+            Headerless::DialAddress(address) => {
+                let address = &redact(address);
+                out.event(now, Event::Dial { address });
+            }
+            Headerless::DialError(message) => {
+                error_lines::read(&message, false, &mut |event| out.event(now, event));
+            }
+            Headerless::Detail => {}
         }
     }
 

@@ -10,6 +10,7 @@
 mod bounds;
 mod calls;
 mod context;
+mod errors;
 mod events;
 mod exits;
 mod finished;
@@ -35,6 +36,7 @@ mod window;
 mod work;
 
 pub use calls::{DeprecatedCalls, RefusedCalls};
+pub use errors::{ErrorGroup, Errors};
 pub use exits::{BRIEF_RUN, ExitHistory, Exits};
 pub use finished::{Apiserver, CrdGroup, Crds, FinishedSummary, Flaws, LeftOut};
 pub use minutes::{Explanation, Share, SlowMinute, Symptom};

@@ -141,3 +141,10 @@ fn an_error_within_a_record_of_a_running_server_is_no_exit() {
     let log = start(0, "v1.34.3") + &line('W', 9000, "dispatcher.go", "rejected by webhook:");
     assert_exits(&(log + "Error: admission is denied\n"), []);
 }
+
+#[test]
+fn an_error_of_several_lines_is_read_from_its_first() {
+    let log = launch(0) + &line('E', 1, "run.go", "\"command failed\" err=<");
+    let log = log + "\terror while parsing encryption provider config\n\tline 2\n >\n";
+    assert_exits(&log, [("invalid_configuration", 1)]);
+}

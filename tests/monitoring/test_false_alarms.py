@@ -34,6 +34,13 @@ def history(instance: str) -> dict[str, float]:
         log("crd_registrations_total", instance, group="a.example", version="v1"): 4000,
         log("consecutive_exits", instance, reason="panic"): 40,
         log("lines_total", instance, severity="error"): 90_000,
+        log(
+            "dependency_failures_total", instance, dependency="kms", reason="timeout"
+        ): 9000,
+        log("storage_errors_total", instance, reason="encryption"): 9000,
+        log("credentials_refused_total", instance, reason="bad_signature"): 9000,
+        log("webhook_denials_total", instance, webhook="policy", log="audit"): 9000,
+        log("unexplained_errors_total", instance, severity="error"): 9000,
         log("refused_requests_total", instance, **refused): 900_000,
         log("exporter_unrecognized_lines_total", instance): 50,
         log(
@@ -127,6 +134,8 @@ def test_the_same_counts_fire_when_they_come_live() -> None:
     live = Life("a", 0, [0] * 60 + [minute / 60 for minute in range(60)])
     fired = "LeaseUpdatesSlow SlowRequestsSurging CRDChurn RequestsFailing ClientThrottled ClientFlooding"
     fired += " CrashLooping RequestsRefused"
+    fired += " DependencyFailing StorageErrors CredentialsRefused WebhookDenying"
+    fired += " UnexplainedErrors"
     samples = {f'{{alertname="Apiserver{name}"}}': 1.0 for name in fired.split()}
     check = promtool.query_gives(EVER_FIRED, END, samples)
     promtool.unit_test(series_of([live]), promql_expr_test=[check])

@@ -1,9 +1,9 @@
 //! Seeded facts of every kind. Times and durations come from few values, so that ties are common.
 
 use apiserver_log_exporter::model::{
-    Block, Cause, Conversion, ConversionOrigin, DeprecatedApi, Exit, ExitReason, Fact, Flaw, Ids,
-    Item, ItemKind, Outcome, Reason, Request, RequestLog, Role, Severity, Slice, SlowRequest,
-    Stall, Trace, Verb, WebhookFailure,
+    Block, Cause, Conversion, ConversionOrigin, Dependency, DeprecatedApi, ErrorReason, Exit,
+    ExitReason, Fact, Flaw, Ids, Item, ItemKind, LoggedError, Outcome, Reason, Request, RequestLog,
+    Role, Severity, Slice, SlowRequest, Stall, Topic, Trace, Verb, WebhookFailure,
 };
 use apiserver_log_exporter::time::{MILLI, Nanos, SECOND};
 use fastrand::Rng;
@@ -39,6 +39,7 @@ enum Kind {
     Stall { victims: Vec<Ids> },
     Request { log: RequestLog, code: u16 },
     WebhookFailure,
+    Error,
     Exit,
     Small,
 }
@@ -63,6 +64,7 @@ pub fn random_log(rng: &mut Rng, shape: Shape) -> Vec<Entry> {
             },
             9..11 => Kind::WebhookFailure,
             11 => Kind::Exit,
+            12..14 => Kind::Error,
             _ => Kind::Small,
         };
         if let Kind::Trace { .. } = kind {
@@ -152,6 +154,17 @@ impl Entry {
                     error: format!("error {}", self.seed).into(),
                 };
                 out(&Fact::WebhookFailure(&failure, self.ids));
+            }
+            Kind::Error => {
+                let topics = [
+                    Topic::Dependency(Dependency::Etcd),
+                    Topic::Storage,
+                    Topic::Unexplained,
+                ];
+                let text = format!("error {}", self.seed);
+                let mut error = LoggedError::new(any(rng, &topics), &self.name, text);
+                error.reason = any(rng, &[ErrorReason::Timeout, ErrorReason::Slow]);
+                out(&Fact::Error(&error));
             }
             Kind::Small => out(&self.small_fact(rng)),
         }

@@ -1,8 +1,11 @@
 //! Hands each event to the parts that need it, and turns their answers into facts.
 
+use compact_str::format_compact;
+
 use super::causes::{self, Causes};
 use super::crds::Crds;
 use super::deduplicator::Deduplicator;
+use super::dials::Dials;
 use super::failures::Failures;
 use super::process::Process;
 use super::served_names::{BUILT_IN_NAMESPACES, BUILT_IN_RESOURCES, ServedNames};
@@ -11,8 +14,8 @@ use super::tracing::Tracing;
 use super::{client, timeline};
 use crate::checkpoint::{Correlation, Knowledge};
 use crate::model::{
-    Block, Event, Fact, Ids, Outcome, Reason, Refusal, Reporter, Request, Role, SlowRequest, Trace,
-    WebhookFailure,
+    Activity, Block, Event, Fact, Ids, Lifecycle, LoggedError, Outcome, Reason, Refusal, Reporter,
+    Request, Role, SlowRequest, Topic, Trace, WebhookFailure,
 };
 use crate::time::Nanos;
 
@@ -24,6 +27,7 @@ pub struct ServerAnalyzer {
     causes: Causes,
     crds: Crds,
     deduplicator: Deduplicator,
+    dials: Dials,
     failures: Failures,
     process: Process,
     resources: ServedNames,
@@ -41,6 +45,7 @@ impl ServerAnalyzer {
             causes: Causes::restore(correlation.separate_calls),
             crds: Crds::restore(&knowledge.crds),
             deduplicator: Deduplicator::restore(correlation.unpaired_events),
+            dials: Dials::restore(correlation.dials),
             failures: Failures::restore(correlation.webhook_failures),
             process: Process::restore(knowledge.process.clone()),
             resources: ServedNames::restore(&knowledge.resources),
@@ -64,6 +69,7 @@ impl ServerAnalyzer {
             unpaired_events: self.deduplicator.save(),
             webhook_failures: self.failures.save(),
             stalls: self.stalls.save(),
+            dials: self.dials.save(),
         }
     }
 
@@ -93,6 +99,8 @@ impl ServerAnalyzer {
         let mut emit = |fact: &Fact<'_>| out(time, fact);
         match event {
             Event::Line(severity) => {
+                self.dials
+                    .interrupt(self.now, &mut |fact| out(self.now, fact));
                 self.now = time;
                 self.process.record(time);
                 self.advance(0, out);
@@ -115,15 +123,22 @@ impl ServerAnalyzer {
             Event::Start { version, minor } => {
                 self.process.version(time, out);
                 out(time, &Fact::Start { version });
+                self.dials.start(time);
                 self.tracing.start(minor);
                 self.crds.start(minor, &mut |fact| out(time, fact));
             }
             Event::Serving => {
+                self.dials.serving();
                 self.crds.serving(time);
                 self.process.serving(time, out);
                 out(time, &Fact::Serving);
             }
-            Event::Lifecycle(event) => self.process.event(time, event, out),
+            Event::Lifecycle(event) => {
+                if event == Lifecycle::Stop {
+                    self.dials.shutdown(time);
+                }
+                self.process.event(time, event, out);
+            }
             Event::FalseAlarm(problem) => {
                 // It pairs with the line to come, which therefore is not counted.
                 self.deduplicator.is_new(problem, Reporter::First, time);
@@ -133,6 +148,8 @@ impl ServerAnalyzer {
                     emit(&Fact::Problem(problem));
                 }
             }
+            Event::Error(error, reporter) => self.error(error, reporter, time, &mut emit),
+            Event::Dial { address } => self.dials.open(address),
             Event::Flaw(flaw) => emit(&Fact::Flaw(flaw)),
             Event::BlockLine(_) => {}
         }
@@ -206,6 +223,33 @@ impl ServerAnalyzer {
                 .namespaces
                 .label(request.namespace, code, BUILT_IN_NAMESPACES),
         });
+    }
+
+    fn error(
+        &mut self,
+        error: LoggedError<'_>,
+        reporter: Reporter,
+        time: Nanos,
+        out: &mut impl FnMut(&Fact<'_>),
+    ) {
+        self.process.error(time, &error);
+        if error.activity == Activity::Dial || self.dials.is_routine(&error, time) {
+            self.dials.failed(error, time, out);
+            return;
+        }
+        self.dials.close();
+        // The two lines of a failure agree on little but what failed.
+        let subject = match error.topic {
+            Topic::Dependency(dependency) => format_compact!("dependency {}", dependency.label()),
+            Topic::Storage => format_compact!("storage {}", error.reason.label()),
+            _ => {
+                out(&Fact::Error(&error));
+                return;
+            }
+        };
+        if self.deduplicator.is_new(&subject, reporter, time) {
+            out(&Fact::Error(&error));
+        }
     }
 
     fn webhook_failure(

@@ -5,7 +5,7 @@ use memchr::memchr;
 use crate::decode::envelope::Envelope;
 use crate::decode::memory::Memory;
 use crate::decode::unwrap::{Records, Unwrapper};
-use crate::model::{EnvelopeTime, KlogTime, Message, Record, Severity, Stamp};
+use crate::model::{EnvelopeTime, KlogTime, Message, Origin, Record, Severity, Stamp};
 use crate::time::time_of_day;
 
 /// The part of the header whose width is fixed.
@@ -32,12 +32,16 @@ pub fn read(
     let Some(message) = parse(text.trim_ascii_end(), envelope.time) else {
         return false;
     };
+    if let Some(file) = &memory.awaited_error {
+        out.record(&Origin::UNNAMED, Record::ErrorValue { file, text: "" });
+    }
+    memory.awaited_error = message.awaits_error().then(|| message.file.into());
     memory.is_within_value = text.ends_with(VALUE_OPENER);
     out.record(&envelope.origin, Record::Message(&message));
     true
 }
 
-/// Skips a line of a `key=<` value. It may quote anything, so no other form must see it.
+/// Takes a line of a `key=<` value. It may quote anything, so no other form must see it.
 pub fn value_line(text: &str, _: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) -> bool {
     let memory = &mut *unwrapper.memory;
     if !memory.is_within_value || memory.is_tab_indented {
@@ -47,7 +51,11 @@ pub fn value_line(text: &str, _: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) -
         memory.is_within_value = text.trim_ascii_end().ends_with(VALUE_OPENER);
         return true;
     }
-    text.starts_with('\t')
+    let Some(value) = text.strip_prefix('\t') else {
+        return false;
+    };
+    unwrapper.error_value(value);
+    true
 }
 
 pub fn has_header(text: &str) -> bool {

@@ -11,6 +11,7 @@ pub fn open(line: &str, _: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) -> bool
     // What the section before left open does not go on in this one.
     unwrapper.flush_pieces();
     unwrapper.memory.is_within_value = false;
+    unwrapper.memory.awaited_error = None;
     unwrapper.out.record(&origin, Record::Section);
     true
 }

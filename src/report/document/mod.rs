@@ -5,6 +5,7 @@
 
 mod apiserver;
 mod calls;
+mod errors;
 mod events;
 mod rows;
 mod timeline;

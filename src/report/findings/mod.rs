@@ -5,7 +5,9 @@
 //! [`RULES`]. A problem that `parse` declares with an explanation needs neither.
 
 mod conversions;
+mod dependencies;
 mod deprecated_apis;
+mod error_groups;
 mod etcd_errors;
 mod exits;
 mod finding;
@@ -13,6 +15,7 @@ mod flooding_client;
 mod leader_election;
 mod lease_lost;
 mod problem;
+mod refusals;
 mod refused_requests;
 mod request_logs;
 mod restarts;
@@ -23,9 +26,11 @@ mod slow_requests;
 mod spell;
 mod stalls;
 mod stops;
+mod storage_errors;
 mod subject;
 mod throttling;
 mod traces_off;
+mod unexplained;
 mod webhook_failures;
 mod wording;
 
@@ -33,6 +38,7 @@ use std::cmp::Reverse;
 
 pub use self::finding::{Finding, Level};
 use self::subject::Subject;
+pub use self::unexplained::HARMLESS;
 use self::wording::NAMED;
 use super::clock::Clock;
 use super::words::list;
@@ -51,6 +57,14 @@ const RULES: &[Rule] = &[
     Rule::Function(stalls::of_storage),
     Rule::Function(stalls::of_unknown_cause),
     Rule::Function(etcd_errors::find),
+    Rule::Dependency(&dependencies::DATASTORE),
+    Rule::Function(dependencies::slow_datastore),
+    Rule::Dependency(&dependencies::KMS),
+    Rule::Function(storage_errors::find),
+    Rule::Dependency(&dependencies::KONNECTIVITY),
+    Rule::Dependency(&dependencies::AUTHORIZATION_WEBHOOK),
+    Rule::Dependency(&dependencies::AUTHENTICATION_WEBHOOK),
+    Rule::Dependency(&dependencies::OIDC),
     Rule::Function(webhook_failures::failed_closed),
     Rule::Function(lease_lost::find),
     Rule::Function(stops::find),
@@ -64,7 +78,11 @@ const RULES: &[Rule] = &[
     Rule::Function(conversions::find),
     Rule::Problem("certificate_expired"),
     Rule::Problem("health_check"),
-    Rule::Problem("aggregated_api"),
+    Rule::Dependency(&dependencies::AGGREGATED_API),
+    Rule::Dependency(&dependencies::AUDIT_BACKEND),
+    Rule::Dependency(&dependencies::KUBELET),
+    Rule::Function(refusals::denials),
+    Rule::Function(refusals::credentials),
     Rule::Function(refused_requests::unauthorized),
     Rule::Function(refused_requests::forbidden),
     Rule::Function(refused_requests::conflicting),
@@ -74,16 +92,22 @@ const RULES: &[Rule] = &[
     Rule::Function(slow_requests::of_unknown_cause),
     Rule::Function(slow_requests::untraced),
     Rule::Problem("handler_timeout"),
+    Rule::Function(unexplained::deadlines),
     Rule::Problem("token_expired"),
     Rule::Function(traces_off::find),
     Rule::Function(deprecated_apis::find),
     Rule::Problem("tls_handshake"),
+    Rule::Problem("http2_preface"),
+    Rule::Function(unexplained::errors),
+    Rule::Function(unexplained::unread_log),
+    Rule::Function(unexplained::harmless),
 ];
 
 /// How one kind of finding is looked for.
 #[derive(Clone, Copy)]
 enum Rule {
     Function(fn(&Subject<'_>) -> Option<Finding>),
+    Dependency(&'static dependencies::Words),
     /// One of [`parse::problems`], by its label, which is also the finding's kind.
     Problem(&'static str),
 }
@@ -92,6 +116,7 @@ impl Rule {
     fn apply(self, subject: &Subject<'_>, problems: &[&Problem]) -> Option<Finding> {
         match self {
             Self::Function(find) => find(subject),
+            Self::Dependency(words) => dependencies::find(subject, words),
             Self::Problem(label) => {
                 let declared = problems.iter().find(|problem| problem.label == label)?;
                 problem::find(subject, declared)

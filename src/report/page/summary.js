@@ -51,7 +51,8 @@ function writeFindings() {
   );
   const noMatch = report.narrowed_to?.no_match;
   if (noMatch) part("findings").append(make("li", "card notice", make("h3", "", ...withFlags(noMatch))));
-  part("findings").append(...(cards.length > 0 || noMatch ? cards : [none]));
+  const hasTrouble = report.findings.some(({ kind }) => kind !== "harmless_noise");
+  part("findings").append(...(hasTrouble || noMatch ? [] : [none]), ...cards);
   for (const { apiservers, text } of report.cannot_show) {
     part("cannot-show").append(
       make("li", "", apiservers.length > 0 ? make("b", "", `${apiservers.join(", ")}: `) : null, ...withFlags(text)),

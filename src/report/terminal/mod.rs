@@ -8,7 +8,7 @@ use anstyle::{AnsiColor, Style};
 
 use self::screen::{BOLD, DIM, PLAIN, Screen};
 use super::document::Report;
-use super::findings::{Finding, Level};
+use super::findings::{Finding, HARMLESS, Level};
 use super::words::{counted, list};
 
 /// Once the text has this many lines, the remaining findings show only their titles.
@@ -76,7 +76,7 @@ fn findings(screen: &mut Screen, report: &Report) {
     let narrowing = report.narrowing.as_ref();
     if let Some(no_match) = narrowing.and_then(|narrowing| narrowing.no_match.as_ref()) {
         screen.paragraph((PLAIN, ""), BOLD, no_match);
-    } else if report.findings.is_empty() {
+    } else if report.findings.iter().all(|one| one.kind == HARMLESS) {
         let verdict = match report.summary.period {
             Some(_) => "No trouble found",
             None => "Nothing was logged in that time",

@@ -107,6 +107,7 @@ impl From<Decoder> for Decoding {
             pretty_json: Some(old.pretty).filter(|pretty| !pretty.text.is_empty()),
             csv: old.table,
             is_within_value: old.is_within_value,
+            awaited_error: None,
             is_tab_indented: old.is_tab_indented,
             ..Self::default()
         }

@@ -28,7 +28,9 @@ pub fn read(message: &Message<'_>) -> Option<Lifecycle<'static>> {
     {
         return Some(fatal(text));
     }
-    if let Some(pairs) = text.strip_prefix("\"command failed\"") {
+    if let Some(pairs) = text.strip_prefix("\"command failed\"")
+        && !message.awaits_error()
+    {
         let (_, error) = Pairs::new(pairs).find(|(key, _)| *key == "err")?;
         return Some(returned_error(Printer::Command, &unescape(error)));
     }
@@ -36,6 +38,14 @@ pub fn read(message: &Message<'_>) -> Option<Lifecycle<'static>> {
         return Some(Lifecycle::Stop);
     }
     None
+}
+
+/// Reads an error of several lines, which klog prints under its record.
+pub fn read_value(file: &str, error: &str) -> Option<Lifecycle<'static>> {
+    if file != "run.go" {
+        return None;
+    }
+    Some(returned_error(Printer::Command, error))
 }
 
 fn fatal(text: &str) -> Lifecycle<'static> {

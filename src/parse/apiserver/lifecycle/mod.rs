@@ -10,6 +10,6 @@ mod supervisors;
 
 pub use failures::read as failure;
 pub use leases::read as lost_lease;
-pub use messages::read as message;
+pub use messages::{read as message, read_value as error_value};
 pub use plain::crash;
 pub use records::{in_order, is_last_error, read_bystander, read_plain};

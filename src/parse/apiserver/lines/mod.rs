@@ -10,6 +10,7 @@ mod health;
 mod httplog;
 mod kind;
 mod lifecycle;
+mod old_httplog;
 mod panics;
 mod patterns;
 mod start;
@@ -17,7 +18,8 @@ mod timeouts;
 
 pub use panics::crash;
 
-use self::kind::{Emit, LineKind};
+pub use self::kind::Emit;
+use self::kind::LineKind;
 use crate::model::{Message, Problem};
 use crate::time::Nanos;
 
@@ -25,6 +27,7 @@ use crate::time::Nanos;
 const KINDS: &[LineKind] = &[
     httplog::KIND,
     lifecycle::KIND,
+    old_httplog::KIND,
     admission::KIND,
     crd::KIND,
     start::KIND,
@@ -37,13 +40,9 @@ const KINDS: &[LineKind] = &[
     panics::KIND,
 ];
 
-/// Emits whatever the message says. Most say nothing of interest.
-pub fn read(message: &Message<'_>, time: Nanos, emit: Emit<'_>) {
-    for kind in KINDS {
-        if (kind.read)(message, time, emit) {
-            return;
-        }
-    }
+/// Emits whatever the message says, and returns whether any kind knew it.
+pub fn read(message: &Message<'_>, time: Nanos, emit: Emit<'_>) -> bool {
+    KINDS.iter().any(|kind| (kind.read)(message, time, emit))
 }
 
 /// Every problem that a line can report.
@@ -68,10 +67,7 @@ mod tests {
     #[test]
     fn a_line_belongs_to_one_kind_only() {
         let all = LineKind {
-            read: |message, time, emit| {
-                read(message, time, emit);
-                true
-            },
+            read,
             problems: &[],
         };
         // Without a file name, both the etcd and the credentials patterns match.

@@ -9,6 +9,7 @@ mod builder;
 mod grammar;
 mod items;
 mod line_order;
+mod orphan_lines;
 mod regroup;
 mod vocabulary;
 
