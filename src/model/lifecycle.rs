@@ -59,7 +59,6 @@ pub enum Lifecycle<'a> {
     Failure {
         step: StartupStep,
         text: Cow<'a, str>,
-        is_tls: bool,
     },
     /// A controller could not renew its lease, and so is no longer the leader.
     RenewalFailed { program: &'a str },

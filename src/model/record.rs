@@ -44,7 +44,10 @@ pub struct Message<'a> {
 impl Message<'_> {
     /// Whether all that it says follows as a [`Record::ErrorValue`].
     pub fn awaits_error(&self) -> bool {
-        self.text == "\"Unhandled Error\" err=<"
+        matches!(
+            self.text,
+            "\"Unhandled Error\" err=<" | "\"command failed\" err=<"
+        )
     }
 
     /// JSON logs give warnings, and up to 1.22 errors too, the look of information.

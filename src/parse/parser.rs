@@ -52,6 +52,11 @@ impl Parser {
             Record::Message(message) => self.message(message, calendar, out),
             Record::TraceLine(line) => self.trace(line, &Stamp::default(), calendar, out),
             Record::Audit(event) => audit::read(event, last_time, out),
+            Record::ErrorValue { file, text }
+                if let Some(exit) = lifecycle::error_value(file, text) =>
+            {
+                out.event(last_time, Event::Lifecycle(exit));
+            }
             Record::ErrorValue { file, text } => {
                 error_lines::read_value(file, text, &mut |event| out.event(last_time, event));
             }
@@ -119,9 +124,6 @@ impl Parser {
                 out.event(now, Event::Dial { address });
             }
             Headerless::DialError(message) => {
-                if let Some(failure) = lifecycle::continued_failure(message.text) {
-                    out.event(now, Event::Lifecycle(failure));
-                }
                 error_lines::read(&message, false, &mut |event| out.event(now, event));
             }
             Headerless::Detail => {}

@@ -232,6 +232,7 @@ impl ServerAnalyzer {
         time: Nanos,
         out: &mut impl FnMut(&Fact<'_>),
     ) {
+        self.process.error(time, &error);
         if error.activity == Activity::Dial || self.dials.is_routine(&error, time) {
             self.dials.failed(error, time, out);
             return;

@@ -1,7 +1,9 @@
 //! Finds the failure behind an exit whose own line says only that time ran out.
 
 use crate::checkpoint::StepFailure;
-use crate::model::{Exit, ExitLine, ExitReason, StartupStep};
+use crate::model::{
+    Activity, Dependency, ErrorReason, Exit, ExitLine, ExitReason, LoggedError, StartupStep, Topic,
+};
 use crate::time::{Nanos, SECOND};
 
 /// A step is retried until its deadline, which is at most a minute. An older failure has passed.
@@ -11,6 +13,33 @@ const RECENT: Nanos = 70 * SECOND;
 pub fn remember(failures: &mut Vec<StepFailure>, failure: StepFailure) {
     failures.retain(|earlier| earlier.step != failure.step);
     failures.push(failure);
+}
+
+pub fn of_dial(time: Nanos, error: &LoggedError<'_>) -> Option<StepFailure> {
+    use ErrorReason::{
+        CertificateExpired, CertificateNotYetValid, TlsCertificate, UnknownAuthority,
+    };
+    let is_store = matches!(
+        error.topic,
+        Topic::Dependency(Dependency::Etcd | Dependency::Datastore)
+    );
+    if !is_store || error.activity != Activity::Dial {
+        return None;
+    }
+    let text = if error.text.contains(error.address) {
+        error.text.to_string()
+    } else {
+        format!("{}: {}", error.address, error.text)
+    };
+    Some(StepFailure {
+        step: StartupStep::Etcd,
+        time,
+        text,
+        is_tls: matches!(
+            error.reason,
+            TlsCertificate | CertificateExpired | CertificateNotYetValid | UnknownAuthority
+        ),
+    })
 }
 
 pub fn explain(failures: &[StepFailure], time: Nanos, line: ExitLine<'_>) -> Exit {

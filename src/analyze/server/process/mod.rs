@@ -12,7 +12,7 @@ mod tests;
 use std::borrow::Cow;
 
 use crate::checkpoint::{self, HeldExit, Phase};
-use crate::model::{Certainty, Exit, ExitLine, ExitReason, Fact, Lifecycle, Printer};
+use crate::model::{Certainty, Exit, ExitLine, ExitReason, Fact, Lifecycle, LoggedError, Printer};
 use crate::time::{MINUTE, Nanos, SECOND};
 
 /// How long a command's error waits for a line that names another program as its author.
@@ -72,17 +72,24 @@ impl Process {
         match event {
             Lifecycle::Stop => self.stop(time, out),
             Lifecycle::Exit(line) => self.exit_line(time, line, out),
-            Lifecycle::Failure { step, text, is_tls } => {
+            Lifecycle::Failure { step, text } => {
                 let failure = checkpoint::StepFailure {
                     step,
                     time,
                     text: text.into_owned(),
-                    is_tls,
+                    is_tls: false,
                 };
                 failures::remember(&mut self.known.failures, failure);
             }
             Lifecycle::RenewalFailed { program } => self.lose_lease(time, program, out),
             Lifecycle::LeaderExit { program } => self.leader_exit(time, program, out),
+        }
+    }
+
+    /// Takes any error. Those of dials to the datastore may explain an exit.
+    pub fn error(&mut self, time: Nanos, error: &LoggedError<'_>) {
+        if let Some(failure) = failures::of_dial(time, error) {
+            failures::remember(&mut self.known.failures, failure);
         }
     }
 

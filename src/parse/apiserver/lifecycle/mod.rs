@@ -9,8 +9,7 @@ mod records;
 mod supervisors;
 
 pub use failures::read as failure;
-pub use failures::read_continuation as continued_failure;
 pub use leases::read as lost_lease;
-pub use messages::read as message;
+pub use messages::{read as message, read_value as error_value};
 pub use plain::crash;
 pub use records::{in_order, is_last_error, read_bystander, read_plain};
