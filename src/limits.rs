@@ -32,7 +32,7 @@ pub const SOURCES: usize = 1024;
 pub const FILES_PER_SOURCE: usize = 1024;
 /// The window of an xz or zstd stream, which its decoder holds in memory. `xz -9` needs this much.
 pub const COMPRESSION_WINDOW_BYTES: u64 = 64 << 20;
-/// CRD names, and served resources, remembered for one apiserver.
+/// CRD names, served resources and served namespaces, each remembered for one apiserver.
 pub const NAMES: usize = 10_000;
 /// Bytes of a label value: the longest DNS name, which webhooks and API groups are.
 pub const LABEL_BYTES: usize = 253;

@@ -1,14 +1,14 @@
 //! A summary that takes no more facts: sorted, joined, and arranged by apiserver.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use compact_str::CompactString;
 
 use super::bounds::CRD_GROUPS;
 use super::errors::Errors;
 use super::exits::ExitHistory;
-use super::minutes::TracedMinutes;
+use super::minutes::{Share, TracedMinutes};
 use super::rows::{Slow, Stalled};
 use super::selection::Selection;
 use super::server::{ServerSummary, ServerTotals};
@@ -113,6 +113,7 @@ pub struct Apiserver {
     /// How many requests were traced, selected or not.
     pub traced_count: u64,
     pub traced_minutes: TracedMinutes,
+    pub denial_minutes: Vec<Share>,
     pub slow_requests: Slow,
     pub slow_clients: Vec<Named<Slow>>,
     pub slow_resources: Vec<Named<Slow>>,
@@ -120,6 +121,7 @@ pub struct Apiserver {
     pub stalls: BTreeMap<Cause, Stalled>,
     pub webhooks: Webhooks,
     pub problems: BTreeMap<CompactString, Seen>,
+    pub problems_of_whole_log: BTreeSet<CompactString>,
     pub errors: Errors,
     pub crds: Crds,
     pub starts: Seen,
@@ -166,6 +168,7 @@ impl Apiserver {
             lines: Severity::ALL.iter().copied().zip(totals.lines).collect(),
             has_request_log: logged_requests.count > 0,
             traced_count: totals.traced_requests.count,
+            denial_minutes: shared.rates.denial_minutes(apiserver),
             traced_minutes: shared.rates.traced_minutes(apiserver),
             slow_requests,
             slow_clients,
@@ -174,6 +177,7 @@ impl Apiserver {
             stalls: totals.stalls,
             webhooks: tables.take_webhooks(apiserver),
             problems: totals.problems,
+            problems_of_whole_log: totals.all_problems,
             errors: tables.errors.take(apiserver),
             crds: Crds::new(
                 state.crds.unwrap_or_default().value,

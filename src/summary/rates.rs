@@ -1,6 +1,7 @@
 //! Counts facts by the minute. [`super::minutes`] says why, and what comes of it.
 
 use std::array;
+use std::collections::BTreeMap;
 
 use compact_str::CompactString;
 use xxhash_rust::xxh3::xxh3_64;
@@ -14,7 +15,7 @@ use super::table::Named;
 use super::values::{ByCause, Duration, Seen, Timed};
 use crate::analyze::server::is_leader_election;
 use crate::limits::LABEL_BYTES;
-use crate::model::{Cause, Fact, Request, RequestLog};
+use crate::model::{Cause, DenialLog, Fact, Request, RequestLog, Topic};
 use crate::text::clip;
 use crate::time::{Nanos, SECOND};
 
@@ -29,6 +30,8 @@ pub struct Rates {
     logged: [LoggedRates; RequestLog::ALL.len()],
     traced: ByCause<SlowTable>,
     leader_elections: SlowTable,
+    /// By [`DenialLog`].
+    denials: [MinuteTable<Seen, MINUTES>; DenialLog::ALL.len()],
     explanations: MinuteTable<Explanation, COUNTED_MINUTES>,
 }
 
@@ -92,6 +95,11 @@ impl Rates {
                     self.leader_elections.row(key(context)).0 += wait;
                 }
             }
+            Fact::Error(error) => {
+                if let Topic::Denial(log) = error.topic {
+                    *self.denials[log as usize].row(key(context)) += Seen::once(context.time);
+                }
+            }
             _ => {}
         }
     }
@@ -106,6 +114,9 @@ impl Rates {
         }
         self.leader_elections
             .merge(&other.leader_elections, indexes);
+        for (own, other) in self.denials.iter_mut().zip(&other.denials) {
+            own.merge(other, indexes);
+        }
         self.explanations.merge(&other.explanations, indexes);
     }
 
@@ -124,6 +135,31 @@ impl Rates {
             by_cause: ByCause(by_cause.map(|table| self.slow_minutes(table, apiserver))),
             leader_elections: self.slow_minutes(&self.leader_elections, apiserver),
         }
+    }
+
+    /// The minutes with denials by webhooks, of which a request log has the total. Both logs may
+    /// hold a denial, so each minute counts by the one that shows more.
+    pub fn denial_minutes(&self, apiserver: usize) -> Vec<Share> {
+        let mut denials = BTreeMap::<MinuteKey, Seen>::new();
+        for (key, seen) in self
+            .denials
+            .iter()
+            .flat_map(|table| table.rows_of(apiserver))
+        {
+            let most = denials.entry(key).or_default();
+            if seen.count > most.count {
+                *most = *seen;
+            }
+        }
+        let mut minutes = Vec::new();
+        for (key, seen) in denials {
+            let totals = self.logged.iter().filter_map(|logged| logged.all.get(key));
+            if let Some(&all) = totals.max() {
+                let all = all.max(seen.count);
+                minutes.push(Share { seen, all });
+            }
+        }
+        minutes
     }
 
     fn slow_minutes(&self, table: &SlowTable, apiserver: usize) -> Vec<SlowMinute> {

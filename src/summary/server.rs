@@ -1,6 +1,6 @@
 //! What a summary holds for each server: all that needs no table.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use compact_str::CompactString;
 
@@ -33,6 +33,8 @@ pub struct ServerTotals {
     pub all_lines: Option<Period>,
     /// The period of all requests of a request log, whatever the window.
     pub all_requests: Option<Period>,
+    /// The problems that were logged, whatever the window.
+    pub all_problems: BTreeSet<CompactString>,
     /// By [`Severity`].
     pub lines: [Seen; Severity::ALL.len()],
     /// By [`RequestLog`]. This and the next count requests whether they are selected or not.
@@ -62,6 +64,9 @@ impl ServerSummary {
             Fact::Line(_) => {
                 totals.all_lines = Period::union(totals.all_lines, instant);
                 return;
+            }
+            Fact::Problem(problem) => {
+                totals.all_problems.insert(problem.into());
             }
             Fact::Request { .. } => {
                 totals.all_requests = Period::union(totals.all_requests, instant);
@@ -126,6 +131,7 @@ impl ServerTotals {
     fn merge(&mut self, other: Self) {
         self.all_lines = Period::union(self.all_lines, other.all_lines);
         self.all_requests = Period::union(self.all_requests, other.all_requests);
+        self.all_problems.extend(other.all_problems);
         for (own, other) in self.lines.iter_mut().zip(other.lines) {
             *own += other;
         }

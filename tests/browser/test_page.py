@@ -167,3 +167,31 @@ def test_the_live_page_refreshes_and_keeps_its_search(
             expect(requests(page)).to_have_count(3)
         finally:
             exporter.terminate()
+
+
+def test_a_narrowed_page_shows_refusals_and_what_matched_nothing(
+    visit: Visit, tmp_path: Path
+) -> None:
+    event = {
+        "auditID": "1",
+        "stage": "ResponseComplete",
+        "verb": "list",
+        "requestURI": "/apis/batch/v1beta1/namespaces/shop/cronjobs",
+        "user": {"username": "alice"},
+        "responseStatus": {"code": 429},
+        "requestReceivedTimestamp": "2027-01-02T03:04:05Z",
+        "stageTimestamp": "2027-01-02T03:04:05Z",
+        "annotations": {"k8s.io/deprecated": "true", "k8s.io/removed-release": "1.25"},
+    }
+    log = tmp_path / "audit.log"
+    log.write_text(json.dumps(event) + "\n")
+    page = visit(write_report(tmp_path, log, "--code=429", "--code=500"))
+    expect(page.locator("#subtitle")).to_contain_text("with code 429 or 500")
+    expect(page.locator("#findings")).to_contain_text("No request matches --code 500")
+    for title, row in [
+        ("Top namespaces", "shop1"),
+        ("Top users", "alice1"),
+        ("Refused requests", "429aliceLIST cronjobs1"),
+        ("Deprecated APIs", "batch/v1beta1 cronjobs1.25alice1"),
+    ]:
+        expect(page.locator("#tables section", has_text=title)).to_contain_text(row)

@@ -273,6 +273,19 @@ fn the_refusals_of_a_healthy_cluster_are_no_warning() {
 }
 
 #[test]
+fn a_minute_of_denials_is_a_warning_in_any_window() {
+    let mut events = steady(0..60 * MINUTE, 2000, "system:node:a", CARTS, 200);
+    for mut denied in steady(30 * MINUTE..31 * MINUTE, 5000, OPERATOR, CARTS, 400) {
+        let message = r#"admission webhook "policy.example.com" denied the request: no"#;
+        denied["responseStatus"]["message"] = json!(message);
+        events.push(denied);
+    }
+    for window in ["--since 2026-06-15T12:30Z --until 2026-06-15T12:31Z", ""] {
+        assert_eq!(levels(&log(&events), window), ["warning|webhook_denials"]);
+    }
+}
+
+#[test]
 fn stalls_at_another_time_do_not_explain_slow_requests() {
     let stalls = (0..10).map(|n| stall(n * 10_000, n * 10_000 + 1000));
     let log =

@@ -2,16 +2,20 @@
 
 use super::error_groups::{finding, seen};
 use super::finding::{Finding, Level};
+use super::spell::{Spell, Threshold};
 use super::subject::Subject;
 use super::wording::{NAMED, share_of_requests};
 use crate::model::{ErrorReason, Topic};
 use crate::report::words::{counted, list};
 use crate::summary::ErrorGroup;
 
-/// Denying is a webhook's job, so denials are a warning only from this count and share.
+/// Denying is a webhook's job, so denials are a warning only from this count in bad minutes.
 const WARNING_DENIALS: u64 = 10;
-const WARNING_PERCENT: u64 = 5;
-/// So many are a warning whatever their share, which a long log would dilute.
+const BAD_MINUTE: Threshold = Threshold {
+    count: 3,
+    percent: 5,
+};
+/// So many are a warning whatever their share, which needs a request log.
 const MANY_DENIALS: u64 = 100;
 const WARNING_CREDENTIALS: u64 = 10;
 
@@ -31,14 +35,16 @@ pub fn denials(subject: &Subject<'_>) -> Option<Finding> {
         Some(traffic) => share_of_requests(all.count, traffic),
         None => counted(all.count, "request"),
     };
-    let is_large_share =
-        traffic.is_some_and(|known| 100 * all.count >= WARNING_PERCENT * known.all.seen.count);
-    let is_warning = all.count >= MANY_DENIALS || (all.count >= WARNING_DENIALS && is_large_share);
+    let spell = Spell::find(&subject.apiserver.denial_minutes, BAD_MINUTE);
+    let in_bad_minutes = spell.as_ref().map_or(0, |spell| spell.seen.count);
+    let is_warning = all.count >= MANY_DENIALS || in_bad_minutes >= WARNING_DENIALS;
     let describe =
         |group: &&ErrorGroup| format!("{} {}", group.name, subject.clock.how_often(group.seen));
     let each = list(groups.iter().map(describe), NAMED);
     let level = Level::warning_or_notice(is_warning);
+    let told = traffic.map_or(0, |known| known.logged_count);
     let found = Finding::new("webhook_denials", level, format!("{who} denied {how_many}"))
+        .evidence(spell.and_then(|spell| spell.describe_worst(told, subject.clock)))
         .evidence([format!("Denied by {each}. The calls themselves worked.")])
         .check("whether that is meant. The client got the reason, and the audit log has it.")
         .period(all.period)

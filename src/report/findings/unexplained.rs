@@ -65,7 +65,12 @@ pub fn deadlines(subject: &Subject<'_>) -> Option<Finding> {
     let groups = subject.errors(Topic::Deadline, |_| true);
     let example = quote(&groups.first()?.example);
     let all = seen(&groups);
-    let level = Level::warning_or_notice(all.count >= WARNING_ERRORS);
+    // A wider window would replace this finding, so it must not be a warning.
+    let is_counted_elsewhere = subject
+        .apiserver
+        .problems_of_whole_log
+        .contains("handler_timeout");
+    let level = Level::warning_or_notice(all.count >= WARNING_ERRORS && !is_counted_elsewhere);
     let lines = counted(all.count, "line");
     let when = subject.clock.when(all.period);
     let title = format!("Requests passed their deadline or were aborted, by {lines} {when}");
