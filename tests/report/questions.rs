@@ -16,7 +16,7 @@ const MINUTE: i64 = 60_000;
 fn event(millis: i64, user: &str, uri: &str, code: u16) -> Value {
     let time = to_timestamp(noon() + millis * MILLI).to_string();
     json!({
-        "kind": "Event", "auditID": millis.to_string(), "stage": "ResponseComplete", "verb": "get",
+        "kind": "Event", "auditID": format!("{millis}-{user}-{code}"), "stage": "ResponseComplete", "verb": "get",
         "requestURI": uri, "user": {"username": user}, "userAgent": "agent/v1",
         "sourceIPs": ["192.0.2.7"], "responseStatus": {"code": code},
         "requestReceivedTimestamp": time, "stageTimestamp": time,
