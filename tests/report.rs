@@ -114,10 +114,11 @@ fn httplog(millis: i64, client: &str, code: u16) -> String {
     line('I', millis, "httplog.go", &text)
 }
 
-fn audit(user: &str, code: u16) -> String {
+fn audit(id: usize, user: &str, code: u16) -> String {
     let event = json!({
-        "kind": "Event", "apiVersion": "audit.k8s.io/v1", "auditID": "a", "stage": "ResponseComplete", "verb": "list",
-        "requestURI": "/api/v1/pods?limit=SECRET", "user": {"username": user}, "responseStatus": {"code": code},
+        "kind": "Event", "apiVersion": "audit.k8s.io/v1", "auditID": id.to_string(), "stage": "ResponseComplete",
+        "verb": "list", "requestURI": "/api/v1/pods?limit=SECRET", "user": {"username": user},
+        "responseStatus": {"code": code},
         "requestReceivedTimestamp": "2026-06-15T12:00:00.000000Z", "stageTimestamp": "2026-06-15T12:00:00.003000Z",
     });
     format!("{event}\n")
@@ -393,13 +394,10 @@ fn apiservers_stand_side_by_side_and_logs_of_one_merge() {
 fn traffic_comes_from_one_request_log() {
     let codes = [200, 200, 429, 429, 429, 503];
     let own: String = codes.map(|code| httplog(3, "operator", code)).concat();
-    let node = node_with(&[
-        ("api.log", &own),
-        (
-            "audit.log",
-            &codes.map(|code| audit("system:operator", code)).concat(),
-        ),
-    ]);
+    let audited: String = (codes.iter().enumerate())
+        .map(|(id, &code)| audit(id, "system:operator", code))
+        .collect();
+    let node = node_with(&[("api.log", &own), ("audit.log", &audited)]);
     for (files, log, client) in [
         ("api.log", "httplog", "operator"),
         ("api.log audit.log", "audit", "system:operator"),
@@ -429,14 +427,15 @@ fn traffic_comes_from_one_request_log() {
                 && !page.contains("SECRET")
         );
     }
-    append(&node.path("api.log"), own);
+    let unaudited = codes.map(|code| httplog(3, "kubelet", code));
+    append(&node.path("api.log"), unaudited.concat());
     row(
         &report_json(&node, "api.log audit.log --apiserver cp")["cannot_show"],
         "kind",
         "partial_audit",
     );
     row(
-        &report_json(&node, "api.log audit.log")["cannot_show"],
+        &report_json(&node, "audit.log")["cannot_show"],
         "kind",
         "audit_only",
     );
@@ -444,7 +443,7 @@ fn traffic_comes_from_one_request_log() {
 
 #[test]
 fn it_says_what_the_log_cannot_show() {
-    let silent = report_json_of(&start(0, "v1.34.3"), "");
+    let silent = report_json_of(&start(0, "v1.34.3"), "--timezone UTC");
     assert_eq!(
         column(&silent["cannot_show"], "kind"),
         ["no_traces", "crds", "no_request_log"]
@@ -464,7 +463,7 @@ fn it_says_what_the_log_cannot_show() {
             start(0, "v1.30.2"),
             crd(600, "cats.example.com")
         ),
-        "",
+        "--timezone UTC",
     );
     assert_eq!(
         column(&damaged["cannot_show"], "kind"),

@@ -14,7 +14,7 @@ use self::cluster::ClusterAnalyzer;
 use self::server::ServerAnalyzer;
 use crate::checkpoint::{Knowledge, PendingServer, SharedProcess};
 use crate::limits::LABEL_BYTES;
-use crate::model::{Event, Fact, Server, Sink};
+use crate::model::{Event, Fact, Server, Sink, prefixed};
 use crate::text::clip;
 use crate::time::Nanos;
 
@@ -43,6 +43,9 @@ impl Analysis {
             self.servers.push(None);
         }
         server.id = id;
+        if self.has_namesake_elsewhere(&server) {
+            server.name = prefixed(&server.cluster, &server.name);
+        }
         let analyzer = ServerAnalyzer::default();
         self.servers[id] = Some(AnalyzedServer {
             server,
@@ -51,6 +54,17 @@ impl Analysis {
             starts: SharedProcess::default(),
         });
         id
+    }
+
+    /// One export can hold pods of the same name from several clusters. The first keeps the label
+    /// that it has been scraped under.
+    fn has_namesake_elsewhere(&self, server: &Server) -> bool {
+        self.servers.iter().flatten().any(|known| {
+            known.server.log() == server.log()
+                && known.server.name == server.name
+                && known.server.cluster != server.cluster
+                && !server.cluster.is_empty()
+        })
     }
 
     pub fn remove(&mut self, id: usize) {

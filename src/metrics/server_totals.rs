@@ -70,10 +70,10 @@ impl ServerTotals {
         metrics
     }
 
-    pub(super) fn restore(&mut self, metrics: &BTreeMap<String, Metric>) {
+    pub(super) fn restore(&mut self, metrics: &BTreeMap<String, Metric>, now: Nanos) {
         for map in &mut self.maps {
             if let Some(metric) = metrics.get(map.family.spec().name) {
-                stored::restore(map, metric);
+                stored::restore(map, metric, now);
             }
         }
         // This release may have series that the one which saved did not.

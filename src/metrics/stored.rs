@@ -1,6 +1,7 @@
 //! Series to a checkpoint and back. They are matched by the names of their labels and by the bounds
 //! of their buckets, so the family may have changed in between.
 
+use super::families::Kind;
 use super::series::{Exemplar, Series, bucket_of};
 use super::series_map::{Row, SeriesMap};
 use crate::checkpoint;
@@ -39,7 +40,7 @@ fn save_row(row: &Row) -> checkpoint::Series {
 
 /// A label that was not stored is empty, which to Prometheus is the same series as before. Series
 /// that differ only in a label that the family no longer has are summed.
-pub fn restore(map: &mut SeriesMap, stored: &checkpoint::Metric) {
+pub fn restore(map: &mut SeriesMap, stored: &checkpoint::Metric, now: Nanos) {
     let spec = map.family.spec();
     map.folded = stored.folded;
     map.last_eviction = stored.last_eviction;
@@ -56,6 +57,10 @@ pub fn restore(map: &mut SeriesMap, stored: &checkpoint::Metric) {
             &rebucket(series, &stored.bounds, spec.kind.bounds()),
             spec.kind,
         );
+        // A time in the future would keep its alert firing until then.
+        if matches!(spec.kind, Kind::Timestamp) {
+            row.series.sum = row.series.sum.min(now);
+        }
     }
 }
 
@@ -93,9 +98,11 @@ mod tests {
     use crate::metrics::series_map::AtCap;
     use crate::time::MILLI;
 
+    const NOW: Nanos = 5000;
+
     fn restored(family: Family, stored: serde_json::Value) -> SeriesMap {
         let mut map = SeriesMap::new(family, AtCap::Fold);
-        restore(&mut map, &serde_json::from_value(stored).unwrap());
+        restore(&mut map, &serde_json::from_value(stored).unwrap(), NOW);
         map
     }
 
@@ -112,6 +119,17 @@ mod tests {
         assert_eq!(map.rows.len(), 1);
         assert_eq!(*map.rows[0].labels, ["a", "", "dns"]);
         assert_eq!(map.rows[0].series.count, 5);
+    }
+
+    #[test]
+    fn a_stored_time_is_never_in_the_future() {
+        for (time, wanted) in [(NOW - 1, NOW - 1), (NOW + 1, NOW)] {
+            let stored = json!({"series": [{"count": 1, "sum": time}]});
+            assert_eq!(
+                restored(Family::LastStart, stored).rows[0].series.sum,
+                wanted
+            );
+        }
     }
 
     #[test]

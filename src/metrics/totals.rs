@@ -39,8 +39,8 @@ impl Totals {
         self.servers.get_mut(server)?.as_mut()
     }
 
-    pub fn restore(&mut self, server: &Server, metrics: &BTreeMap<String, Metric>) {
-        self.of(server, 0).restore(metrics);
+    pub fn restore(&mut self, server: &Server, metrics: &BTreeMap<String, Metric>, now: Nanos) {
+        self.of(server, 0).restore(metrics, now);
     }
 
     /// Zeroes whatever counts up in one log. Gauges describe the apiserver, and stay true.

@@ -19,7 +19,7 @@ pub use identity::{Identity, Pod, hosted_cluster};
 pub use ids::Ids;
 pub use problem::{Explanation, Gravity, Problem};
 pub use record::{AuditEvent, EnvelopeTime, KlogTime, Message, Origin, Record, Severity, Stamp};
-pub use server::{LogId, Server};
+pub use server::{LogId, Server, prefixed};
 
 /// Declares an enum whose variants are label values.
 macro_rules! labels {

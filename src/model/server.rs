@@ -1,8 +1,9 @@
 //! The apiserver that a fact is about.
 
-use compact_str::CompactString;
+use compact_str::{CompactString, format_compact};
 
 use super::Pod;
+use crate::text::printable;
 
 /// Numbers the logs of an engine in the order in which they were added. None is used twice.
 pub type LogId = usize;
@@ -30,4 +31,9 @@ impl Server {
     pub fn log(&self) -> LogId {
         self.rank.0
     }
+}
+
+/// The label of a server whose name another has too. The prefix is its cluster or its folder.
+pub fn prefixed(prefix: &str, name: &str) -> CompactString {
+    format_compact!("{}/{name}", printable(prefix))
 }

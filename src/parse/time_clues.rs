@@ -12,7 +12,7 @@ use super::civil::{self, Civil};
 use super::clock::{offset_in, offset_shown_by};
 use crate::model::{EnvelopeTime, KlogTime, Message, Record};
 use crate::text::clip;
-use crate::time::{DAY, MINUTE, Nanos};
+use crate::time::{DAY, MINUTE, Nanos, SECOND};
 
 /// A log that names more days than this has told its year many times over.
 const MOST_DAYS: usize = 1000;
@@ -33,8 +33,8 @@ pub struct TimeClues {
     pub(super) lacks_zone: bool,
     /// The date and minute of the last klog line that had an envelope.
     last_minute: (i64, i64),
-    /// The klog date of the last trace header.
-    last_header_date: i64,
+    /// The date and second of the last trace header.
+    last_header_second: (i64, i64),
     /// The start of the last time that was looked at, which holds its day.
     last_time: String,
     searched_lines: u32,
@@ -89,8 +89,9 @@ impl TimeClues {
                 None => self.lacks_zone = true,
             }
         }
-        if self.last_header_date != klog.date && is_trace(message.text) {
-            self.last_header_date = klog.date;
+        let second = (klog.date, klog.of_day / SECOND);
+        if self.last_header_second != second && is_trace(message.text) {
+            self.last_header_second = second;
             if let Some(start) = first_header_time(message.text.as_bytes()) {
                 self.add_day(start);
             }

@@ -193,7 +193,6 @@ fn every_kind_of_archive_gives_the_logs_of_its_folder() {
         assert_eq!(found.unreadable, [""; 0]);
         for source in &found.logs {
             assert!(!source.is_explicit);
-            assert!(source.files().all(|file| file == path));
         }
     }
 }

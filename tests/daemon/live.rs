@@ -125,3 +125,43 @@ fn missing_traces_are_pointed_out_once_with_the_flag() {
     exporter.says("silent has printed no traces");
     assert_eq!(exporter.times_said("--vmodule=trace=2,controller=2"), 1);
 }
+
+#[test]
+fn a_wild_date_puts_no_gauge_in_the_future() {
+    let (node, mut records) = (Node::new(), Records::default());
+    records.skip_hours(24 * 300);
+    let wild = format!("{} stderr F {}", records.time(0), records.failure());
+    append(&node.path("api.log"), wild);
+    let page = node.run("api.log").scrape();
+    assert_eq!(page.sum("webhook_failures_total"), 1);
+    let last_failure = page.sum("webhook_last_failure_timestamp_seconds") as i64;
+    let now = jiff::Timestamp::now().as_second();
+    assert!(
+        (now - 60..=now + 1).contains(&last_failure),
+        "{last_failure}"
+    );
+}
+
+#[test]
+fn namesakes_of_two_clusters_in_one_export_stay_apart() {
+    let (node, mut records) = (Node::new(), Records::default());
+    for cluster in ["blue", "green", "green"] {
+        let batch = serde_json::json!({
+            "logGroup": format!("/aws/eks/{cluster}/cluster"),
+            "logStream": "kube-apiserver-1",
+            "logEvents": [{"message": records.failure().trim_end()}],
+        });
+        append(&node.path("export.log"), format!("{batch}\n"));
+    }
+    // The second run takes the labels from the state.
+    for _ in 0..2 {
+        let mut exporter = node.run("export.log");
+        let page = exporter.request("GET /metrics", &[]);
+        for (label, count) in [("kube-apiserver-1", 1), ("green/kube-apiserver-1", 2)] {
+            let start = format!("apiserver_log_webhook_failures_total{{apiserver=\"{label}\"");
+            let line = page.text().lines().find(|line| line.starts_with(&start));
+            assert!(line.unwrap().ends_with(&format!(" {count}")), "{line:?}");
+        }
+        exporter.terminate();
+    }
+}

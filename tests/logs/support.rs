@@ -180,7 +180,9 @@ pub fn read_chunks(chunks: &[&[u8]], time_defaults: &TimeDefaults, restarts: boo
             engine.restore(log, &saved, &mut sinks);
             for (server, key) in engine.log(log).servers() {
                 for stored in saved.totals.iter().filter(|stored| stored.server == *key) {
-                    sinks.0.restore(engine.server(server), &stored.metrics);
+                    sinks
+                        .0
+                        .restore(engine.server(server), &stored.metrics, Nanos::MAX);
                 }
             }
         }

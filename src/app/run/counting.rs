@@ -119,7 +119,7 @@ impl Counting {
             .follower
             .open(claimed, &mut MetricsSink::new(&self.shared, &mut None))?;
         if let Some(checkpoint) = &checkpoint {
-            self.restore_totals(id, checkpoint);
+            self.restore_totals(id, checkpoint, now);
         }
         let progress = Progress {
             may_be_behind: checkpoint.is_some() && !is_final,
@@ -131,7 +131,7 @@ impl Counting {
         Ok(())
     }
 
-    fn restore_totals(&self, id: LogId, checkpoint: &Checkpoint) {
+    fn restore_totals(&self, id: LogId, checkpoint: &Checkpoint, now: Nanos) {
         let engine = &self.follower.engine;
         let mut totals = self.shared.totals.lock();
         for (server, key) in engine.log(id).servers() {
@@ -140,7 +140,7 @@ impl Counting {
                 .iter()
                 .find(|stored| stored.server == *key)
             {
-                totals.restore(engine.server(server), &stored.metrics);
+                totals.restore(engine.server(server), &stored.metrics, now);
             }
         }
     }

@@ -135,7 +135,13 @@ impl Follower {
                 Unsaved::Unrepeatable => true,
             };
             if is_due && let Some(mut checkpoint) = self.engine.checkpoint(log.id) {
-                add_totals(self.engine.log(log.id), &mut checkpoint);
+                if checkpoint.cursor.coverage.records > 0 {
+                    add_totals(self.engine.log(log.id), &mut checkpoint);
+                } else {
+                    // A position quotes its file, which may be a token that was named by mistake.
+                    // Such a file is read again after a restart.
+                    checkpoint = Checkpoint::default();
+                }
                 log.claimed.slot.save(self.reader, &checkpoint);
                 log.saved = Some(now);
             }

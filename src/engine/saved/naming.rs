@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use compact_str::{CompactString, format_compact};
+use compact_str::CompactString;
 
 use super::grouping::{Groups, Member, Naming};
-use crate::model::Server;
-use crate::text::printable;
+use crate::model::{Server, prefixed};
 
 /// A server, and the indexes of its streams.
 pub struct Named {
@@ -89,49 +88,40 @@ fn prefix_folders(leaders: &mut [Member], mut alike: Vec<usize>) {
 /// Pods or hosts of the same name are in different clusters. Where the logs name none, the folder or
 /// file at which their paths part does, for everything in it.
 fn prefix_clusters(leaders: &mut [Member], alike: &[usize]) {
-    for &index in alike {
-        let is_rival = |other: &&usize| {
-            **other != index && leaders[**other].server.cluster == leaders[index].server.cluster
+    let namesakes: Vec<Member> = alike.iter().map(|&index| leaders[index].clone()).collect();
+    let depths = namesakes
+        .iter()
+        .map(|other| shared_depth(&namesakes[0].path, &other.path));
+    let common_depth = depths.min().unwrap_or(0);
+    for (place, &index) in alike.iter().enumerate() {
+        let mut rivals = namesakes.clone();
+        let own = rivals.remove(place);
+        rivals.retain(|rival| rival.server.cluster == own.server.cluster);
+        let branch = branch(&own.path, &rivals);
+        let prefix = if rivals.is_empty() {
+            own.server.cluster.to_string()
+        } else {
+            let parts = branch.iter().skip(common_depth);
+            PathBuf::from_iter(parts).to_string_lossy().into_owned()
         };
-        let rivals = alike.iter().filter(is_rival);
-        let shared = rivals
-            .map(|&other| shared_depth(&leaders[index].path, &leaders[other].path))
-            .max();
-        let mut prefix = leaders[index].server.cluster.clone();
-        if let Some(shared) = shared {
-            let top: PathBuf = leaders[index].path.iter().take(shared + 1).collect();
-            let least = alike
-                .iter()
-                .map(|&other| shared_depth(&top, &leaders[other].path))
-                .min();
-            let own: PathBuf = top
-                .iter()
-                .skip(least.unwrap_or(shared).min(shared))
-                .collect();
-            prefix = own.to_string_lossy().into();
-        }
         if !prefix.is_empty() {
-            leaders[index].server.name = prefixed(&prefix, &leaders[index].server.name);
+            leaders[index].server.name = prefixed(&prefix, &own.server.name);
+        }
+        for leader in leaders.iter_mut() {
+            if !rivals.is_empty()
+                && leader.server.cluster.is_empty()
+                && leader.path.starts_with(&branch)
+            {
+                leader.server.cluster = branch.to_string_lossy().into();
+            }
         }
     }
-    let mut tops = Vec::new();
-    for &index in alike {
-        let others = alike.iter().filter(|&&other| other != index);
-        let shared = others
-            .map(|&other| shared_depth(&leaders[index].path, &leaders[other].path))
-            .max();
-        tops.push(PathBuf::from_iter(
-            leaders[index].path.iter().take(shared.unwrap_or(0) + 1),
-        ));
-    }
-    for leader in leaders
-        .iter_mut()
-        .filter(|leader| leader.server.cluster.is_empty())
-    {
-        if let Some(top) = tops.iter().find(|top| leader.path.starts_with(top)) {
-            leader.server.cluster = top.to_string_lossy().into();
-        }
-    }
+}
+
+/// The shortest start of the path that is no start of a rival's.
+fn branch(path: &Path, rivals: &[Member]) -> PathBuf {
+    let depths = rivals.iter().map(|rival| shared_depth(path, &rival.path));
+    path.iter().take(depths.max().unwrap_or(0) + 1).collect()
 }
 
 fn shared_depth(one: &Path, other: &Path) -> usize {
@@ -139,8 +129,4 @@ fn shared_depth(one: &Path, other: &Path) -> usize {
         .zip(other)
         .take_while(|(one, other)| one == other)
         .count()
-}
-
-fn prefixed(prefix: &str, name: &str) -> CompactString {
-    format_compact!("{}/{name}", printable(prefix))
 }

@@ -32,11 +32,8 @@ pub enum Storage {
         path: Arc<Path>,
         bytes: u64,
     },
-    /// An lz4 frame. `origin` is the file on disk that it was unpacked from, if there is one.
-    Spooled {
-        blob: Blob,
-        origin: Option<Arc<Path>>,
-    },
+    /// An lz4 frame.
+    Spooled(Blob),
     Memory(Arc<[u8]>),
 }
 
@@ -58,7 +55,7 @@ impl SavedFile {
     pub fn open(&self) -> io::Result<Box<dyn Read + Send>> {
         match &self.storage {
             Storage::Disk { path, bytes } => unpack(File::open(path)?.take(*bytes)),
-            Storage::Spooled { blob, .. } => unpack(FrameDecoder::new(blob.reader())),
+            Storage::Spooled(blob) => unpack(FrameDecoder::new(blob.reader())),
             Storage::Memory(bytes) => unpack(Cursor::new(bytes.clone())),
         }
     }
@@ -71,14 +68,6 @@ impl SavedFile {
             return Some("it was truncated while it was read".into());
         }
         self.damage.clone()
-    }
-
-    pub fn path_on_disk(&self) -> Option<&Path> {
-        match &self.storage {
-            Storage::Disk { path, .. } => Some(path),
-            Storage::Spooled { origin, .. } => origin.as_deref(),
-            Storage::Memory(_) => None,
-        }
     }
 }
 

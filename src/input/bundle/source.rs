@@ -1,8 +1,5 @@
 //! One saved log, with its rotations and restarts.
 
-use std::collections::HashSet;
-use std::fs;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -10,7 +7,6 @@ use lz4_flex::frame::FrameEncoder;
 
 use super::file::{SavedFile, Storage};
 use super::reader::SavedInput;
-use crate::input::files::id_of;
 use crate::input::interface::Input;
 use crate::input::journal::{self, Journal};
 use crate::model::Identity;
@@ -40,21 +36,6 @@ impl SavedSource {
         }
     }
 
-    /// `paths` are oldest first. Those that lead to no file, or to one a second time, are left out.
-    pub fn of_files(identity: Identity, paths: impl IntoIterator<Item = PathBuf>) -> Self {
-        let mut seen = HashSet::new();
-        let mut files = Vec::new();
-        for path in paths {
-            if let Ok(metadata) = fs::metadata(&path)
-                && metadata.is_file()
-                && seen.insert(id_of(&metadata))
-            {
-                files.push(SavedFile::on_disk(&path, &metadata));
-            }
-        }
-        Self::new(identity, files, false)
-    }
-
     /// `name` is for messages.
     pub fn of_bytes(identity: Identity, name: String, bytes: Vec<u8>) -> Self {
         Self::of_storage(identity, name, Storage::Memory(bytes.into()))
@@ -68,10 +49,7 @@ impl SavedSource {
             frame.finish()?;
             Ok(())
         });
-        let storage = Storage::Spooled {
-            blob: blob.with_context(|| format!("cannot read {journal}"))?,
-            origin: None,
-        };
+        let storage = Storage::Spooled(blob.with_context(|| format!("cannot read {journal}"))?);
         Ok(Self::of_storage(
             journal.identity(),
             journal.to_string(),
@@ -99,10 +77,5 @@ impl SavedSource {
     /// Its bytes of text, where they can be known before reading.
     pub fn size(&self) -> Option<u64> {
         self.files.iter().map(|file| file.size).sum()
-    }
-
-    /// The files on disk that hold it. For the member of an archive that is the archive.
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().filter_map(SavedFile::path_on_disk)
     }
 }

@@ -3,8 +3,7 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
 use super::budget::{self, Budget};
 use super::copy::{compressed_copy, plain_copy};
@@ -36,7 +35,7 @@ pub struct Item {
 pub struct Unpacker<'a> {
     findings: &'a mut Findings,
     spool: &'a mut Spool,
-    origin: Option<Arc<Path>>,
+    is_pipe: bool,
     budget: Budget,
     members: u64,
 }
@@ -46,7 +45,7 @@ impl<'a> Unpacker<'a> {
         Self {
             findings,
             spool,
-            origin: None,
+            is_pipe: true,
             budget: Budget::default(),
             members: 0,
         }
@@ -60,7 +59,7 @@ impl<'a> Unpacker<'a> {
 
     /// Fails only if the temporary file cannot be written.
     pub fn file(mut self, item: &Item, file: File, size: u64) -> io::Result<()> {
-        self.origin = Some(item.path.as_path().into());
+        self.is_pipe = false;
         self.budget = Budget::new(size);
         let result = self.seekable(item, file);
         self.conclude(item, result)
@@ -149,10 +148,7 @@ impl<'a> Unpacker<'a> {
         let copy = compressed_copy(self.spool, head, rest).map_err(Stop::Spool)?;
         let file = SavedFile {
             name: item.name.clone(),
-            storage: Storage::Spooled {
-                blob: copy.blob,
-                origin: self.origin.clone(),
-            },
+            storage: Storage::Spooled(copy.blob),
             modified: item.modified,
             size: (!is_utf16).then_some(copy.bytes),
             damage: copy.error.map(|error| error.to_string()),
@@ -236,7 +232,7 @@ impl<'a> Unpacker<'a> {
 
     fn member_file(&mut self, item: &Item, reader: &mut dyn Read, size: u64) -> Result<(), Stop> {
         // A pipe earns its budget only as it is read, so there a claim proves nothing.
-        if self.origin.is_some() && !self.budget.allows(size) {
+        if !self.is_pipe && !self.budget.allows(size) {
             return Err(Stop::Limit(budget::excess()));
         }
         let head = Head::read(&mut *reader);

@@ -90,8 +90,9 @@ impl<'a> Item<'a> {
         Some(item)
     }
 
-    fn sort_key(&self) -> (Nanos, Nanos) {
-        (self.clock, self.start)
+    /// Within one millisecond, a write comes before the webhook that it calls.
+    fn sort_key(&self) -> (Nanos, Nanos, bool) {
+        (self.clock, self.start, self.is_nested && self.is_of_webhook)
     }
 
     fn can_hold(&self, child: &Self) -> bool {
@@ -105,7 +106,7 @@ fn is_possible(items: &[Item<'_>]) -> bool {
     let is_indented = items.iter().any(|item| item.depth > 0);
     let mut open: Vec<&Item<'_>> = Vec::new();
     // For the root and for each open trace, the sort key of its last item.
-    let mut last_keys = vec![(Nanos::MIN, Nanos::MIN)];
+    let mut last_keys = vec![(Nanos::MIN, Nanos::MIN, false)];
     for item in items {
         let last_key = &mut last_keys[open.len()];
         let fits_parent = open.last().is_none_or(|parent| parent.can_hold(item));
@@ -116,7 +117,7 @@ fn is_possible(items: &[Item<'_>]) -> bool {
         *last_key = item.sort_key();
         if item.is_nested {
             open.push(item);
-            last_keys.push((Nanos::MIN, Nanos::MIN));
+            last_keys.push((Nanos::MIN, Nanos::MIN, false));
         }
         let Some(depth) = open.len().checked_sub(item.closes) else {
             return false;
