@@ -25,7 +25,7 @@ pub use lifecycle::{
 pub use logged_error::{Activity, DenialLog, Dependency, ErrorReason, LoggedError, Topic};
 pub use problem::{Explanation, Gravity, Problem};
 pub use record::{AuditEvent, EnvelopeTime, KlogTime, Message, Origin, Record, Severity, Stamp};
-pub use server::{LogId, Server};
+pub use server::{LogId, Server, prefixed};
 
 /// Declares an enum whose variants are label values.
 macro_rules! labels {
