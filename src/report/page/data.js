@@ -38,7 +38,7 @@
  *   server: number, start: string, seconds: number, cause: Cause, requests: number, leader_elections: number,
  *   clients: string[],
  * }} Stall
- * @typedef {{level: string, apiservers: string[], title: string, evidence: string[], check: string, period: Period | null}} Finding
+ * @typedef {{level: string, kind: string, apiservers: string[], title: string, evidence: string[], check: string, period: Period | null}} Finding
  * @typedef {Period & {server: number, lane: string, of?: string, count: number, name: string, is_mixed: boolean}} Cell
  * @typedef {{cell_seconds: number, cells: Cell[]}} Layer
  * @typedef {{from: number, to: number}} Span Milliseconds since 1970.
