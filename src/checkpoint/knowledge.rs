@@ -31,8 +31,11 @@ pub struct Knowledge {
 #[serde(default)]
 pub struct Evidence {
     pub apiserver: u64,
+    pub any_apiserver: u64,
     pub api_library: u64,
     pub other: u64,
+    /// These count in `other` too.
+    pub kubelet_starts: u64,
     pub unknown: u64,
 }
 

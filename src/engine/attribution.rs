@@ -21,8 +21,9 @@ pub fn named_program(origin: &Origin<'_>) -> Option<Program> {
     let of_pod = Program::of(origin.pod);
     match (origin.program, origin.pod) {
         // GKE and some operators call it that, and so do servers of aggregated APIs.
-        ("", "") | ("apiserver", _) => None,
-        ("", _) => Some(of_pod),
+        ("" | "apiserver", "") => None,
+        ("apiserver", pod) if pod.starts_with("apiserver") => None,
+        ("" | "apiserver", _) => Some(of_pod),
         // A log store's word for the stream, such as `audit`, says less than the pod's name.
         (program, _) if of_pod == Program::Apiserver && program.contains("audit") => Some(of_pod),
         (program, "") => Some(Program::of(program)),
@@ -42,8 +43,13 @@ pub fn program_of_path(identity: &Identity) -> Option<Program> {
 pub fn add_evidence(evidence: &mut Evidence, author: Author) {
     match author {
         Author::Apiserver => evidence.apiserver += 1,
+        Author::AnyApiserver => evidence.any_apiserver += 1,
         Author::ApiLibrary => evidence.api_library += 1,
         Author::Other => evidence.other += 1,
+        Author::StartingKubelet => {
+            evidence.other += 1;
+            evidence.kubelet_starts += 1;
+        }
         Author::Unknown => evidence.unknown += 1,
     }
 }
@@ -52,12 +58,21 @@ pub fn verdict(program: Option<Program>, evidence: &Evidence) -> Verdict {
     if program == Some(Program::Apiserver) || evidence.apiserver > 0 {
         return Verdict::Apiserver;
     }
+    if evidence.any_apiserver > 0 {
+        // Under a name of its own, it is more likely the server of an aggregated API.
+        return match program {
+            Some(Program::Unfamiliar) => Verdict::Possible,
+            _ => Verdict::Apiserver,
+        };
+    }
     let is_library_seen = evidence.api_library > 0;
     let is_mostly_other =
         evidence.other * RECORDS_PER_FOREIGN > evidence.unknown + evidence.api_library;
     match program {
         // The same program runs on nodes that have no apiserver.
         Some(Program::AllInOne) if is_library_seen => Verdict::Apiserver,
+        // Where there is an apiserver, it starts before the kubelet.
+        Some(Program::AllInOne) if evidence.kubelet_starts > 0 => Verdict::Foreign,
         Some(Program::AllInOne) => Verdict::Possible,
         None if is_library_seen && evidence.other == 0 => Verdict::Apiserver,
         None if !is_mostly_other => Verdict::Possible,
@@ -91,7 +106,14 @@ mod tests {
             (unfamiliar, &[Unknown], Verdict::Foreign),
             (unfamiliar, &[ApiLibrary], Verdict::Possible),
             (unfamiliar, &[Apiserver], Verdict::Apiserver),
+            (unfamiliar, &[AnyApiserver], Verdict::Possible),
+            (None, &[Other, Other, AnyApiserver], Verdict::Apiserver),
             (Some(Program::AllInOne), &[Other], Verdict::Possible),
+            (
+                Some(Program::AllInOne),
+                &[StartingKubelet],
+                Verdict::Foreign,
+            ),
         ] {
             assert_eq!(
                 verdict_after(program, authors),

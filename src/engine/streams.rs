@@ -255,9 +255,12 @@ impl<D: Downstream> Router<'_, D> {
             author = parse::author(&record);
             add_evidence(&mut stream.evidence, author);
         }
-        if author == Author::Other || (!D::DECIDES_LATER && stream.verdict() == Verdict::Foreign) {
+        if author.is_other() || (!D::DECIDES_LATER && stream.verdict() == Verdict::Foreign) {
             coverage.foreign += 1;
-            self.bystander(index, &record);
+            // Separate processes share a tag such as `hyperkube`, and outlive one another.
+            if stream.program != Some(Program::Unfamiliar) {
+                self.bystander(index, &record);
+            }
             return;
         }
         coverage.add_record(&record);

@@ -9,11 +9,21 @@ use crate::model::{Message, Record};
 pub enum Author {
     /// No other program logs this.
     Apiserver,
+    /// Only a server of APIs logs this, though it may be that of an aggregated API.
+    AnyApiserver,
     /// The apiserver logs this, and so do other programs that are built on its library.
     ApiLibrary,
     /// The kubelet, kube-proxy, the scheduler or a controller logs this.
     Other,
+    /// The kubelet logs this as it starts.
+    StartingKubelet,
     Unknown,
+}
+
+impl Author {
+    pub fn is_other(self) -> bool {
+        matches!(self, Self::Other | Self::StartingKubelet)
+    }
 }
 
 pub fn author(record: &Record<'_>) -> Author {
@@ -32,9 +42,14 @@ fn of_message(message: &Message<'_>) -> Author {
     }
     let starts_with_any =
         |starts: &[&str]| starts.iter().any(|start| message.text.starts_with(start));
+    let may_be_of_main = matches!(message.file, "server.go" | "run.go" | "");
     if starts_with_any(APISERVER_WORDINGS) {
         Author::Apiserver
-    } else if matches!(message.file, "server.go" | "") && starts_with_any(OTHER_WORDINGS) {
+    } else if message.text.starts_with("Adding GroupVersion ") {
+        Author::AnyApiserver
+    } else if may_be_of_main && starts_with_any(KUBELET_STARTS) {
+        Author::StartingKubelet
+    } else if may_be_of_main && starts_with_any(OTHER_WORDINGS) {
         Author::Other
     } else {
         of_file(message.file.strip_suffix(".go").unwrap_or_default())
@@ -43,9 +58,13 @@ fn of_message(message: &Message<'_>) -> Author {
 
 /// Other programs print traces too, of their own informers and dials.
 fn of_trace(text: &str) -> Author {
-    let is_apiservers = ["url:/api", " /api", "etcd3", " webhook\"", "\"cacher"];
-    if text.contains("(total time: ") && is_apiservers.iter().any(|words| text.contains(words)) {
+    let contains_any = |all: &[&str]| all.iter().any(|words| text.contains(words));
+    if !text.contains("(total time: ") {
+        Author::Unknown
+    } else if contains_any(&["/api/v1", "/apis/apps/", "/apis/coordination.k8s.io/"]) {
         Author::Apiserver
+    } else if contains_any(&["url:/api", " /api", "etcd3", " webhook\"", "\"cacher"]) {
+        Author::AnyApiserver
     } else {
         Author::Unknown
     }
@@ -58,14 +77,19 @@ const APISERVER_WORDINGS: &[&str] = &[
     "rejected by webhook",
     "Updating CRD OpenAPI spec",
     "Resetting endpoints for master service",
-    "Adding GroupVersion ",
+];
+
+const KUBELET_STARTS: &[&str] = &[
+    "\"Kubelet version\"",
+    "\"Started kubelet\"",
+    "Started kubelet",
 ];
 
 /// Every program has a `server.go`.
 const OTHER_WORDINGS: &[&str] = &[
-    "\"Kubelet version\"",
-    "\"Started kubelet\"",
-    "Started kubelet",
+    "failed to run Kubelet",
+    "\"Failed to run kubelet\"",
+    "\"command failed\" err=\"failed to run Kubelet",
     "\"Starting to listen",
     "\"Adding debug handlers",
     "\"Client rotation is on",
@@ -79,13 +103,15 @@ const OTHER_WORDINGS: &[&str] = &[
 fn of_file(stem: &str) -> Author {
     match stem {
         "aggregator" | "alloc" | "apiapproval_controller" | "apiservice_controller"
-        | "autoregister_controller" | "available_controller" | "cacher"
+        | "autoregister_controller" | "available_controller"
         | "cluster_authentication_trust_controller" | "crd_finalizer" | "crdregistration_controller"
         | "customresource_discovery_controller" | "customresource_handler"
         | "establishing_controller" | "handler_discovery" | "handler_proxy"
         | "local_available_controller" | "master" | "naming_controller"
         | "nonstructuralschema_controller" | "remote_available_controller" | "storage_rbac"
         | "storage_scheduling" | "system_namespaces_controller" => Author::Apiserver,
+
+        "cacher" => Author::AnyApiserver,
 
         "apf_controller" | "authentication" | "compact" | "dispatcher" | "finisher"
         | "genericapiserver" | "httplog" | "retry_interceptor" | "status" | "timeout" | "wrap"

@@ -68,7 +68,6 @@ const NAMES: &[(Program, &[&str])] = &[
             "containerd",
             "coredns",
             "crio",
-            "dockerd",
             "konnectivity",
             "kube-proxy",
             "kubelet",
@@ -93,6 +92,8 @@ impl Program {
         }
         let fits = |known: &&str| {
             let rest = name.strip_prefix(known);
+            // A name such as `etcd-1-apiserver` says both, and leaves it to the lines.
+            let rest = rest.filter(|rest| known.contains("server") || !rest.contains("apiserver"));
             rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['-', '.', '_']))
         };
         let row = NAMES.iter().find(|(_, names)| names.iter().any(fits));
@@ -135,6 +136,9 @@ mod tests {
             ("etcd", Program::ControlPlane),
             ("kube-proxy-x7k2p", Program::Other),
             ("etcdctl", Program::Unfamiliar),
+            ("etcd-1-apiserver", Program::Unfamiliar),
+            // Its journald driver logs every container's lines under this tag.
+            ("dockerd-current", Program::Unfamiliar),
         ] {
             assert_eq!(Program::of(name), program, "{name}");
         }

@@ -160,3 +160,124 @@ fn a_line_that_is_logged_twice_in_one_microsecond_counts_twice_in_any_number_of_
         assert_eq!(folder.servers(paths)[0].2, 4, "{paths}");
     }
 }
+
+#[test]
+fn the_server_of_an_aggregated_api_is_not_the_apiserver() {
+    let aggregated = [
+        line(
+            'I',
+            0,
+            "handler.go",
+            "Adding GroupVersion shop.example.com v1",
+        ),
+        line('E', 10, "writers.go", "apiserver was unable to write"),
+        block("List", "url:/apis/shop.example.com/v1/carts", 20, 900, &[]),
+        "panic: oh\n".into(),
+    ];
+    let dump = dump_section("kube-apiserver", "kube-apiserver-a", &start(0, "v1.30.1"))
+        + &dump_section("apiserver", "shop-apiserver-5d", &aggregated.concat());
+    let folder = Folder::with([
+        ("dump.txt", dump),
+        ("pods/a_kube-apiserver-a_1/kube-apiserver/0.log", failure(0)),
+        ("pods/b_shop-5d_2/apiserver/0.log", aggregated.concat()),
+    ]);
+    assert_eq!(folder.servers("pods"), [server("kube-apiserver-a", 0, 1)]);
+    assert_eq!(
+        folder.servers("dump.txt"),
+        [server("kube-apiserver-a", 1, 0)]
+    );
+}
+
+#[test]
+fn a_worker_of_k3s_is_no_apiserver() {
+    let of_host =
+        |host: &str, text: &str| prefixed(&format!("Jun 15 12:00:00 {host} k3s[9]: "), text);
+    let crash = line('E', 5, "kubelet.go", "cannot") + "panic: oh\n";
+    let started = line('I', 0, "server.go", "\"Started kubelet\"") + &crash;
+    let folder = Folder::with([
+        (
+            "all.log",
+            of_host("cp", &failure(0)) + &of_host("w1", &crash),
+        ),
+        ("b/cp.log", failure(0)),
+        ("b/w2.log", of_host("w2", &started)),
+    ]);
+    assert_eq!(folder.servers("all.log"), [server("cp", 0, 1)]);
+    assert_eq!(folder.servers("b/cp.log b/w2.log"), [server("cp", 0, 1)]);
+}
+
+#[test]
+fn lines_that_only_an_apiserver_logs_overrule_a_loose_name() {
+    let docker = prefixed("Jun 15 12:00:00 cp-3 dockerd-current[1]: ", &failure(3000));
+    let folder = Folder::with([
+        ("b/etcd-1-apiserver.log", failure(1000)),
+        ("b/etcd-outage.log", failure(2000)),
+        ("b/kube-proxy-x7.log", start(0, "v1.20.5")),
+        ("b/messages", docker),
+    ]);
+    let wanted = ["cp-3", "etcd-1-apiserver", "etcd-outage"];
+    assert_eq!(folder.servers("b"), wanted.map(|name| server(name, 0, 1)));
+}
+
+#[test]
+fn files_that_tail_has_joined_stay_apart() {
+    let pod = |name| format!("/var/log/pods/kube-system_{name}_1/kube-apiserver/0.log");
+    for (paths, names) in [
+        (["a", "b"].map(pod), ["a", "b"]),
+        (["a.log", "b.log"].map(String::from), ["a", "b"]),
+    ] {
+        let [one, other] = paths;
+        let (first, second) = (failure(0), failure(10));
+        let joined = format!("==> {one} <==\n{first}\n==> {other} <==\n{second}");
+        let folder = Folder::with([("all.txt", joined)]);
+        assert_eq!(
+            folder.servers("all.txt"),
+            names.map(|name| server(name, 0, 1))
+        );
+    }
+}
+
+#[test]
+fn a_host_is_known_by_its_records_however_it_is_spelled() {
+    let journal = |host: &str, millis: [i64; 2]| {
+        let prefix = format!("Jun 15 12:00:00 {host} kube-apiserver[9]: ");
+        prefixed(&prefix, &millis.map(failure).concat())
+    };
+    let folder = Folder::with([
+        ("one/messages", journal("cp-1", [0, 20])),
+        ("one/journal.txt", journal("cp-1.example.com", [0, 20])),
+        ("one/early.txt", journal("localhost", [0, 20])),
+        ("two/east.log", journal("cp-1", [0, 20])),
+        ("two/west.log", journal("cp-1", [10, 30])),
+    ]);
+    assert_eq!(folder.servers("one"), [server("cp-1", 0, 2)]);
+    let wanted = ["east.log/cp-1", "west.log/cp-1"];
+    assert_eq!(folder.servers("two"), wanted.map(|name| server(name, 0, 2)));
+}
+
+#[test]
+fn a_previous_log_is_the_same_server() {
+    for (previous, current, name) in [
+        ("previous.log", "current.log", "current"),
+        ("api.previous.log", "api.log", "api"),
+        ("api-prev.txt", "api.txt", "api"),
+    ] {
+        let folder = Folder::with([
+            (format!("b/{previous}"), start(0, "v1.30.1") + &failure(10)),
+            (format!("b/{current}"), start(9000, "v1.30.1")),
+        ]);
+        assert_eq!(folder.servers("b"), [server(name, 2, 1)]);
+    }
+}
+
+#[test]
+fn the_kubelets_fatal_line_ends_the_apiserver_only_in_the_same_process() {
+    let fatal = line('F', 5000, "server.go", "failed to run Kubelet: swap is on");
+    let text = start(0, "v1.19.3") + &failure(1000) + &fatal;
+    for (tag, has_ended) in [("k3s", true), ("hyperkube", false)] {
+        let journal = prefixed(&format!("Jun 15 12:00:00 cp {tag}[9]: "), &text);
+        let report = Folder::with([("journal.log", journal)]).report("journal.log");
+        let findings = report["findings"].to_string();
+        assert_eq!(findings.contains("swap is on"), has_ended, "{findings}");
+    }
+}

@@ -51,18 +51,27 @@ fn minikube(line: &str) -> Option<Origin<'_>> {
     let header = line.trim_ascii().strip_suffix(" <==")?;
     let subject = header.trim_start_matches(['*', ' ']).strip_prefix("==> ")?;
     let name = subject.split(" [").next()?;
-    let mut parts = name.rsplit('/');
-    let file = parts.next()?;
-    // The kubelet numbers its files, in a folder that is named after the container.
-    let program = if file.starts_with(|first: char| first.is_ascii_digit()) {
-        parts.next().unwrap_or(file)
-    } else {
-        file
-    };
-    Some(Origin {
-        program,
-        ..Origin::UNNAMED
-    })
+    let mut origin = Origin::UNNAMED;
+    let parts: Vec<&str> = name.rsplit('/').collect();
+    origin.program = parts[0];
+    match parts[..] {
+        // The kubelet numbers its files, in `NAMESPACE_POD_UID/CONTAINER`.
+        [file, container, ..] if file.starts_with(|first: char| first.is_ascii_digit()) => {
+            origin.program = container;
+            let mut words = parts.get(2).unwrap_or(&"").split('_');
+            if let (Some(namespace), Some(pod)) = (words.next(), words.next()) {
+                origin.namespace = namespace;
+                origin.pod = pod;
+            }
+        }
+        // Any other file is a log of its own. Its rotations have the same name up to `.log`.
+        _ => {
+            if let Some((log, _)) = name.rsplit_once(".log") {
+                origin.host = log.trim_start_matches("/var/log/");
+            }
+        }
+    }
+    Some(origin)
 }
 
 #[cfg(test)]

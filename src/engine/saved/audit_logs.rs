@@ -1,6 +1,6 @@
 //! Joins each audit log to the apiserver that it lies beside.
 
-use super::grouping::{Groups, Member, Naming};
+use super::grouping::{Groups, Member};
 
 /// An audit log goes to the server whose host it names. If it names none, it goes to the one nearest
 /// to it in the folder tree, unless another is as near or another audit log has as good a claim.
@@ -96,7 +96,7 @@ impl<'a> Group<'a> {
             if own.is_named_apart(other) {
                 return None;
             }
-            if let (Some(own_host), Some(other_host)) = (host(own), host(other)) {
+            if let (Some(own_host), Some(other_host)) = (own.host(), other.host()) {
                 closeness.is_same_host |= own_host.name == other_host.name;
                 is_other_host |= own_host.is_certain
                     && other_host.is_certain
@@ -108,40 +108,4 @@ impl<'a> Group<'a> {
         }
         (closeness.is_same_host || !is_other_host).then_some(closeness)
     }
-}
-
-struct Host {
-    /// Without its domain.
-    name: String,
-    /// It is not merely what is left of a file's name.
-    is_certain: bool,
-}
-
-/// A static pod is named after its node, and people name files such as `cp-1-audit.log`.
-fn host(member: &Member) -> Option<Host> {
-    let server = &member.server;
-    let name = if server.host.is_empty() {
-        &server.name
-    } else {
-        &server.host
-    };
-    let name = name
-        .replace("kube-apiserver", "")
-        .replace("apiserver", "")
-        .replace("audit", "");
-    let name = name.trim_matches(['-', '_', '.']);
-    let is_address = name.parse::<std::net::IpAddr>().is_ok();
-    let name = if is_address {
-        name
-    } else {
-        name.split('.').next()?
-    };
-    if name.is_empty() {
-        return None;
-    }
-    Some(Host {
-        name: name.into(),
-        is_certain: !server.host.is_empty()
-            || (member.naming == Naming::Pod && server.name.starts_with("kube-apiserver-")),
-    })
 }

@@ -33,7 +33,43 @@ pub struct Member {
     pub has_own_log: bool,
 }
 
+pub struct Host {
+    /// Without its domain.
+    pub name: String,
+    /// It is not merely what is left of a file's name.
+    pub is_certain: bool,
+}
+
 impl Member {
+    /// A static pod is named after its node, and people name files such as `cp-1-audit.log`.
+    pub fn host(&self) -> Option<Host> {
+        let server = &self.server;
+        let name = if server.host.is_empty() {
+            &server.name
+        } else {
+            &server.host
+        };
+        let name = name
+            .replace("kube-apiserver", "")
+            .replace("apiserver", "")
+            .replace("audit", "");
+        let name = name.trim_matches(['-', '_', '.', '/']);
+        let is_address = name.parse::<std::net::IpAddr>().is_ok();
+        let name = if is_address {
+            name
+        } else {
+            name.split('.').next()?
+        };
+        if name.is_empty() || name == "localhost" {
+            return None;
+        }
+        Some(Host {
+            name: name.into(),
+            is_certain: !server.host.is_empty()
+                || (self.naming == Naming::Pod && server.name.starts_with("kube-apiserver-")),
+        })
+    }
+
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(&self.path)
     }
@@ -52,7 +88,9 @@ impl Member {
             _ if self.naming == Naming::File || other.naming == Naming::File => false,
             // One server does not write two different logs at once. If they are copies, that shows.
             _ => {
-                self.folder() == other.folder()
+                // The shards of an export overlap, but two clusters may both have a `cp-1`.
+                let is_exact = self.naming == Naming::Pod || !self.server.cluster.is_empty();
+                (is_exact && self.folder() == other.folder())
                     || self.has_own_log != other.has_own_log
                     || !self.overlaps(other)
             }
@@ -64,8 +102,16 @@ impl Member {
         let clusters = [&self.server.cluster, &other.server.cluster];
         let is_other_cluster =
             clusters[0] != clusters[1] && clusters.iter().all(|name| !name.is_empty());
-        let is_named_alike = self.naming == other.naming && self.naming != Naming::File;
-        is_other_cluster || (is_named_alike && self.server.name != other.server.name)
+        let is_other_name = match (self.naming, other.naming) {
+            (Naming::Pod, Naming::Pod) => self.server.name != other.server.name,
+            // syslog and the journal spell one host with and without its domain.
+            (Naming::Host, Naming::Host) => match (self.host(), other.host()) {
+                (Some(own), Some(others)) => own.name != others.name,
+                _ => false,
+            },
+            _ => false,
+        };
+        is_other_cluster || is_other_name
     }
 }
 

@@ -139,7 +139,7 @@ fn read_until_settled(
     reading: &mut Reading,
     after_chunk: &mut impl FnMut(usize) -> Result<()>,
 ) -> Result<Pass> {
-    let plans: Vec<Plan> = reader.sources.iter().map(Plan::first).collect();
+    let plans = reader.first_plans()?;
     let mut pass = reader.pass(&plans, false, after_chunk)?;
     pass.keep_apiservers();
 

@@ -1,5 +1,6 @@
 //! Reads the saved logs, one after another, and finds out which of their streams are apiservers'.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -29,7 +30,7 @@ pub enum Plan {
 
 impl Plan {
     /// A file that was asked for by name is read, whatever program the name suggests.
-    pub fn first(source: &SavedSource) -> Self {
+    fn first(source: &SavedSource) -> Self {
         let is_foreign = program_of_path(&source.identity).is_some_and(Program::is_foreign);
         if is_foreign && !source.is_explicit {
             Self::Skip
@@ -58,6 +59,8 @@ pub struct Candidate {
     pub verdict: Verdict,
     /// The user named its file, and nothing in the file names another writer.
     pub is_asked_for: bool,
+    /// Some record of it could be no other program's.
+    pub is_proven: bool,
     pub is_shared: bool,
     pub clues: TimeClues,
     pub member: Member,
@@ -77,6 +80,30 @@ pub struct Reader<'a> {
 }
 
 impl Reader<'_> {
+    /// People name files after the trouble, as in `etcd-outage.log`. So a file that only its own
+    /// name calls another program's is read if its first lines prove otherwise.
+    pub fn first_plans(&self) -> Result<Vec<Plan>> {
+        let mut plans: Vec<Plan> = self.sources.iter().map(Plan::first).collect();
+        let mut glances = vec![Plan::Skip; plans.len()];
+        for (log, source) in self.sources.iter().enumerate() {
+            let identity = &source.identity;
+            let is_named_by_file = identity.pod.is_none() && identity.program == identity.name;
+            // Servers of aggregated APIs log much that the apiserver does.
+            if matches!(plans[log], Plan::Skip)
+                && is_named_by_file
+                && !identity.name.contains("server")
+            {
+                glances[log] = Plan::Glance;
+            }
+        }
+        for candidate in self.pass(&glances, false, &mut |_| Ok(()))?.candidates {
+            if candidate.is_proven {
+                plans[candidate.log] = Plan::Read(None);
+            }
+        }
+        Ok(plans)
+    }
+
     /// `after_chunk` is given the size of each chunk.
     pub fn pass(
         &self,
@@ -130,6 +157,9 @@ impl Pass {
             foreign_clues: log.streams.foreign_clues,
         };
         let has_sections = log.streams.section.is_some();
+        let identity = &log.streams.identity;
+        let is_unfamiliar_pod =
+            identity.pod.is_some() && program_of_path(identity) == Some(Program::Unfamiliar);
         for stream in log.streams.all {
             let Some(number) = stream.id else {
                 result.foreign_clues.merge_days(&stream.clues);
@@ -140,7 +170,8 @@ impl Pass {
             let mut verdict = stream.verdict();
             // What stands above a file's first section is a title or a listing, which may quote logs.
             let is_outside_sections = has_sections && stream.program.is_none() && is_unnamed;
-            if is_outside_sections {
+            let is_proven = stream.evidence.apiserver > 0;
+            if is_outside_sections || (is_unfamiliar_pod && !is_proven) {
                 verdict = verdict.min(Verdict::Possible);
             }
             self.candidates.push(Candidate {
@@ -150,6 +181,7 @@ impl Pass {
                 is_asked_for: is_explicit
                     && !is_outside_sections
                     && stream.program != Some(Program::Unfamiliar),
+                is_proven,
                 is_shared: stream.is_shared(),
                 member: Member {
                     naming: naming(&log.streams.identity, &stream),
@@ -175,14 +207,19 @@ impl Pass {
         let is_certain = |candidate: &Candidate| {
             candidate.verdict == Verdict::Apiserver && has_events(candidate)
         };
-        let has_certain = self.candidates.iter().any(is_certain);
+        let certain = self.candidates.iter().filter(|one| is_certain(one));
+        let certain_logs: HashSet<LogId> = certain.map(|candidate| candidate.log).collect();
         let logs = &mut self.logs;
         self.candidates.retain(|candidate| {
             let records = tallies[candidate.id].records;
             let is_kept = (records > 0 || has_events(candidate))
                 && match candidate.verdict {
                     Verdict::Apiserver => true,
-                    Verdict::Possible => candidate.is_asked_for || !has_certain,
+                    Verdict::Possible if candidate.is_asked_for => {
+                        // Several hosts of one journal may run the same program in different roles.
+                        !candidate.is_shared || !certain_logs.contains(&candidate.log)
+                    }
+                    Verdict::Possible => certain_logs.is_empty(),
                     Verdict::Foreign => false,
                 };
             if !is_kept {

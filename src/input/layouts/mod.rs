@@ -5,6 +5,7 @@ mod files;
 mod nodes;
 mod place;
 mod pods;
+mod previous;
 
 use std::path::Path;
 
@@ -16,7 +17,7 @@ use crate::text::printable;
 use crate::text::programs::Program;
 
 /// Each fills in the place and returns true if the path is of its layout. The first that does wins.
-const LAYOUTS: [fn(&Parts<'_>, &mut Place) -> bool; 12] = [
+const LAYOUTS: [fn(&Parts<'_>, &mut Place) -> bool; 13] = [
     pods::kubelet,
     pods::must_gather,
     pods::cluster_info_dump,
@@ -29,6 +30,7 @@ const LAYOUTS: [fn(&Parts<'_>, &mut Place) -> bool; 12] = [
     files::microk8s,
     files::rancher,
     files::talos,
+    previous::saved_by_hand,
 ];
 
 /// `path` is absolute. `has_dump_header` is whether the file starts as `kubectl cluster-info dump`
