@@ -7,6 +7,7 @@ use std::{fs, io};
 use glob::Pattern;
 use walkdir::{DirEntry, WalkDir};
 
+use super::klog_names::KlogName;
 use super::names::{self, Layout, file_name, in_canonical_folder, is_glob, without_extensions};
 use super::source::Source;
 use super::{audit_logs, layouts};
@@ -46,6 +47,7 @@ pub fn discover(arguments: &[PathBuf], apiserver: Option<&str>) -> Discovery {
         }
     }
     let mut sources: Vec<_> = search.sources.into_values().collect();
+    leave_out_klog_copies(&mut sources);
     name_apart(&mut sources);
     let mut identities: Vec<_> = sources.iter_mut().map(|log| &mut log.identity).collect();
     audit_logs::name_after_servers(&mut identities);
@@ -217,8 +219,30 @@ fn is_wanted(entry: &DirEntry) -> bool {
     match names::pod_of(&log.folder, &log.base) {
         Some((_, Layout::Kubelet)) if entry.depth() == 1 => true,
         Some((pod, _)) => matches!(&*pod.container, "kube-apiserver" | "apiserver"),
-        None => !Program::of(&log.base).is_foreign(),
+        None => {
+            let program = KlogName::of(&log.base).map_or(&*log.base, |name| name.program);
+            !Program::of(program).is_foreign()
+        }
     }
+}
+
+/// Of the logs that klog writes for one program and host, keeps that of the lowest severity.
+fn leave_out_klog_copies(sources: &mut Vec<Source>) {
+    let keys: Vec<_> = sources.iter().map(|source| source.key.clone()).collect();
+    let logs: Vec<_> = keys.iter().filter_map(|key| klog_log(key)).collect();
+    sources.retain(|source| {
+        let Some((folder, name)) = klog_log(&source.key) else {
+            return true;
+        };
+        let mut neighbours = logs.iter().filter(|(other, _)| *other == folder);
+        !neighbours.any(|(_, other)| name.is_copy_of(other))
+    });
+}
+
+/// The folder and the name in a source's key, if the name is one of klog's.
+fn klog_log(key: &str) -> Option<(&str, KlogName<'_>)> {
+    let (folder, base) = key.rsplit_once('/')?;
+    Some((folder, KlogName::of(base)?))
 }
 
 /// A file's folder, and its name before any rotation.
@@ -258,13 +282,23 @@ fn name_apart(sources: &mut [Source]) {
 fn name(source: &Source, parts: usize) -> String {
     let path = match &source.identity.pod {
         Some(pod) => &format!("{}/{}", pod.namespace, pod.name),
-        None => without_extensions(&source.key),
+        None => &path_to_name(&source.key),
     };
     let start = match path.rmatch_indices('/').nth(parts - 1) {
         Some((slash, _)) => slash + 1,
         None => 0,
     };
     printable(&path[start..]).into_owned()
+}
+
+/// A log's path, less what does not tell one server from another.
+fn path_to_name(key: &str) -> String {
+    if let Some((folder, name)) = klog_log(key)
+        && let Some(host) = name.host
+    {
+        return format!("{folder}/{}.{host}", name.program);
+    }
+    without_extensions(key).into()
 }
 
 #[cfg(test)]
@@ -321,6 +355,26 @@ mod tests {
         let found = search(&["cp/kubernetes-logs/ns/api-exited.log"], "");
         assert_eq!(names_of(&found), ["api-exited"]);
         assert_eq!(found.sources[0].identity.host, "cp");
+    }
+
+    #[test]
+    fn klog_has_one_log_for_each_host_and_it_is_of_the_lowest_severity() {
+        let files = [
+            "api.INFO",
+            "api.WARNING",
+            "api.a.root.log.INFO.20270102-030405.1",
+            "api.a.root.log.INFO.20270102-040000.2",
+            "api.a.root.log.WARNING.20270102-030405.1",
+            "kubelet.a.root.log.INFO.20270102-030405.1",
+            "old/api.b.root.log.ERROR.20270102-030405.1",
+            "old/api.b.root.log.WARNING.20270102-030405.1",
+            "old/api.c.root.log.FATAL.20270102-030405.1",
+        ];
+        let found = search(&files, "");
+        assert_eq!(names_of(&found), ["api.a", "api.b", "api.c"]);
+        assert!(found.sources[0].key.ends_with(".INFO"));
+        assert!(found.sources[1].key.ends_with(".WARNING"));
+        assert_eq!(names_of(&search(&files, "api.[IW]*")), ["api.INFO"]);
     }
 
     #[test]

@@ -9,6 +9,7 @@ mod followed_files;
 mod followed_pipe;
 mod interface;
 mod journal;
+mod klog_names;
 mod layouts;
 mod names;
 mod pipe;

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use glob::Pattern;
 use regex::bytes::Regex;
 
-use super::compression;
+use super::{compression, klog_names};
 use crate::model::Pod;
 
 /// A suffix of this many digits is a date, as in `messages-20270102`.
@@ -82,6 +82,9 @@ fn split_suffix(name: &str) -> Option<(String, Age)> {
     // An archive of rotations, such as `api.log.1.tar.gz`, is not one itself.
     if name.ends_with(".tar") || name.ends_with(".tgz") {
         return None;
+    }
+    if let Some((base, time)) = klog_names::split_time(name) {
+        return Some((base.into(), Age::Dated(time.into())));
     }
     // Of the names that end in `.log`, only the audit log's, with a time in them, are rotations.
     if name.ends_with(".log") && !name.contains('T') {
@@ -182,6 +185,13 @@ mod tests {
                     "audit-2027-01-02T03-04-05.678.log.gz",
                     "audit-2027-01-03T00-00-00.000.log",
                     "audit.log",
+                ],
+            ),
+            (
+                "api.h.a.b.log.INFO",
+                &[
+                    "api.h.a.b.log.INFO.20270102-030405.900.gz",
+                    "api.h.a.b.log.INFO.20270102-040000.12",
                 ],
             ),
             (

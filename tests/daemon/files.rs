@@ -428,6 +428,85 @@ fn copied_and_then_trimmed() {
     });
 }
 
+/// What `grep -v` prints.
+fn without_lines(path: &Path, unwanted: &str) -> String {
+    let text = fs::read_to_string(path).unwrap();
+    let lines = text.split_inclusive('\n');
+    let kept: String = lines.filter(|line| !line.contains(unwanted)).collect();
+    assert!(kept.len() < text.len());
+    kept
+}
+
+#[test]
+fn lines_removed_from_the_middle_again_and_again() {
+    // The larger log has far more lines than are remembered one by one.
+    for count in [10, 1000] {
+        let mut scene = Scene::plain();
+        append(&scene.live, scene.records.some(count));
+        for unwanted in ["policy-0", "Trace["] {
+            // Reading goes on after a line with a time, and the last line of a block has none.
+            append(&scene.live, scene.records.line());
+            scene.check();
+            disk::replace(&scene.live, &without_lines(&scene.live, unwanted));
+            scene.write();
+            scene.check();
+        }
+    }
+}
+
+#[test]
+fn lines_removed_while_down_with_unread_lines_before_and_after() {
+    let mut scene = Scene::plain();
+    append(&scene.live, scene.records.some(1000));
+    append(&scene.live, scene.records.failure());
+    scene.check();
+    scene.exporter.terminate();
+    append(&scene.live, scene.records.failure());
+    fs::write(&scene.live, without_lines(&scene.live, "Trace[")).unwrap();
+    scene.write();
+    scene.exporter = scene.node.run(scene.arguments);
+    check_after_cut(&scene);
+}
+
+#[test]
+fn klog_folder_is_one_log_through_restarts() {
+    for (arguments, label) in [("logs", "api.h"), ("logs/api.INFO", "api.INFO")] {
+        let start = |node: &Node, severity: &str, turn: u32| {
+            let name = format!(
+                "api.h.root.log.{severity}.20270102-03040{turn}.{}",
+                9 - turn
+            );
+            let file = node.path("logs").join(name);
+            append(&file, "");
+            symlink(&file, node.path("next")).unwrap();
+            rename(
+                &node.path("next"),
+                &node.path(&format!("logs/api.{severity}")),
+            );
+            file
+        };
+        let restart = |scene: &mut Scene, turn| {
+            scene.live = start(&scene.node, "INFO", turn);
+            let failure = scene.records.failure();
+            append(&start(&scene.node, "WARNING", turn), &failure);
+            scene.write();
+            append(&scene.live, &failure);
+        };
+        let mut scene = Scene::new(arguments, |node| start(node, "INFO", 0));
+        restart(&mut scene, 1);
+        scene.check();
+        scene.while_down(|scene| {
+            gzip(&scene.live);
+            restart(scene, 2);
+            restart(scene, 3);
+        });
+        let page = scene.exporter.scrape();
+        let counts = page.counts_of(&format!("apiserver=\"{label}\""));
+        assert_eq!(counts, scene.records.counts);
+        assert_eq!(page.sum("exporter_sources"), 1);
+    }
+}
+
 /// A cut may have taken lines that were not read, so it counts as a loss for each reader.
 fn check_after_cut(scene: &Scene) {
     becomes(scene.records.counts, "the totals", || {

@@ -7,10 +7,8 @@
 use std::collections::HashMap;
 use std::io::{self, BufRead, Read};
 
-use super::landmarks::{Landmark, Landmarks};
+use super::landmarks::{LINE_BYTES, Landmark, Landmarks};
 
-/// No landmark is this long, so a longer line is taken in pieces.
-const LINE_BYTES: u64 = 256 << 10;
 /// One line can be the same by chance, as in a stack trace.
 const LINES_TO_CONFIRM: usize = 2;
 
@@ -46,7 +44,7 @@ pub fn align(
     text_bytes: u64,
     mut file: impl BufRead,
 ) -> io::Result<Option<Alignment>> {
-    let mut search = Search::new(landmarks.all());
+    let mut search = Search::new(landmarks);
     let mut line = Vec::new();
     let mut offset = 0;
     while !search.is_over() {
@@ -76,14 +74,10 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(landmarks: &'a [Landmark]) -> Self {
-        let mut by_checksum: HashMap<_, Vec<_>> = HashMap::new();
-        for (index, line) in landmarks.iter().enumerate() {
-            by_checksum.entry(line.checksum).or_default().push(index);
-        }
+    fn new(landmarks: &'a Landmarks) -> Self {
         Self {
-            landmarks,
-            by_checksum,
+            landmarks: landmarks.all(),
+            by_checksum: landmarks.by_checksum(),
             running: Vec::new(),
             best: None,
         }

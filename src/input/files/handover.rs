@@ -1,7 +1,9 @@
 //! Before a new file is read, moves its position past what it repeats of the text before it.
 
-use super::align::Alignment;
+use super::content::Content;
+use super::filtered::find_filtered;
 use super::fingerprint::begin_alike;
+use super::landmarks::Landmarks;
 use super::overlap::{Overlap, Start};
 use super::tracked::{Check, Tracked};
 use crate::time::Nanos;
@@ -14,6 +16,12 @@ pub enum Handover {
     Continued,
     /// There is no next file, or it does not hold the end of the earlier text.
     Ended,
+}
+
+struct Comparison {
+    overlap: Overlap,
+    /// The lines of the earlier text that the file may hold, at their offsets in the file.
+    landmarks: Landmarks,
 }
 
 /// Moves the first of these texts, if it has lost its file, up to the new file that repeats it.
@@ -35,8 +43,10 @@ pub fn move_to_successor(texts: &mut [Tracked], now: Nanos) {
         return;
     }
     let repeats = |next: &mut Tracked| {
-        let overlap = compare(earlier, next, false, now);
-        overlap.is_some_and(|found| found.alignment.is_some() || found.continues_at.is_some())
+        let Some(Comparison { overlap, .. }) = compare(earlier, next, false, now) else {
+            return false;
+        };
+        overlap.alignment.is_some() || overlap.continues_at.or(overlap.filtered_end).is_some()
     };
     if let Some(passed) = later[..new_files].iter_mut().position(repeats) {
         texts[..=passed].rotate_left(1);
@@ -64,7 +74,7 @@ pub fn hand_over(earlier: &mut Tracked, later: &mut [Tracked], now: Nanos) -> Ha
         Check::Due => None,
         Check::Waiting(pause) => pause,
     };
-    let Some(overlap) = compare(earlier, next, is_newest, now) else {
+    let Some(Comparison { overlap, landmarks }) = compare(earlier, next, is_newest, now) else {
         return Handover::Pending;
     };
     // If the file changes under a skip, the next comparison starts afresh.
@@ -78,17 +88,16 @@ pub fn hand_over(earlier: &mut Tracked, later: &mut [Tracked], now: Nanos) -> Ha
             next.check = Check::Done;
             Handover::Ended
         }
-        Start::AfterCut { offset, shift } => match next.skip_to(offset, earlier, shift) {
+        Start::AfterCut { offset } => match next.skip_to(offset, &landmarks) {
             Ok(()) => Handover::Ended,
             Err(_) => Handover::Pending,
         },
         Start::Continue { offset } => {
-            let shift = earlier.fingerprint.offset - offset;
-            if next.skip_to(offset, earlier, shift).is_err() {
+            if next.skip_to(offset, &landmarks).is_err() {
                 return Handover::Pending;
             }
             next.lines = std::mem::take(&mut earlier.lines);
-            if shift == 0 {
+            if offset == earlier.fingerprint.offset {
                 // Two texts with one fingerprint would compete for the same files.
                 earlier.supersede();
             }
@@ -103,7 +112,7 @@ fn compare(
     next: &mut Tracked,
     is_newest: bool,
     now: Nanos,
-) -> Option<Overlap> {
+) -> Option<Comparison> {
     earlier.remember_tail();
     let mut overlap = Overlap {
         earlier: earlier.status(),
@@ -121,15 +130,29 @@ fn compare(
         Err(_) => {}
     }
     let shift = match overlap.alignment {
-        Some(Alignment { shift, .. }) => Some(shift),
+        Some(found) => Some(found.shift),
         // A trim may have kept nothing but a half-written line.
         None if overlap.is_replaced() => earlier.fingerprint.start_of_partial_line(),
         None => None,
     };
-    if let Some(end) = shift.and_then(|shift| earlier.fingerprint.shifted(shift))
-        && content.has_tail(&end)
+    overlap.continues_at = shift.and_then(|shift| continues_at(earlier, content, shift));
+    let mut landmarks = earlier.landmarks.shifted(shift.unwrap_or(0), u64::MAX);
+    let aligned = overlap.alignment.map_or(0, |found| found.known);
+    let text_bytes = earlier.fingerprint.offset;
+    if overlap.continues_at.is_none()
+        && overlap.is_replaced()
+        && let Ok(Some(filtered)) = find_filtered(&earlier.landmarks, text_bytes, content.reader())
+        && filtered.known > aligned
     {
-        overlap.continues_at = Some(end.offset);
+        overlap.filtered_end = Some(filtered.known);
+        overlap.continues_at = continues_at(earlier, content, filtered.shift);
+        landmarks = filtered.landmarks;
     }
-    Some(overlap)
+    Some(Comparison { overlap, landmarks })
+}
+
+/// Where a file that lacks `shift` bytes of the earlier text has the last that was read of it.
+fn continues_at(earlier: &Tracked, content: &mut Content, shift: u64) -> Option<u64> {
+    let end = earlier.fingerprint.shifted(shift)?;
+    content.has_tail(&end).then_some(end.offset)
 }

@@ -3,9 +3,13 @@
 //! Remembering every line would take memory without bound. So the latest lines are all remembered,
 //! and of the older ones a few dozen, spread evenly over the text.
 
+use std::collections::HashMap;
+
 use memchr::memchr_iter;
 use xxhash_rust::xxh3::xxh3_64;
 
+/// No landmark is this long, so a longer line is taken in pieces.
+pub const LINE_BYTES: u64 = 256 << 10;
 /// At least this many of the latest lines are remembered.
 const RECENT_LINES: usize = 1000;
 /// At most this many older lines are remembered.
@@ -70,6 +74,26 @@ impl Landmarks {
         &self.0
     }
 
+    /// Indexes into [`Landmarks::all`].
+    pub fn by_checksum(&self) -> HashMap<u32, Vec<usize>> {
+        let mut by_checksum: HashMap<_, Vec<_>> = HashMap::new();
+        for (index, line) in self.0.iter().enumerate() {
+            by_checksum.entry(line.checksum).or_default().push(index);
+        }
+        by_checksum
+    }
+
+    /// For each landmark, how many bytes before it are in no landmark.
+    pub fn gap_bytes(&self) -> Vec<u64> {
+        let mut gap_bytes = Vec::new();
+        let mut remembered = 0;
+        for line in &self.0 {
+            gap_bytes.push(line.start.saturating_sub(remembered));
+            remembered += u64::from(line.length);
+        }
+        gap_bytes
+    }
+
     /// Whether some line before the last remembered one is not remembered.
     pub fn has_gaps(&self) -> bool {
         let remembered: u64 = self.0.iter().map(|line| u64::from(line.length)).sum();
@@ -92,14 +116,19 @@ impl Landmarks {
             if may_be_part || line_offset < self.end() {
                 continue;
             }
-            self.0.push(Landmark::of(line, line_offset));
-            if self.0.len() >= MOST_LINES {
-                self.thin(RECENT_LINES);
-            }
+            self.push(Landmark::of(line, line_offset));
             room -= 1;
             if room == 0 {
                 return;
             }
+        }
+    }
+
+    /// Remembers a line that comes after all the others.
+    pub fn push(&mut self, line: Landmark) {
+        self.0.push(line);
+        if self.0.len() >= MOST_LINES {
+            self.thin(RECENT_LINES);
         }
     }
 

@@ -2,11 +2,12 @@
 //!
 //! A scan keeps the list of files in step with the disk: `observe` does the I/O, `plan` and
 //! `retire` decide, and `scan` applies their decisions. `read` then hands out the new lines.
-//! A new file may be a trimmed or cut form of the one before it, which `handover` deals with.
+//! A new file may be a trimmed, cut or filtered form of the one before it: see `handover`.
 
 mod align;
 mod content;
 mod end_of_file;
+mod filtered;
 mod fingerprint;
 mod handover;
 mod landmarks;

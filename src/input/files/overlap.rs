@@ -18,6 +18,8 @@ pub struct Overlap {
     pub is_newest: bool,
     pub begins_alike: bool,
     pub alignment: Option<Alignment>,
+    /// Where the earlier text ends in the file, if lines were removed from its middle.
+    pub filtered_end: Option<u64>,
     /// Where the file has the last byte that was read of the earlier text, if it does.
     pub continues_at: Option<u64>,
 }
@@ -41,10 +43,9 @@ pub enum Start {
     Continue {
         offset: u64,
     },
-    /// The file lacks the end of the earlier text.
+    /// The file lacks the end of the earlier text, or lines near that.
     AfterCut {
         offset: u64,
-        shift: u64,
     },
 }
 
@@ -57,6 +58,12 @@ impl Overlap {
         }
         if let Some(offset) = self.continues_at {
             return Start::Continue { offset };
+        }
+        if let Some(offset) = self.filtered_end {
+            if self.is_just_truncated(now) && self.can_grow() {
+                return Start::Wait(None);
+            }
+            return Start::AfterCut { offset };
         }
         match self.alignment {
             Some(found) if found.is_confirmed() => self.after_cut(found, pause, now),
@@ -76,22 +83,26 @@ impl Overlap {
         self.is_newest && !self.file.is_packed
     }
 
+    fn is_just_truncated(&self, now: Nanos) -> bool {
+        !self.earlier.state.is_open() && now - self.earlier.changed < REWRITE_PAUSE
+    }
+
     /// Whether the file was truncated just now, and may be getting lines that are no landmarks.
     fn may_be_rewritten_unseen(&self, now: Nanos) -> bool {
-        let is_just_truncated =
-            !self.earlier.state.is_open() && now - self.earlier.changed < REWRITE_PAUSE;
-        is_just_truncated && self.can_grow() && (self.has_gaps || !self.file.has_first_line)
+        self.is_just_truncated(now)
+            && self.can_grow()
+            && (self.has_gaps || !self.file.has_first_line)
     }
 
     fn after_cut(&self, found: Alignment, pause: Option<Pause>, now: Nanos) -> Start {
-        let Alignment { shift, known, .. } = found;
+        let known = found.known;
         // One line does not vouch for the unknown lines after it.
         let is_vouched_for = found.is_confirmed() || self.begins_alike || !found.ends_in_gap;
         // A further landmark shows that the file was being written anew.
         let pause = pause.filter(|pause| pause.known == known);
         let (Some(end), true) = (found.open_end, is_vouched_for) else {
             let offset = pause.map_or(known, |pause| pause.end);
-            return Start::AfterCut { offset, shift };
+            return Start::AfterCut { offset };
         };
         let since = self.file.changed;
         let pause = pause.unwrap_or(Pause { known, end, since });
@@ -105,7 +116,7 @@ impl Overlap {
             return Start::Wait(Some(pause));
         }
         let offset = pause.end;
-        Start::AfterCut { offset, shift }
+        Start::AfterCut { offset }
     }
 }
 
@@ -138,7 +149,7 @@ mod tests {
     }
 
     fn after_cut(offset: u64) -> Start {
-        Start::AfterCut { offset, shift: 0 }
+        Start::AfterCut { offset }
     }
 
     fn pause_of(start: Start) -> Option<Pause> {
@@ -153,6 +164,14 @@ mod tests {
         let mut trimmed = truncated();
         trimmed.continues_at = Some(700);
         assert_eq!(trimmed.decide(None, 0), Start::Continue { offset: 700 });
+    }
+
+    #[test]
+    fn filtered_file_waits_a_second_as_it_may_be_half_written() {
+        let mut overlap = cut(300, None);
+        overlap.filtered_end = Some(700);
+        assert_eq!(overlap.decide(None, 999 * MILLI), Start::Wait(None));
+        assert_eq!(overlap.decide(None, SECOND), after_cut(700));
     }
 
     #[test]

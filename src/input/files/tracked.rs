@@ -169,9 +169,9 @@ impl Tracked {
         self.fingerprint = Fingerprint::default();
     }
 
-    /// Starts at `offset`, as the bytes before it repeat `earlier` from its byte `shift` on. Fails
-    /// if the file has been truncated since the scan.
-    pub fn skip_to(&mut self, offset: u64, earlier: &Self, shift: u64) -> io::Result<()> {
+    /// Starts at `offset`, as the bytes before it have been read in another file. Fails if the file
+    /// has been truncated since the scan.
+    pub fn skip_to(&mut self, offset: u64, landmarks: &Landmarks) -> io::Result<()> {
         let content = self.content.as_mut().ok_or(io::ErrorKind::NotFound)?;
         let length = offset.min(FINGERPRINT_BYTES as u64);
         let tail = content.bytes_at(offset - length, length as usize);
@@ -180,7 +180,7 @@ impl Tracked {
         }
         self.fingerprint.tail = tail;
         self.fingerprint.offset = offset;
-        self.landmarks = earlier.landmarks.shifted(shift, offset);
+        self.landmarks = landmarks.shifted(0, offset);
         self.check = Check::Done;
         Ok(())
     }

@@ -1,30 +1,20 @@
 //! The layouts that name a program, but no pod.
 
 use super::place::{Parts, Place, Stage};
-use crate::input::names::Age;
-
-const SEVERITIES: [&str; 4] = ["INFO", "WARNING", "ERROR", "FATAL"];
+use crate::input::klog_names::KlogName;
 
 /// With `--log-dir`, klog writes `PROGRAM.HOST.USER.log.SEVERITY.TIME.PID`, and links
 /// `PROGRAM.SEVERITY` to the newest.
 pub fn klog(parts: &Parts<'_>, place: &mut Place) -> bool {
-    let words: Vec<_> = parts.base.split('.').collect();
-    let program = match words[..] {
-        [program, severity] if SEVERITIES.contains(&severity) => {
-            place.is_second_name = true;
-            program
-        }
-        [program, host, .., "log", severity, time, _pid] if SEVERITIES.contains(&severity) => {
-            place.log = parts.folder.join(words[..words.len() - 2].join("."));
-            place.identity.path.clone_from(&place.log);
-            place.identity.host = host.into();
-            place.order.age = Age::Dated(time.into());
-            program
-        }
-        _ => return false,
+    let Some(name) = KlogName::of(parts.base) else {
+        return false;
     };
-    place.identity.name = program.into();
-    place.identity.program = program.into();
+    match name.host {
+        Some(host) => place.identity.host = host.into(),
+        None => place.is_second_name = true,
+    }
+    place.identity.name = name.program.into();
+    place.identity.program = name.program.into();
     true
 }
 
