@@ -126,9 +126,11 @@ def test_apiservers_can_be_chosen_and_times_are_in_the_zone(
     visit: Visit, tmp_path: Path
 ) -> None:
     other = tmp_path / "other.log"
-    other.write_text("".join(SAMPLE.read_text().splitlines(keepends=True)[:50]))
+    other.write_text(
+        "I0102 09:35:50.000000 1 options.go:263] external host was not specified\n"
+    )
     page = visit(write_report(tmp_path, SAMPLE, other, "--timezone", "+05:30"))
-    expect(page.locator("#subtitle")).to_contain_text(re.compile(r"09:35:43.*\+05:30"))
+    expect(page.locator("#subtitle")).to_contain_text(re.compile(r"15:05:43.*\+05:30"))
     expect(requests(page)).to_have_count(SLOW_REQUESTS)
     page.get_by_role("combobox", name="Apiserver").select_option("other")
     expect(requests(page)).to_have_count(0)
