@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use apiserver_log_exporter::state;
 use flate2::read::GzDecoder;
 use serde_json::{Value, json};
 use walkdir::WalkDir;
@@ -18,10 +19,14 @@ use crate::support::{Collector, Node, Records, becomes};
 
 const METRICS_STATE: &str = ".metrics.json";
 
-fn format_1(name: &str) -> PathBuf {
+fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/daemon/format-1")
+        .join("tests/daemon")
         .join(name)
+}
+
+fn format_1(name: &str) -> PathBuf {
+    fixture("format-1").join(name)
 }
 
 fn unzipped(path: &Path) -> Vec<u8> {
@@ -247,5 +252,39 @@ fn damage_to_one_section_leaves_the_others_in_use() {
         );
         assert_eq!(page.counts().failures, records.counts.failures, "{section}");
         assert_eq!(page.sum_of("crds", ""), crds, "{section}");
+    }
+}
+
+/// Fails unless `saved` has every value of `stored`, in the same place. It may have more.
+fn assert_kept(stored: &Value, saved: &Value, path: &str) {
+    match stored {
+        Value::Object(members) => {
+            for (key, member) in members.iter().filter(|(key, _)| *key != "checksum") {
+                let path = format!("{path}.{key}");
+                assert_kept(member, saved.get(key).expect(&path), &path);
+            }
+        }
+        Value::Array(elements) => {
+            for (index, element) in elements.iter().enumerate() {
+                assert_kept(element, saved.get(index).expect(path), path);
+            }
+        }
+        _ => assert_eq!(stored, saved, "{path}"),
+    }
+}
+
+/// The fixture is what `run` stored for the logs of format 1's fixture, for the sample and for the
+/// seeds of the fuzzers. It must never change: a field that is renamed needs a new format.
+#[test]
+fn state_of_format_2_opens_whole() {
+    let text = String::from_utf8(unzipped(&fixture("format-2.json.gz"))).unwrap();
+    let files: Vec<&str> = text.split_inclusive("\n]}\n").collect();
+    assert!(files.len() >= 10);
+    for file in files {
+        let decoded = state::decode(file.as_bytes()).unwrap();
+        assert_eq!(decoded.damaged, []);
+        let saved = state::encode(&decoded.checkpoint);
+        let [stored, saved] = [file, &saved].map(|text| serde_json::from_str(text).unwrap());
+        assert_kept(&stored, &saved, "");
     }
 }

@@ -95,3 +95,11 @@ def test_a_crash_loop_fires_a_critical_alert_with_its_reason(
     assert (alert["reason"], alert["severity"]) == (reason, "critical")
     failed_starts = f'apiserver_log_failed_starts_total{{apiserver="{reason}"}}'
     assert watcher.value(failed_starts) == STARTS
+
+
+def test_the_failed_dials_of_etcd_are_counted_by_reason(watcher: Prometheus) -> None:
+    failures = (
+        'apiserver_log_dependency_failures_total{apiserver="etcd_unreachable",'
+        'dependency="etcd",reason="connection_refused"} > 0'
+    )
+    assert wait_for("the failures", lambda: watcher.query(failures))

@@ -42,13 +42,22 @@ def item(mark: str, name: str, fields: str, millis: int, at: float) -> str:
 
 
 def block(name: str, fields: str, start: float, end: float, body: list[str]) -> str:
-    mark, millis = f"Trace[{1_000_000_000 + round(end * 1000)}]:", round((end - start) * 1000)
+    mark, millis = (
+        f"Trace[{1_000_000_000 + round(end * 1000)}]:",
+        round((end - start) * 1000),
+    )
     began = clock(start, "%d-%b-%Y %H:%M:%S.%f")[:-3]
-    header = klog(end, f'{mark} "{name}" {fields} ({began}) (total time: {millis}ms):', "trace.go")
-    return header + "".join(f"{mark} {line}\n" for line in [*body, f"[{millis}ms] [{millis}ms] END"])
+    header = klog(
+        end, f'{mark} "{name}" {fields} ({began}) (total time: {millis}ms):', "trace.go"
+    )
+    return header + "".join(
+        f"{mark} {line}\n" for line in [*body, f"[{millis}ms] [{millis}ms] END"]
+    )
 
 
-def request(start: float, end: float, agent: str, resource: str, body: list[str] | None = None) -> str:
+def request(
+    start: float, end: float, agent: str, resource: str, body: list[str] | None = None
+) -> str:
     fields = (
         f"accept:*/*,audit-id:00000000-0000-4000-8000-{round(end * 1000):012},client:192.0.2.1,protocol:HTTP/2.0,"
         f"resource:{resource},scope:resource,url:/api/v1/{resource}/a,user-agent:{agent},verb:PUT"
@@ -59,17 +68,31 @@ def request(start: float, end: float, agent: str, resource: str, body: list[str]
 
 def wave(start: float, end: float) -> str:
     elector = "kube-scheduler/v1.34.3 (linux/amd64) kubernetes/df11db1/leader-election"
-    callers = [(elector, "leases"), ("kubelet/v1", "nodes"), ("helm/v3", "pods"), ("kubelet/v1", "leases")] * 2
-    return "".join(request(start, end + k / 1000, *caller) for k, caller in enumerate(callers))
+    callers = [
+        (elector, "leases"),
+        ("kubelet/v1", "nodes"),
+        ("helm/v3", "pods"),
+        ("kubelet/v1", "leases"),
+    ] * 2
+    return "".join(
+        request(start, end + k / 1000, *caller) for k, caller in enumerate(callers)
+    )
 
 
 def failure(at: float, policy: str, error: str) -> str:
     call = f'failed calling webhook "w.example.com": failed to call webhook: Post "https://w/": {error}'
-    return klog(at, f"Failed calling webhook, failing {policy} w.example.com: {call}", "dispatcher.go", "W")
+    return klog(
+        at,
+        f"Failed calling webhook, failing {policy} w.example.com: {call}",
+        "dispatcher.go",
+        "W",
+    )
 
 
 def start(at: float, version: str) -> str:
-    return klog(at, f"Version: {version}", "server.go") + klog(at + 0.1, "Serving securely on [::]:6443")
+    return klog(at, f"Version: {version}", "server.go") + klog(
+        at + 0.1, "Serving securely on [::]:6443"
+    )
 
 
 def crd(at: float, name: str) -> str:
@@ -83,10 +106,16 @@ def cut_before(text: str, words: str) -> str:
 
 def busy() -> str:
     """Every metric, a stall that is held, a second wave, and a block that is cut within a line."""
-    steps = [item("---", f"{chr(97 + k % 26) * (k // 26 + 1)}_{'s' * 240}", "", 1, 2) for k in range(70)]
+    steps = [
+        item("---", f"{chr(97 + k % 26) * (k // 26 + 1)}_{'s' * 240}", "", 1, 2)
+        for k in range(70)
+    ]
     conversion = "conversion webhook for example.com/v1, Kind=Thing failed: EOF"
     hook = "configuration:c,webhook:w.example.com,resource:/v1, Resource=pods,subresource:,operation:UPDATE,UID:1"
-    called = [item("[", "Call mutating webhook", hook, 900, 5), item("---", "Request completed", "", 900, 5.9) + "]"]
+    called = [
+        item("[", "Call mutating webhook", hook, 900, 5),
+        item("---", "Request completed", "", 900, 5.9) + "]",
+    ]
     failed = [
         item("[", "GuaranteedUpdate etcd3", "key:/pods/a", 4000, 56.3),
         item("[", "Create etcd3", "key:/pods/a", 4000, 56.3),
@@ -125,10 +154,14 @@ def shared() -> str:
     """Several servers in one log, each stopped in another way."""
 
     def of(pod: str, text: str) -> str:
-        return "".join(f"[pod/{pod}/kube-apiserver] {line}\n" for line in text.splitlines())
+        return "".join(
+            f"[pod/{pod}/kube-apiserver] {line}\n" for line in text.splitlines()
+        )
 
     began = clock(3, "%Y-%m-%d %H:%M:%S.%f +0200 CEST m=+1")
-    deep = request(1, 4, "a/v1", "pods", [item("[", "Deep", "", 1000, 3)] * 40).splitlines(True)
+    deep = request(
+        1, 4, "a/v1", "pods", [item("[", "Deep", "", 1000, 3)] * 40
+    ).splitlines(True)
     backwards = request(1, 4.5, "a/v1", "pods").splitlines(True)
     return "".join([
         of("a", start(0, "v1.34.3") + failure(1, "open", "context deadline exceeded") + klog(2, 'FLAG: --v="2"')),
@@ -147,19 +180,34 @@ def shared() -> str:
 
 
 def logs() -> dict[str, str]:
-    entry = {"timestamp": "2026-06-15T12:00:01Z", "message": failure(1, "closed", "EOF").strip()}
+    entry = {
+        "timestamp": "2026-06-15T12:00:01Z",
+        "message": failure(1, "closed", "EOF").strip(),
+    }
     pretty = "".join(f"  {line}\n" for line in json.dumps(entry, indent=2).splitlines())
-    row = '2026-06-15T12:00:04Z,"' + request(1, 4, "a/v1", "pods").strip().replace('"', '""') + '"\n'
-    json_line = json.dumps({"ts": NOON * 1000.0, "msg": "Version: v1.34.3", "v": 0}, separators=(",", ":"))
+    row = (
+        '2026-06-15T12:00:04Z,"'
+        + request(1, 4, "a/v1", "pods").strip().replace('"', '""')
+        + '"\n'
+    )
+    json_line = json.dumps(
+        {"ts": NOON * 1000.0, "msg": "Version: v1.34.3", "v": 0}, separators=(",", ":")
+    )
     return {
         "busy": busy(),
         "old": old(),
         "shared": shared(),
-        "pretty": "[\n" + pretty.rstrip() + ",\n" + cut_before(pretty, '    "message') + "]\n",
+        "pretty": "[\n"
+        + pretty.rstrip()
+        + ",\n"
+        + cut_before(pretty, '    "message')
+        + "]\n",
         "csv": "time,message\r\n" + cut_before(row, "Trace["),
         "indented": "\t" + klog(1, "a value=<") + CUT + "\t\tof it\n",
-        "flat": f"{json_line} {json_line[:-1]},\"x\":\"{'x' * 300}{CUT}\"}}\n",
-        "long": klog(1, "first") + klog(2, OVERSIZED + CUT) + failure(3, "closed", "EOF"),
+        "flat": f'{json_line} {json_line[:-1]},"x":"{"x" * 300}{CUT}"}}\n',
+        "long": klog(1, "first")
+        + klog(2, OVERSIZED + CUT)
+        + failure(3, "closed", "EOF"),
     }
 
 
@@ -179,18 +227,42 @@ class Exporter:
         self.url = url
 
     def scrape(self) -> str:
-        asked = urllib.request.Request(self.url, headers={"Accept": "application/openmetrics-text"})
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(asked) as answer:
+        asked = urllib.request.Request(
+            self.url, headers={"Accept": "application/openmetrics-text"}
+        )
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            asked
+        ) as answer:
             return str(answer.read().decode())
 
 
 @contextmanager
 def running(binary: str, collector: str) -> Iterator[Exporter]:
-    flags = ["--web.listen-address", "127.0.0.1:0", "--state-dir", "state", "--otlp.endpoint", collector]
-    command = [binary, "run", "pods/*/kube-apiserver/*.log", "--year", "2026", "--timezone", "UTC", *flags]
+    flags = [
+        "--web.listen-address",
+        "127.0.0.1:0",
+        "--state-dir",
+        "state",
+        "--otlp.endpoint",
+        collector,
+    ]
+    command = [
+        binary,
+        "run",
+        "pods/*/kube-apiserver/*.log",
+        "--year",
+        "2026",
+        "--timezone",
+        "UTC",
+        *flags,
+    ]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         assert process.stderr
-        url = next(found[1] for line in process.stderr if (found := re.search(r"metrics are at (\S+)", line)))
+        url = next(
+            found[1]
+            for line in process.stderr
+            if (found := re.search(r"metrics are at (\S+)", line))
+        )
         yield Exporter(url)
         process.terminate()
         process.communicate()
@@ -253,7 +325,7 @@ def main(binary: str) -> None:
 
 
 if __name__ == "__main__":
-    released = os.path.abspath(sys.argv[1])
+    released = str(Path(sys.argv[1]).resolve())
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         main(released)
