@@ -1,6 +1,7 @@
 //! The exporter's commands, each run as a user would and checked against what the generator wrote.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -94,7 +95,7 @@ impl Exporter {
         let (usage, _) =
             self.replay(input, &[format!("--backfill={}", history.path().display())])?;
         let mut last_values = HashMap::new();
-        for line in BufReader::new(history).lines() {
+        for line in BufReader::new(File::open(history.path())?).lines() {
             if let Some(sample) = line?.strip_prefix(RECORDS) {
                 let [series, value, _time] = sample.split(' ').collect::<Vec<_>>()[..] else {
                     bail!("odd sample {sample}")

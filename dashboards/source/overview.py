@@ -279,7 +279,7 @@ def problems() -> list[list[Panel]]:
                 "Exits in the time range. The reason stopped is an orderly shutdown, and"
                 " killed a run that logged no end. The report quotes the last lines.",
                 "short",
-                ranked("apiserver, reason", events(log("exits_total"))),
+                ranked("apiserver, reason", increase(log("exits_total"))),
                 columns="apiserver, reason, Exits",
             ),
             listing(
