@@ -10,7 +10,7 @@ use super::cli;
 use crate::engine::{Reading, read_saved};
 use crate::input::bundle::{self, Bundle, SavedSource};
 use crate::model::Sink;
-use crate::parse::TimeDefaults;
+use crate::parse::{Occurrence, TimeDefaults};
 use crate::report::words::{counted, list};
 use crate::time;
 
@@ -137,7 +137,7 @@ impl SavedLogs {
             .assumed_year
             .filter(|_| self.time_defaults.year.is_none());
         let is_zone_assumed = reading.is_zone_assumed && !self.is_zone_given;
-        Some(match (year, is_zone_assumed) {
+        let mut text = match (year, is_zone_assumed) {
             (Some(year), true) => format!(
                 "The year and the time zone: no line shows them, so {year} and UTC are assumed. \
                  Set them with --year and --timezone."
@@ -148,8 +148,19 @@ impl SavedLogs {
             (None, true) => {
                 "The time zone: no line shows it, so UTC is assumed. Set it with --timezone.".into()
             }
-            (None, false) => return None,
-        })
+            (None, false) => String::new(),
+        };
+        if let Some(occurrence) = reading.assumed_hour {
+            let which = match occurrence {
+                Occurrence::First => "first",
+                Occurrence::Second => "second",
+            };
+            text += &format!(
+                " Times in the hour that comes twice as the clocks go back: the lines are out of \
+                 order and show no zone, so the {which} of the two hours is assumed."
+            );
+        }
+        (!text.is_empty()).then(|| text.trim_start().to_owned())
     }
 
     fn inventory(&self, reading: &Reading, outcome: &Outcome) -> Option<String> {

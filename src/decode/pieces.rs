@@ -28,6 +28,9 @@ pub struct Joined {
     pub is_oversized: bool,
     /// An audit event that has outgrown `text`. It goes back there without its bodies when it ends.
     event: JsonStream,
+    /// It is the end of a line in a log that runs newest first, so its other pieces go before it.
+    /// Only a saved log runs that way, so a checkpoint need not hold this.
+    lacks_start: bool,
 }
 
 impl Joined {
@@ -39,6 +42,7 @@ impl Joined {
             text: String::new(),
             is_oversized: false,
             event: JsonStream::default(),
+            lacks_start: false,
         }
     }
 
@@ -101,6 +105,7 @@ impl Joined {
             text: saved.text,
             is_oversized: saved.is_oversized,
             event: saved.event.map(JsonStream::restore).unwrap_or_default(),
+            lacks_start: false,
         }
     }
 }
@@ -111,6 +116,8 @@ impl Joined {
 pub struct Pieces {
     /// The line that has waited longest comes first.
     waiting: Vec<Joined>,
+    /// Of the last piece that [`Self::steps_back`] was asked about.
+    last_time: String,
 }
 
 impl Pieces {
@@ -122,11 +129,56 @@ impl Pieces {
     pub fn add(&mut self, origin: Origin<'_>, piece: Piece<'_>) -> Option<Joined> {
         let earlier = self.take(origin, piece.is_stdout);
         let mut joined = earlier.unwrap_or_else(|| Joined::new(origin, piece));
-        let others: usize = self.waiting.iter().map(Joined::size).sum();
-        joined.push(piece.text, RECORD_BYTES.saturating_sub(others));
+        joined.push(piece.text, self.room());
         if piece.is_last {
             return Some(joined);
         }
+        self.keep(joined)
+    }
+
+    /// Whether this time is earlier than the one that was asked about before.
+    pub fn steps_back(&mut self, time: &str) -> bool {
+        let is_earlier = time < self.last_time.as_str();
+        time.clone_into(&mut self.last_time);
+        is_earlier
+    }
+
+    /// Adds a piece of a log that runs newest first, before the `end` of its line if that has come.
+    /// Returns a line that is complete, or that has to make room.
+    pub fn prepend(
+        &mut self,
+        origin: Origin<'_>,
+        piece: Piece<'_>,
+        end: Option<Joined>,
+    ) -> Option<Joined> {
+        let mut joined = Joined::new(origin, piece);
+        joined.push(piece.text, self.room());
+        if let Some(end) = end {
+            joined.push(&end.text, self.room());
+            joined.is_oversized |= end.is_oversized;
+        }
+        if start::leads(piece.text) {
+            return Some(joined);
+        }
+        joined.lacks_start = true;
+        self.keep(joined)
+    }
+
+    /// Removes the line of this writer and stream, if it waits for its start.
+    pub fn take_end(&mut self, origin: Origin<'_>, is_stdout: bool) -> Option<Joined> {
+        let index = self.position(origin, is_stdout)?;
+        if !self.waiting[index].lacks_start {
+            return None;
+        }
+        Some(self.waiting.remove(index))
+    }
+
+    fn room(&self) -> usize {
+        RECORD_BYTES.saturating_sub(self.waiting.iter().map(Joined::size).sum())
+    }
+
+    /// Returns the line that has to make room, if any.
+    fn keep(&mut self, joined: Joined) -> Option<Joined> {
         self.waiting.push(joined);
         if self.waiting.len() > SPLIT_RECORDS {
             return Some(self.waiting.remove(0));
@@ -136,14 +188,18 @@ impl Pieces {
 
     /// Removes the unfinished line of this writer and stream.
     pub fn take(&mut self, origin: Origin<'_>, is_stdout: bool) -> Option<Joined> {
+        let index = self.position(origin, is_stdout)?;
+        Some(self.waiting.remove(index))
+    }
+
+    fn position(&self, origin: Origin<'_>, is_stdout: bool) -> Option<usize> {
         let is_wanted = |line: &Joined| {
             let writer = &line.writer;
             writer.pod == origin.pod
                 && (writer.host == origin.host || !origin.pod.is_empty())
                 && line.is_stdout == is_stdout
         };
-        let index = self.waiting.iter().position(is_wanted)?;
-        Some(self.waiting.remove(index))
+        self.waiting.iter().position(is_wanted)
     }
 
     pub fn take_all(&mut self) -> Vec<Joined> {
@@ -157,6 +213,7 @@ impl Pieces {
     pub fn restore(saved: Vec<SplitRecord>) -> Self {
         Self {
             waiting: saved.into_iter().map(Joined::restore).collect(),
+            last_time: String::new(),
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Counts each record of a server once, however many files hold it.
 
+use super::cuts::Compared;
 use super::entry::{self, Kind, UNTIMED};
-use super::repeats::RepeatFilter;
+use super::repeats::{Held, RepeatFilter};
 use super::sort::Key;
 use crate::model::Event;
 use crate::time::Nanos;
@@ -41,21 +42,24 @@ impl Deduplicator {
     }
 
     /// `out` is given the server, the time and the event.
-    pub fn add(
-        &mut self,
-        server: usize,
-        key: &Key,
-        payload: &[u8],
-        out: &mut impl FnMut(usize, Nanos, Event<'_>),
-    ) {
+    pub fn add(&mut self, entry: Compared<'_>, out: &mut impl FnMut(usize, Nanos, Event<'_>)) {
+        let Compared {
+            server,
+            key,
+            payload,
+            whole,
+        } = entry;
+        self.taken += u64::from(is_record(&key));
+        if whole.is_some() {
+            return;
+        }
         if (key.major, key.minor) != (self.current.major, self.current.minor) {
             self.flush(out);
         }
         if self.holders.is_empty() {
-            self.current = *key;
+            self.current = key;
             payload.clone_into(&mut self.payload);
         }
-        self.taken += u64::from(is_record(key));
         let file = (key.stream, key.file);
         let Some(holder) = self
             .holders
@@ -97,12 +101,11 @@ impl Deduplicator {
                 }
             } else {
                 let repeats = Kind::of_key(&self.current).repeats();
-                self.filters[holder.server].add(
-                    holder.most_times,
-                    repeats,
-                    &self.payload,
-                    &mut keep,
-                );
+                let held = Held {
+                    times: holder.most_times,
+                    words: self.current.minor,
+                };
+                self.filters[holder.server].add(held, repeats, &self.payload, &mut keep);
             }
         }
     }

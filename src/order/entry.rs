@@ -5,6 +5,7 @@
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::outline::Outline;
 use super::sort::Key;
 use crate::model::{Event, Record};
 use crate::time::Nanos;
@@ -36,7 +37,18 @@ pub enum Repeats {
     AreCopies,
     /// Two goroutines can log the same words in the same microsecond.
     MayBeReal,
+    /// Text without a time may stand any number of times under one record. It was copied as often
+    /// as that record.
     AreReal,
+    /// The copies of a block may have been merged into one, so their number tells nothing.
+    MayBeMerged,
+}
+
+impl Repeats {
+    /// Whether the entry is one of the records that make up a run of repeats, or end one.
+    pub fn is_part_of_runs(self) -> bool {
+        matches!(self, Self::AreCopies | Self::MayBeReal)
+    }
 }
 
 impl Kind {
@@ -68,7 +80,8 @@ impl Kind {
 
     pub fn repeats(self) -> Repeats {
         match self {
-            Self::Start | Self::WithId | Self::Block => Repeats::AreCopies,
+            Self::Start | Self::WithId => Repeats::AreCopies,
+            Self::Block => Repeats::MayBeMerged,
             Self::BeforeStart | Self::Message | Self::CrdRemoval => Repeats::MayBeReal,
             Self::DialAddress | Self::Headless => Repeats::AreReal,
         }
@@ -115,13 +128,24 @@ impl Fingerprint {
     }
 }
 
+/// Begins a payload. Only a message that is known by its text has an outline that is not empty.
+pub fn begin(payload: &mut Vec<u8>, record: Option<&Record<'_>>) {
+    let text = match record {
+        Some(Record::Message(message)) if !message.text.starts_with("Trace[") => message.text,
+        _ => "",
+    };
+    // A message from JSON is put in quotes only if pairs follow it, which a cut may have removed.
+    Outline::write(text.trim_start_matches('"'), payload);
+}
+
 pub fn encode(payload: &mut Vec<u8>, time: Nanos, event: &Event<'_>) {
     payload.extend_from_slice(&time.to_le_bytes());
     postcard::to_io(event, payload).expect("every event can be serialized");
 }
 
 /// The events of a payload, each with its time.
-pub fn decode(mut payload: &[u8]) -> impl Iterator<Item = (Nanos, Event<'_>)> {
+pub fn decode(payload: &[u8]) -> impl Iterator<Item = (Nanos, Event<'_>)> {
+    let (_, mut payload) = Outline::split(payload);
     std::iter::from_fn(move || {
         let (time, rest) = payload.split_first_chunk()?;
         let (event, rest) = postcard::take_from_bytes(rest).expect("it was an event");

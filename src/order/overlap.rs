@@ -62,7 +62,9 @@ impl Overlaps {
         self.holders.push(stream);
     }
 
-    fn share(&mut self, pair: [usize; 2]) {
+    fn share(&mut self, mut pair: [usize; 2]) {
+        // A cut record may come before or after the whole one, whichever stream holds it.
+        pair.sort_unstable();
         let seen = pair.map(|stream| self.seen[stream]);
         let shared = self.pairs.entry(pair).or_insert(Shared {
             count: 0,

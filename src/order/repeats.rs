@@ -2,53 +2,68 @@
 //!
 //! A file that was saved twice over, or whose pages overlap, repeats a whole run of records. An
 //! apiserver in a storm of errors now and then logs the same line twice in one microsecond, among
-//! lines that it logs once. So an entry's repeats are copies as far as a run of three entries around
-//! it is repeated too. What is left over is real.
+//! lines that it logs once. So an entry's repeats are copies as far as a run of three records around
+//! it is repeated too. What is left over is real. Blocks and headless text belong to a record, so
+//! they neither lengthen a run nor end it.
 
 use std::collections::VecDeque;
 
 use super::entry::Repeats;
 
 const RUN: usize = 3;
+/// In a storm of one error, three twins in a row come by chance. A run of the same words is longer.
+const SAME_WORDS_RUN: usize = 8;
+/// An entry waits behind no more than this many others for the records that follow it.
+const MOST_WAITING: usize = 256;
 
 /// Takes the different entries of one server, in order.
 #[derive(Default)]
 pub struct RepeatFilter {
-    /// How often each of the last entries that were decided was held.
-    decided: VecDeque<u32>,
+    /// The last records that were decided.
+    decided: VecDeque<Held>,
+    /// How many copies the file holds of the last of them. It is 0 before the first.
+    copies: u32,
     /// Repeated entries that wait for the ones after them.
     waiting: VecDeque<Waiting>,
 }
 
+/// An entry, as the file holds it that does so most often.
+#[derive(Clone, Copy)]
+pub struct Held {
+    pub times: u32,
+    /// A hash of its text.
+    pub words: u64,
+}
+
 struct Waiting {
-    times: u32,
+    held: Held,
     repeats: Repeats,
     payload: Vec<u8>,
 }
 
 impl RepeatFilter {
-    /// `times` is how often the file that holds it most often does. `out` is called once for each
-    /// time that it really happened.
+    /// `out` is called once for each time that it really happened.
     pub fn add(
         &mut self,
-        times: u32,
+        held: Held,
         repeats: Repeats,
         payload: &[u8],
         out: &mut impl FnMut(&[u8]),
     ) {
-        if times == 1 && self.waiting.is_empty() {
-            self.remember(1);
+        if held.times == 1 && self.waiting.is_empty() {
+            if repeats.is_part_of_runs() {
+                self.copies = 1;
+                self.remember(held);
+            }
             out(payload);
             return;
         }
         self.waiting.push_back(Waiting {
-            times,
+            held,
             repeats,
             payload: payload.to_vec(),
         });
-        // No run of repeats reaches past an entry that is held once.
-        let undecided = if times == 1 { 0 } else { RUN - 1 };
-        while self.waiting.len() > undecided {
+        while self.can_decide_first() {
             self.decide_first(out);
         }
     }
@@ -59,34 +74,71 @@ impl RepeatFilter {
         }
     }
 
+    fn waiting_records(&self) -> impl Iterator<Item = Held> {
+        let records = self
+            .waiting
+            .iter()
+            .filter(|entry| entry.repeats.is_part_of_runs());
+        records.map(|entry| entry.held)
+    }
+
+    fn can_decide_first(&self) -> bool {
+        let Some(first) = self.waiting.front() else {
+            return false;
+        };
+        // No run of repeats reaches past a record that is held once.
+        !first.repeats.is_part_of_runs()
+            || self.waiting_records().any(|held| held.times == 1)
+            || self.waiting_records().count() >= SAME_WORDS_RUN
+            || self.waiting.len() > MOST_WAITING
+    }
+
     fn decide_first(&mut self, out: &mut impl FnMut(&[u8])) {
-        let later = self.waiting.iter().map(|entry| entry.times);
-        let around: Vec<u32> = self.decided.iter().copied().chain(later).collect();
-        let runs = around.windows(RUN.min(around.len()));
-        let copies = runs
-            .filter_map(|run| run.iter().min())
-            .max()
-            .copied()
-            .unwrap_or(1);
         let Some(first) = self.waiting.pop_front() else {
             return;
         };
+        if first.repeats.is_part_of_runs() {
+            self.copies = self.copies_around(first.held);
+            self.remember(first.held);
+        }
         let count = match first.repeats {
-            Repeats::AreCopies => 1,
-            Repeats::MayBeReal => (first.times / copies).max(1),
-            Repeats::AreReal => first.times,
+            Repeats::AreCopies | Repeats::MayBeMerged => 1,
+            Repeats::MayBeReal | Repeats::AreReal => (first.held.times / self.copies.max(1)).max(1),
         };
         for _ in 0..count {
             out(&first.payload);
         }
-        self.remember(first.times);
     }
 
-    fn remember(&mut self, times: u32) {
-        if self.decided.len() == RUN - 1 {
+    /// How often the most repeated run is held that has the next record in it.
+    fn copies_around(&self, held: Held) -> u32 {
+        let mut around: Vec<Held> = self.decided.iter().copied().collect();
+        let own = around.len();
+        around.push(held);
+        around.extend(self.waiting_records().take(SAME_WORDS_RUN - 1));
+        // A log that is shorter than a run is one as a whole.
+        let longest = SAME_WORDS_RUN.min(around.len());
+        let mut copies = 1;
+        for length in (RUN.min(longest)..=longest).rev() {
+            let near = &around[(own + 1).saturating_sub(length)..around.len().min(own + length)];
+            for run in near.windows(length) {
+                if length == longest || run.iter().any(|other| other.words != held.words) {
+                    let times = run.iter().map(|other| other.times).min();
+                    copies = copies.max(times.unwrap_or(1));
+                }
+            }
+            if copies >= held.times {
+                break;
+            }
+        }
+        copies
+    }
+
+    fn remember(&mut self, held: Held) {
+        if self.decided.len() == SAME_WORDS_RUN - 1 {
             self.decided.pop_front();
         }
-        self.decided.push_back(times);
+        self.decided.push_back(held);
     }
 }
 
@@ -95,15 +147,24 @@ mod tests {
     use super::*;
 
     fn counts(times: &[u32], repeats: Repeats) -> Vec<u32> {
-        let mut counts = vec![0; times.len()];
+        let entries: Vec<_> = times.iter().map(|&times| (times, repeats)).collect();
+        mixed_counts(&entries)
+    }
+
+    fn mixed_counts(entries: &[(u32, Repeats)]) -> Vec<u32> {
+        let mut counts = vec![0; entries.len()];
         let mut order = Vec::new();
         let mut count = |payload: &[u8]| {
             counts[usize::from(payload[0])] += 1;
             order.push(payload[0]);
         };
         let mut filter = RepeatFilter::default();
-        for (index, &times) in (0..).zip(times) {
-            filter.add(times, repeats, &[index], &mut count);
+        for (index, &(times, repeats)) in (0..).zip(entries) {
+            let held = Held {
+                times,
+                words: index.into(),
+            };
+            filter.add(held, repeats, &[index], &mut count);
         }
         filter.finish(&mut count);
         assert!(order.is_sorted());
@@ -128,5 +189,32 @@ mod tests {
     fn an_entry_with_an_id_counts_once_and_one_without_a_time_always() {
         assert_eq!(counts(&[1, 2, 1], Repeats::AreCopies), [1, 1, 1]);
         assert_eq!(counts(&[2, 2, 2], Repeats::AreReal), [2, 2, 2]);
+    }
+
+    #[test]
+    fn blocks_and_headless_text_neither_end_a_run_nor_make_one() {
+        let header = (2, Repeats::AreCopies);
+        let block = (1, Repeats::MayBeMerged);
+        let line = (2, Repeats::MayBeReal);
+        let text = (4, Repeats::AreReal);
+        let copied = [header, block, line, text, header, block];
+        assert_eq!(mixed_counts(&copied), [1, 1, 1, 2, 1, 1]);
+        let twins = [(1, Repeats::MayBeReal), line, text, line];
+        assert_eq!(mixed_counts(&twins), [1, 2, 4, 2]);
+    }
+
+    #[test]
+    fn a_run_of_the_same_words_must_be_longer() {
+        let total = |twins: usize| {
+            let mut total = 0;
+            let mut filter = RepeatFilter::default();
+            for times in [vec![1], vec![2; twins], vec![1]].concat() {
+                let held = Held { times, words: 7 };
+                filter.add(held, Repeats::MayBeReal, &[], &mut |_| total += 1);
+            }
+            total
+        };
+        assert_eq!(total(3), 2 + 6);
+        assert_eq!(total(8), 2 + 8);
     }
 }

@@ -9,6 +9,8 @@ use crate::time::{DAY, Nanos};
 /// No zone's clock is further than this ahead of another's.
 pub(super) const ZONE_MARGIN: Nanos = DAY;
 pub(super) const HALF_YEAR: Nanos = 182 * DAY;
+/// A line further than this from the rest of its log is taken for one with a wild date.
+pub(super) const LONGEST_STEP: Nanos = 30 * DAY;
 
 #[derive(Clone, Debug)]
 pub struct Calendar {
@@ -16,6 +18,17 @@ pub struct Calendar {
     pub(super) year: Year,
     /// The first local time that the log shows, if its beginning shows any.
     pub(super) first_stamp: Option<KlogTime>,
+    /// The day that a saved log shows most often, if it also shows a wild one.
+    pub(super) usual_day: Option<Civil>,
+    /// How to read the hour that comes twice, if the order of the lines does not tell.
+    pub(super) repeated_hour: Option<Occurrence>,
+}
+
+/// One of the two times that a clock shows the same hour when it is put back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Occurrence {
+    First,
+    Second,
 }
 
 /// How a month and a day get their year.
@@ -61,6 +74,8 @@ impl Calendar {
         Self {
             zone: TimeZone::UTC,
             first_stamp: None,
+            usual_day: None,
+            repeated_hour: None,
             year: Year::FirstBefore(crate::time::parse_rfc3339(latest).unwrap()),
         }
     }

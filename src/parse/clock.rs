@@ -11,25 +11,23 @@
 //!
 //! This calendar work is done once for each minute of the log. Any other line costs one addition.
 
-use super::calendar::{Calendar, HALF_YEAR, Year};
+use super::calendar::{Calendar, HALF_YEAR, LONGEST_STEP, Occurrence, Year};
 use super::civil::{self, Civil};
 use crate::checkpoint;
 use crate::model::{EnvelopeTime, KlogTime, Stamp};
 use crate::time::{DAY, HOUR, MILLI, MINUTE, Nanos, SECOND, from_timestamp, parse_rfc3339};
 
 /// Every zone's offset is a multiple of this.
-const ZONE_STEP: Nanos = 15 * MINUTE;
+pub(super) const ZONE_STEP: Nanos = 15 * MINUTE;
 const WIDEST_OFFSET: Nanos = 14 * HOUR;
 /// How long a runtime or a shipper may take to stamp a line.
 const ENVELOPE_DELAY: Nanos = 20 * SECOND;
 /// How far klog's date may lie after its envelope's, which may be in another zone.
 const ENVELOPE_DATE_MARGIN: Nanos = 2 * DAY;
-/// A line further than this from the reference time is taken for a wild date, until another agrees.
-const LONGEST_STEP: Nanos = 30 * DAY;
 /// The 29th of February comes at least once in this many years.
 const YEARS_TO_TRY: i16 = 8;
 /// How far out of order the lines of a log can be.
-const DISORDER: Nanos = 5 * SECOND;
+pub(super) const DISORDER: Nanos = 5 * SECOND;
 
 #[derive(Clone, Debug, Default)]
 pub struct Clock {
@@ -202,7 +200,12 @@ impl Clock {
         let readings = calendar
             .zone
             .to_ambiguous_timestamp(civil::to_datetime(local));
-        [readings.earlier(), readings.later()]
+        let allowed = match calendar.repeated_hour {
+            None => [readings.earlier().ok(), readings.later().ok()],
+            Some(Occurrence::First) => [readings.earlier().ok(), None],
+            Some(Occurrence::Second) => [readings.later().ok(), None],
+        };
+        allowed
             .into_iter()
             .flatten()
             .filter_map(from_timestamp)
@@ -223,6 +226,24 @@ impl RecordClock<'_> {
         self.clock.now(self.calendar)
     }
 
+    /// By how many whole days a local time in the record's text is wrong. It is wrong if it lies
+    /// far from the log's usual day, while the record's own stamp does not.
+    pub fn date_error(&self, local: Civil) -> Nanos {
+        let Some(usual) = self.calendar.usual_day else {
+            return 0;
+        };
+        let is_usual = |time: Nanos| (time - usual).abs() < LONGEST_STEP;
+        if !self.is_stamped() || is_usual(local) || !is_usual(self.now()) {
+            return 0;
+        }
+        let stamped = self.now() + self.clock.offset_at(self.now(), self.calendar);
+        (local - stamped + DAY / 2).div_euclid(DAY) * DAY
+    }
+
+    fn is_stamped(&self) -> bool {
+        self.stamp.klog.is_some() || instant(self.stamp.envelope).is_some()
+    }
+
     /// The record's text shows the zone's offset.
     pub fn show_offset(&mut self, offset: Nanos) {
         if self.clock.known.shown_offset != Some(offset) {
@@ -234,8 +255,9 @@ impl RecordClock<'_> {
     /// The record's text shows the local time, with its year, at which it was written. Returns the
     /// offset of that time.
     pub fn show_local_time(&mut self, local: Civil) -> Nanos {
-        let is_stamped = self.stamp.klog.is_some() || instant(self.stamp.envelope).is_some();
-        if is_stamped && let Some(offset) = offset_between(local, self.now()) {
+        if self.is_stamped()
+            && let Some(offset) = offset_between(local, self.now())
+        {
             self.clock.show_year(local, self.calendar);
             return offset;
         }

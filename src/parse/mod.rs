@@ -23,7 +23,7 @@ pub use apiserver::lifecycle::is_last_error;
 pub use apiserver::lines::problems;
 pub use apiserver::trace::{BlockRecord, block_id, regroup};
 pub use authorship::{Author, author};
-pub use calendar::Calendar;
+pub use calendar::{Calendar, Occurrence};
 pub use events::Events;
 pub use parser::Parser;
 pub use route::namespace_of;

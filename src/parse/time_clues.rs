@@ -1,7 +1,7 @@
 //! What a saved log shows of its year and zone, gathered so that it holds for all its lines, in
 //! whatever order they stand, and for the other logs of its bundle.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use jiff::civil::Date;
@@ -9,7 +9,7 @@ use regex::Regex;
 
 use super::apiserver::trace::{first_header_time, is_trace};
 use super::civil::{self, Civil};
-use super::clock::{offset_in, offset_shown_by};
+use super::clock::{DISORDER, ZONE_STEP, offset_in, offset_shown_by};
 use crate::model::{EnvelopeTime, KlogTime, Message, Record};
 use crate::text::clip;
 use crate::time::{DAY, MINUTE, Nanos, SECOND};
@@ -20,6 +20,8 @@ const MOST_DAYS: usize = 1000;
 const SEARCHED_LINES: u32 = 2000;
 /// A date further into a line than this is what the line talks about, and not its own.
 const SEARCHED_BYTES: usize = 64;
+/// A longer step back from one line to the next may be the clocks going back.
+const LONGEST_STEP_BACK: Nanos = 30 * MINUTE;
 
 #[derive(Clone, Debug, Default)]
 pub struct TimeClues {
@@ -31,6 +33,9 @@ pub struct TimeClues {
     pub(super) undated: BTreeMap<i64, u64>,
     /// Some klog line had no envelope to give it a zone.
     pub(super) lacks_zone: bool,
+    /// The date and the start of each quarter of an hour in which such lines are out of order.
+    pub(super) disordered: BTreeSet<(i64, Nanos)>,
+    last_stamp: Option<KlogTime>,
     /// The date and minute of the last klog line that had an envelope.
     last_minute: (i64, i64),
     /// The date and second of the last trace header.
@@ -67,6 +72,7 @@ impl TimeClues {
             *self.undated.entry(date).or_default() += count;
         }
         self.lacks_zone |= other.lacks_zone;
+        self.disordered.extend(&other.disordered);
     }
 
     /// Takes only what the other log shows of the year.
@@ -89,16 +95,32 @@ impl TimeClues {
                 None => self.lacks_zone = true,
             }
         }
+        if self.lacks_zone {
+            self.add_step(klog);
+        }
+        if !is_trace(message.text) {
+            return;
+        }
+        if let Some(start) = first_header_time(message.text.as_bytes()) {
+            self.add_day(start);
+        }
         let second = (klog.date, klog.of_day / SECOND);
-        if self.last_header_second != second && is_trace(message.text) {
+        if self.last_header_second != second {
             self.last_header_second = second;
-            if let Some(start) = first_header_time(message.text.as_bytes()) {
-                self.add_day(start);
-            }
             // Up to 1.18 a header shows the zone too.
             if let Some((_, started)) = message.text.rsplit_once("(started: ") {
                 self.add_text(started, shows_zone);
             }
+        }
+    }
+
+    fn add_step(&mut self, klog: KlogTime) {
+        if let Some(last) = self.last_stamp.replace(klog)
+            && last.date == klog.date
+            && (DISORDER..LONGEST_STEP_BACK).contains(&(last.of_day - klog.of_day))
+        {
+            let quarter_hour = klog.of_day - klog.of_day % ZONE_STEP;
+            self.disordered.insert((klog.date, quarter_hour));
         }
     }
 

@@ -3,10 +3,10 @@
 
 use std::collections::BTreeMap;
 
-use jiff::tz::{Offset, TimeZone};
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
 use super::apiserver::trace::first_header_time;
-use super::calendar::{Calendar, Year};
+use super::calendar::{Calendar, HALF_YEAR, LONGEST_STEP, Occurrence, Year};
 use super::civil::{self, Civil};
 use super::clock::last_occurrence;
 use super::first_stamp::first_stamp;
@@ -30,6 +30,8 @@ pub struct Revised {
     pub assumed_year: Option<i16>,
     /// The log needs a zone, and none has shown it.
     pub is_zone_assumed: bool,
+    /// How lines were read that stand out of order in the hour that comes twice.
+    pub assumed_hour: Option<Occurrence>,
 }
 
 impl TimeDefaults {
@@ -49,6 +51,8 @@ impl TimeDefaults {
             zone: self.zone.clone(),
             year,
             first_stamp: first_stamp(beginning),
+            usual_day: None,
+            repeated_hour: None,
         }
     }
 
@@ -68,12 +72,19 @@ impl Calendar {
             changes_times: false,
             assumed_year: None,
             is_zone_assumed: false,
+            assumed_hour: None,
         };
         if !own.undated.is_empty() {
             match all().find_map(|clues| reference_day(&clues.days, &own.undated)) {
                 Some(day) => revised.calendar.year = Year::Near(day),
                 None => {
-                    let first = self.days(&own.undated).into_iter().flatten().min();
+                    revised.calendar.begin_before_new_year(&own.undated);
+                    let first = revised
+                        .calendar
+                        .days(&own.undated)
+                        .into_iter()
+                        .flatten()
+                        .min();
                     revised.assumed_year = first.map(|day| civil::to_datetime(day).year());
                 }
             }
@@ -84,8 +95,44 @@ impl Calendar {
                 Some(clues) => revised.changes_times |= revised.calendar.adopt_offset(clues),
                 None => revised.is_zone_assumed = true,
             }
+            revised.assumed_hour = revised.calendar.occurrence_of_disordered_lines(own);
+            revised.calendar.repeated_hour = revised.assumed_hour;
         }
+        revised.calendar.usual_day = usual_day_beside_a_wild_one(&own.days);
+        revised.changes_times |=
+            revised.assumed_hour.is_some() || revised.calendar.usual_day.is_some();
         revised
+    }
+
+    /// `--year` is the year of the earliest line, wherever that stands. Where the dates lie at both
+    /// ends of a year, those at its end are the earliest. A date with one line may be wild.
+    fn begin_before_new_year(&mut self, undated: &BTreeMap<i64, u64>) {
+        if !matches!(self.year, Year::FirstBefore(_)) {
+            return;
+        }
+        let mut dates = undated.clone();
+        dates.retain(|_, lines| *lines > 1);
+        let days: Vec<Civil> = self.days(&dates).into_iter().flatten().collect();
+        if let Some(gap) = days.windows(2).find(|pair| pair[1] - pair[0] > HALF_YEAR) {
+            self.year = Year::Near(gap[1]);
+        }
+    }
+
+    /// If lines are out of order in an hour that comes twice, the reading that keeps them nearest
+    /// to the other lines.
+    fn occurrence_of_disordered_lines(&self, own: &TimeClues) -> Option<Occurrence> {
+        let local = |&(date, of_day)| last_occurrence(KlogTime { date, of_day }, self.latest());
+        let times: Vec<Civil> = own.disordered.iter().filter_map(local).collect();
+        let comes_twice = |time: &Civil| {
+            let readings = self.zone.to_ambiguous_timestamp(civil::to_datetime(*time));
+            matches!(readings.offset(), AmbiguousOffset::Fold { .. })
+        };
+        let first = times.iter().position(comes_twice)?;
+        if first == 0 && !times.iter().all(comes_twice) {
+            Some(Occurrence::Second)
+        } else {
+            Some(Occurrence::First)
+        }
     }
 
     fn days(&self, dates: &BTreeMap<i64, u64>) -> Vec<Option<Civil>> {
@@ -110,6 +157,13 @@ impl Calendar {
         self.zone = TimeZone::fixed(Offset::from_seconds(seconds as i32).unwrap_or(Offset::UTC));
         true
     }
+}
+
+/// The day that is shown most often, if a day far from it is shown only once.
+fn usual_day_beside_a_wild_one(shown: &BTreeMap<Civil, u64>) -> Option<Civil> {
+    let (&usual, &most) = shown.iter().max_by_key(|(_, count)| **count)?;
+    let is_wild = |(day, count): (&Civil, &u64)| *count == 1 && (day - usual).abs() > LONGEST_STEP;
+    (most > 1 && shown.iter().any(is_wild)).then_some(usual)
 }
 
 /// The shown day on which most of the undated lines lie, so that one wild date cannot decide. Of

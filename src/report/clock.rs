@@ -6,18 +6,22 @@ use super::words::times;
 use crate::summary::{Period, Seen, Time};
 use crate::time::to_timestamp;
 
-/// Tells times in the report's zone, with their date only if the report covers several days.
+/// Tells times in the report's zone, with their date or year only if the report covers several.
 #[derive(Clone, Debug)]
 pub struct Clock {
     zone: TimeZone,
-    is_one_day: bool,
+    format: &'static str,
 }
 
 impl Clock {
     pub fn new(zone: TimeZone, period: Option<Period>) -> Self {
         let date = |time: Time| zone.to_datetime(to_timestamp(time.0)).date();
-        let is_one_day = period.is_some_and(|period| date(period.first) == date(period.last));
-        Self { zone, is_one_day }
+        let format = match period.map(|period| (date(period.first), date(period.last))) {
+            Some((first, last)) if first == last => "%T",
+            Some((first, last)) if first.year() != last.year() => "%F %T",
+            _ => "%b %-d %T",
+        };
+        Self { zone, format }
     }
 
     /// `Europe/Paris` or `+02:00`.
@@ -38,9 +42,9 @@ impl Clock {
         self.format(time, "%F %T")
     }
 
-    /// `03:04:05` or `Jan 2 03:04:05`.
+    /// `03:04:05`, `Jan 2 03:04:05` or `2027-01-02 03:04:05`.
     pub fn time(&self, time: Time) -> String {
-        self.format(time, if self.is_one_day { "%T" } else { "%b %-d %T" })
+        self.format(time, self.format)
     }
 
     /// `at 03:04:05` or `between 03:04:05 and 03:10:00`.
@@ -77,5 +81,9 @@ mod tests {
         assert_eq!(told(1), "at 00:00:00");
         assert_eq!(told(HOUR), "between 00:00:00 and 01:00:00");
         assert_eq!(told(DAY), "between Jan 1 00:00:00 and Jan 2 00:00:00");
+        assert_eq!(
+            told(365 * DAY),
+            "between 1970-01-01 00:00:00 and 1971-01-01 00:00:00"
+        );
     }
 }

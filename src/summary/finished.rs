@@ -26,10 +26,6 @@ use super::work::Work;
 use crate::limits::LABEL_BYTES;
 use crate::model::{Cause, Flaw, RequestLog, Severity};
 use crate::text::clip;
-use crate::time::{Nanos, SECOND};
-
-/// A start that is logged this soon after a log's first line opens the log, and is no restart.
-const PREAMBLE: Nanos = 10 * SECOND;
 
 #[derive(Debug)]
 pub struct FinishedSummary {
@@ -153,10 +149,7 @@ impl Apiserver {
         let logged_requests: Seen = totals.logged_requests.into_iter().sum();
         records += logged_requests;
         records += totals.traced_requests;
-        let has_opening_start = match (starts.earliest, totals.all_lines) {
-            (Some(start), Some(log)) => window.contains(start) && start - log.first.0 < PREAMBLE,
-            _ => false,
-        };
+        let has_opening_start = starts.opening().is_some_and(|start| window.contains(start));
 
         Self {
             name,

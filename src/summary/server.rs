@@ -63,6 +63,7 @@ impl ServerSummary {
         match *fact {
             Fact::Line(_) => {
                 totals.all_lines = Period::union(totals.all_lines, instant);
+                self.starts.line(time);
                 return;
             }
             Fact::Problem(problem) => {

@@ -8,7 +8,14 @@ use super::bounds::STARTS;
 use super::values::{Duration, Time};
 use crate::limits::LABEL_BYTES;
 use crate::text::clip;
-use crate::time::Nanos;
+use crate::time::{HOUR, Nanos, SECOND};
+
+/// A start that is logged this soon after a log's first line opens the log, and is no restart.
+const PREAMBLE: Nanos = 10 * SECOND;
+/// A line that lies this long before the next is taken for one with a wild date.
+const LONE_GAP: Nanos = HOUR;
+/// A log with more lone lines than this at its beginning is merely a quiet one.
+const LONE_LINES: usize = 2;
 
 #[derive(Debug)]
 pub struct Start {
@@ -22,7 +29,9 @@ pub struct StartHistory {
     /// The last starts in the window, by time.
     listed: BTreeMap<Nanos, Start>,
     /// The earliest start, whatever the window.
-    pub earliest: Option<Nanos>,
+    earliest: Option<Nanos>,
+    /// The times of the earliest lines, in order.
+    first_lines: Vec<Nanos>,
     /// The time of a start that has not yet led to serving.
     pending: Option<Nanos>,
     /// When the server first served, if no start came before. That start may lie in an earlier
@@ -41,6 +50,28 @@ impl StartHistory {
                 duration_to_serve: None,
             });
         }
+    }
+
+    pub fn line(&mut self, time: Nanos) {
+        if self
+            .first_lines
+            .get(LONE_LINES)
+            .is_some_and(|&last| last <= time)
+        {
+            return;
+        }
+        self.first_lines.push(time);
+        self.first_lines.sort_unstable();
+        self.first_lines.truncate(LONE_LINES + 1);
+    }
+
+    /// The start with which the log begins, if it begins with one.
+    pub fn opening(&self) -> Option<Nanos> {
+        let start = self.earliest?;
+        let gaps = self.first_lines.windows(2);
+        let lone = gaps.take_while(|pair| pair[1] - pair[0] > LONE_GAP).count();
+        let beginning = self.first_lines.get(lone)?;
+        (start - beginning < PREAMBLE).then_some(start)
     }
 
     pub fn serving(&mut self, time: Nanos) {
@@ -79,6 +110,9 @@ impl StartHistory {
     /// Adds the starts from another log of the same apiserver.
     pub fn combine(&mut self, other: Self) {
         self.keep_earliest(other.earliest);
+        for time in other.first_lines {
+            self.line(time);
+        }
         for start in other.listed.into_values() {
             self.list(start);
         }
@@ -104,5 +138,22 @@ mod tests {
         let starts = history.into_oldest_first();
         let durations: Vec<_> = starts.iter().map(|start| start.duration_to_serve).collect();
         assert_eq!(durations, [Some(Duration(4)), None]);
+    }
+
+    #[test]
+    fn a_lone_line_long_before_does_not_make_the_first_start_a_restart() {
+        let start = 9 * HOUR;
+        let is_opening = |earlier: &[Nanos]| {
+            let mut history = StartHistory::default();
+            history.start(start, "v1.30.2", true);
+            for &time in [start, start + 1].iter().chain(earlier) {
+                history.line(time);
+            }
+            history.opening().is_some()
+        };
+        assert!(is_opening(&[]) && is_opening(&[0]) && is_opening(&[0, 2 * HOUR]));
+        assert!(!is_opening(&[start - PREAMBLE]));
+        assert!(!is_opening(&[0, SECOND]));
+        assert!(!is_opening(&[0, 2 * HOUR, 4 * HOUR]));
     }
 }

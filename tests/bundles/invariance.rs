@@ -130,3 +130,61 @@ fn an_archive_gives_the_same_answer_as_its_folder() {
         folder.answer(paths).assert_same(&clean, paths);
     }
 }
+
+#[test]
+fn a_file_that_repeats_its_lines_or_its_pages_gives_the_same_answer() {
+    let log = logs().remove(0);
+    let clean = Folder::with([(LOG, &log)]).answer("bundle");
+    let lines: Vec<&str> = log.split_inclusive('\n').collect();
+    let doubled: String = lines.iter().map(|line| line.repeat(2)).collect();
+    let mixed = shuffled(&doubled, &mut Rng::with_seed(1));
+    let pages = lines.windows(100).step_by(40).map(<[&str]>::concat);
+    let pages = pages.collect::<String>() + &lines[lines.len() - 100..].concat();
+    for (what, text) in [("doubled", doubled), ("mixed", mixed), ("pages", pages)] {
+        Folder::with([(LOG, text)])
+            .answer("bundle")
+            .assert_same(&clean, what);
+    }
+}
+
+#[test]
+fn a_copy_with_cut_lines_adds_nothing() {
+    let clean = Folder::with([(LOG, SAMPLE)]).answer("bundle");
+    let cut_at = |width: usize| -> String {
+        // JSON that is cut before its message is no record at all.
+        let lines = SAMPLE
+            .lines()
+            .filter(|line| width >= 200 || !line.starts_with('{'));
+        lines
+            .map(|line| line.chars().take(width).collect::<String>() + "\n")
+            .collect()
+    };
+    let unfinished = SAMPLE[..SAMPLE.find("failing closed").unwrap() + 150].to_owned();
+    for (what, copy) in [
+        ("200", cut_at(200)),
+        ("80", cut_at(80)),
+        ("unfinished", unfinished),
+    ] {
+        let folder = Folder::with([(LOG, SAMPLE), ("bundle/cp/output-of-kubectl.txt", &copy)]);
+        folder.answer("bundle").assert_same(&clean, what);
+    }
+}
+
+#[test]
+fn dockers_pieces_are_joined_when_the_log_runs_newest_first() {
+    let mut entries = Vec::new();
+    for (index, line) in SAMPLE.split_inclusive('\n').enumerate() {
+        let time = format!("2027-01-02T09:36:16.{index:09}Z");
+        let is_newest = index + 1 == SAMPLE.lines().count();
+        let characters: Vec<char> = line.chars().collect();
+        for piece in characters.chunks(if is_newest { line.len() } else { 200 }) {
+            let piece: String = piece.iter().collect();
+            let entry = serde_json::json!({"log": piece, "stream": "stderr", "time": time});
+            entries.push(format!("{entry}\n"));
+        }
+    }
+    entries.reverse();
+    let clean = Folder::with([(LOG, SAMPLE)]).answer("bundle");
+    let reversed = Folder::with([(LOG, entries.concat())]).answer("bundle");
+    reversed.assert_same(&clean, "newest first");
+}

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::lines::{slow_get, start};
+use crate::support::lines::{SAMPLE, slow_get, start};
 use crate::support::{Folder, audit_event, failure};
 
 fn first_line(report: &Value) -> &str {
@@ -72,4 +72,66 @@ fn one_wild_date_moves_no_other_line_and_does_not_cut_a_backfill_short() {
             "{second_start:?}"
         );
     }
+}
+
+#[test]
+fn a_lone_line_long_before_the_first_start_makes_no_restart() {
+    let wild = failure(0).replace("W0615", "W0614");
+    let log = start(0, "v1.30.1") + &wild + &start(300_000, "v1.30.1");
+    let (report, _) = Folder::with([("api.log", log)]).run("report api.log");
+    assert!(report.contains("restarted once"), "{report}");
+}
+
+#[test]
+fn a_wild_date_in_a_header_yields_to_the_stamp_of_its_line() {
+    let stalls = |log: &str| {
+        let report = Folder::with([("api.log", log)]).report("api.log");
+        [report["period"].clone(), report["findings"].clone()]
+    };
+    let clean = stalls(SAMPLE);
+    for (at, _) in SAMPLE.match_indices("-2027 ").step_by(20) {
+        let mut log = SAMPLE.to_owned();
+        log.replace_range(at..at + "-2027".len(), "-2037");
+        assert_eq!(stalls(&log), clean, "byte {at}");
+    }
+}
+
+/// A failure at each of these klog stamps.
+fn failures_at(stamps: &[&str]) -> Folder {
+    let line = |stamp: &&str| failure(0).replace("0615 12:00:00", stamp);
+    Folder::with([("api.log", stamps.iter().map(line).collect::<String>())])
+}
+
+#[test]
+fn the_year_of_the_flag_is_that_of_the_earliest_line_in_any_order() {
+    let mut stamps = [
+        "1231 23:59:58",
+        "1231 23:59:59",
+        "0101 00:00:01",
+        "0101 00:00:02",
+    ];
+    for _ in 0..stamps.len() {
+        let report = failures_at(&stamps).report("api.log --year 2025");
+        assert_eq!(report["period"]["first"], "2025-12-31T23:59:58.000000Z");
+        assert_eq!(report["period"]["last"], "2026-01-01T00:00:02.000000Z");
+        stamps.rotate_left(1);
+    }
+}
+
+#[test]
+fn shuffled_lines_in_the_hour_that_comes_twice_stay_together_and_the_report_says_so() {
+    let arguments = "api.log --year 2026 --timezone Europe/Paris";
+    let report =
+        failures_at(&["1025 02:30:20", "1025 02:30:00", "1025 02:30:10"]).report(arguments);
+    assert_eq!(report["period"]["first"], "2026-10-25T00:30:00.000000Z");
+    assert_eq!(report["period"]["last"], "2026-10-25T00:30:20.000000Z");
+    assert!(
+        report["cannot_show"]
+            .to_string()
+            .contains("the first of the two hours is assumed")
+    );
+
+    let in_order = failures_at(&["1025 02:59:50", "1025 02:00:10"]).report(arguments);
+    assert_eq!(in_order["period"]["last"], "2026-10-25T01:00:10.000000Z");
+    assert!(!says_it_assumes(&in_order));
 }

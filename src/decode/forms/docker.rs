@@ -7,7 +7,7 @@ use crate::decode::names::Part;
 use crate::decode::pieces::Piece;
 use crate::decode::start;
 use crate::decode::unwrap::Unwrapper;
-use crate::model::EnvelopeTime;
+use crate::model::{EnvelopeTime, Origin};
 
 /// Docker cuts a line at this size.
 const PIECE_BYTES: usize = 16 << 10;
@@ -31,6 +31,9 @@ pub fn open(entry: &Entry<'_>, envelope: &Envelope<'_>, unwrapper: &mut Unwrappe
         is_last: text.ends_with('\n') || !may_be_piece,
         text,
     };
+    if take_backwards(piece, envelope.origin, unwrapper) {
+        return true;
+    }
     // Shippers that imitate Docker strip the line break, so the next line must end the one before.
     if !unwrapper.memory.pieces.is_empty()
         && start::leads(text)
@@ -42,6 +45,27 @@ pub fn open(entry: &Entry<'_>, envelope: &Envelope<'_>, unwrapper: &mut Unwrappe
         unwrapper.joined(&previous);
     }
     unwrapper.piece(piece, envelope.origin);
+    true
+}
+
+/// Where the log runs newest first, the last piece of a line comes before the others, which have
+/// the same time. Returns whether the piece was taken for such a one.
+fn take_backwards(piece: Piece<'_>, origin: Origin<'_>, unwrapper: &mut Unwrapper<'_>) -> bool {
+    let steps_back = unwrapper.memory.pieces.steps_back(piece.time);
+    let mut end = unwrapper.memory.pieces.take_end(origin, piece.is_stdout);
+    if let Some(whole) = end.take_if(|end| piece.is_last || end.time != piece.time) {
+        unwrapper.joined(&whole);
+    }
+    let may_be_end = steps_back
+        && piece.text.ends_with('\n')
+        && unwrapper.memory.pieces.is_empty()
+        && !start::leads(piece.text);
+    if end.is_none() && !may_be_end {
+        return false;
+    }
+    if let Some(joined) = unwrapper.memory.pieces.prepend(origin, piece, end) {
+        unwrapper.joined(&joined);
+    }
     true
 }
 

@@ -26,8 +26,8 @@ use super::coverage::Coverage;
 use crate::analyze::Analysis;
 use crate::input::bundle::SavedSource;
 use crate::model::{Event, Flaw, LogId, RequestLog, Sink};
-use crate::order::{Deduplicator, Key, Overlaps, Sorted};
-use crate::parse::{Revised, TimeClues, TimeDefaults};
+use crate::order::{Compared, Cuts, Deduplicator, Key, Overlaps, Sorted};
+use crate::parse::{Occurrence, Revised, TimeClues, TimeDefaults};
 use crate::text::programs::Program;
 use crate::time::{FOREVER, Nanos};
 
@@ -49,6 +49,8 @@ pub struct Reading {
     /// The year of the first line of the logs for which no log showed one.
     pub assumed_year: Option<i16>,
     pub is_zone_assumed: bool,
+    /// How lines were read that stand out of order in the hour that comes twice.
+    pub assumed_hour: Option<Occurrence>,
 }
 
 #[derive(Default)]
@@ -110,12 +112,16 @@ pub fn read_saved<S: Sink>(
         count(&mut reading.servers[server].coverage, &event);
         analysis.event(server, time, event, sink);
     };
+    let mut deduplicate = |entry: Compared<'_>, sink: &mut S| {
+        deduplicator.add(entry, &mut |server, time, event| {
+            analyze(server, time, event, sink)
+        });
+    };
+    let mut cuts = Cuts::default();
     let mut visited = 0;
     entries.visit(|key, payload| {
         if let Some(server) = server_of[key.stream as usize] {
-            deduplicator.add(server, key, payload, &mut |server, time, event| {
-                analyze(server, time, event, sink)
-            });
+            cuts.add(server, key, payload, &mut |entry| deduplicate(entry, sink));
         }
         visited += 1;
         if visited % ENTRIES_PER_TURN == 0 {
@@ -124,6 +130,7 @@ pub fn read_saved<S: Sink>(
             Ok(())
         }
     })?;
+    cuts.flush(&mut |entry| deduplicate(entry, sink));
     reading.copies =
         deduplicator.finish(&mut |server, time, event| analyze(server, time, event, sink));
     for server in 0..reading.servers.len() {
@@ -151,6 +158,7 @@ fn read_until_settled(
         revised = revise_calendars(&pass, &glance_at_skipped_logs(reader, &plans)?);
     }
     reading.assumed_year = revised.values().filter_map(|log| log.assumed_year).min();
+    reading.assumed_hour = revised.values().find_map(|log| log.assumed_hour);
     reading.is_zone_assumed = revised.values().any(|log| log.is_zone_assumed);
     for (log, plan) in pass.logs.iter_mut().zip(&plans) {
         reading.logs.push(LogReading {
@@ -258,15 +266,25 @@ fn find_copies(
         return Ok(Vec::new());
     }
     let mut overlaps = Overlaps::new(members.len());
-    entries.visit(|key, _| {
+    let mut compare = |entry: Compared<'_>| {
+        overlaps.add(&Key {
+            stream: entry.key.stream,
+            ..entry.whole.unwrap_or(entry.key)
+        });
+    };
+    let mut cuts = Cuts::default();
+    entries.visit(|key, payload| {
         if let Some(member) = member_of[key.stream as usize] {
-            overlaps.add(&Key {
+            let key = Key {
                 stream: member as u32,
                 ..*key
-            });
+            };
+            // The servers are not known yet, so any stream may hold the whole record.
+            cuts.add(0, &key, payload, &mut compare);
         }
         io::Result::Ok(())
     })?;
+    cuts.flush(&mut compare);
     Ok(overlaps.finish())
 }
 

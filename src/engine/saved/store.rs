@@ -56,8 +56,7 @@ impl Downstream for EventStore {
     }
 
     fn begin_record(&mut self, stream: &Stream, record: &Record<'_>) {
-        self.close_entry();
-        self.record = Some(Fingerprint::of(record));
+        self.begin_entry(record);
         if let Some(id) = stream.id {
             self.tallies[id].records += u64::from(is_counted(record));
         }
@@ -138,7 +137,7 @@ impl EventStore {
         parse::regroup(records, &mut |stream, time, event| {
             // A step that has lost its block is a record of its own.
             if let Event::Error(error, _) = &event {
-                self.record = Some(Fingerprint::of(&Record::TraceLine(&error.text)));
+                self.begin_entry(&Record::TraceLine(&error.text));
             }
             self.event(stream, time, event);
             self.close_entry();
@@ -202,10 +201,17 @@ impl EventStore {
     ) {
         // The payload's start may belong to the entry that is open.
         let start = self.payload.len();
+        entry::begin(&mut self.payload, None);
         entry::encode(&mut self.payload, time, event);
         key.minor = fingerprint.minor();
         self.entries.push(key, &self.payload[start..]);
         self.payload.truncate(start);
+    }
+
+    fn begin_entry(&mut self, record: &Record<'_>) {
+        self.close_entry();
+        self.record = Some(Fingerprint::of(record));
+        entry::begin(&mut self.payload, Some(record));
     }
 
     fn close_entry(&mut self) {

@@ -240,15 +240,16 @@ pub(super) fn lines_of(text: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 fn start_instant(header: &Header<'_>, clock: &mut RecordClock<'_>) -> Nanos {
+    let start = header.start.local - clock.date_error(header.start.local + header.duration);
     let offset = match header.start.offset {
         Some(offset) => {
             clock.show_offset(offset);
             offset
         }
         // A trace is logged as it ends.
-        None => clock.show_local_time(header.start.local + header.duration),
+        None => clock.show_local_time(start + header.duration),
     };
-    header.start.local - offset
+    start - offset
 }
 
 /// Splits the lines of a block that came as one record, joined by whatever stood in for their line

@@ -38,6 +38,18 @@ impl Line<'_> {
     fn file(&self) -> (usize, usize) {
         (self.record.stream, self.record.file)
     }
+
+    /// Whether it has lost its end, and another file holds more of it.
+    fn is_cut_copy(&self, lines: &[Line<'_>]) -> bool {
+        let text = self.text.trim_ascii();
+        let is_longer = |other: &Line<'_>| {
+            let other = other.text.trim_ascii();
+            other.len() > text.len() && other.starts_with(text)
+        };
+        let longer = || lines.iter().filter(|other| is_longer(other));
+        let is_in_own_file = |other: &Line<'_>| other.file() == self.file();
+        longer().next().is_some() && !longer().any(is_in_own_file)
+    }
 }
 
 /// One block, with each copy of its header and of its other lines.
@@ -77,6 +89,14 @@ pub fn regroup(records: &[BlockRecord], out: &mut impl FnMut(usize, Nanos, Event
                 }),
             }
         }
+    }
+    if records
+        .iter()
+        .any(|record| record.stream != records[0].stream || record.file != records[0].file)
+    {
+        let headers = blocks.iter().flat_map(|block| &block.header_lines);
+        let all: Vec<Line<'_>> = headers.chain(&body).copied().collect();
+        body.retain(|line| !line.is_cut_copy(&all));
     }
     if blocks.is_empty() {
         for line in &body {
@@ -137,7 +157,13 @@ impl<'a> Gathered<'a> {
         let mut distinct: Vec<&str> = Vec::new();
         for lines in files {
             let is_own = |header: &&Line<'_>| header.file() == lines[0].file();
-            let copies = self.header_lines.iter().filter(is_own).count().max(1);
+            let headers = self.header_lines.iter().filter(is_own).count();
+            // A copy that begins inside the block has its END line, but no header.
+            let ends = lines
+                .iter()
+                .filter(|line| line.text.ends_with("] END"))
+                .count();
+            let copies = headers.max(ends).max(1);
             for line in lines {
                 let is_same = |text: &str| text.trim_ascii_start() == line.text.trim_ascii_start();
                 let printed = lines
@@ -158,6 +184,8 @@ impl<'a> Gathered<'a> {
         let id = block_id(&first.record.text);
         let calendar = Calendar {
             first_stamp: None,
+            usual_day: Some(first.record.time),
+            repeated_hour: None,
             zone: TimeZone::UTC,
             year: Year::Near(first.record.time),
         };
@@ -261,5 +289,14 @@ mod tests {
     fn what_no_copy_holds_is_a_flaw() {
         assert_eq!(regrouped(&[&FIRST[1..]]), ["Flaw(MalformedBlock)"]);
         assert_eq!(regrouped(&[&FIRST[..1]]), ["Flaw(CutBlock)", "Get"]);
+    }
+
+    #[test]
+    fn a_line_that_has_lost_its_end_yields_to_the_whole_one() {
+        let cut = FIRST.map(|line| &line[..30]);
+        assert_eq!(
+            regrouped(&[&cut, &FIRST]),
+            ["Get, About to write a response"]
+        );
     }
 }
