@@ -19,6 +19,10 @@ pub const FOREVER: Nanos = LONGEST;
 /// Instants end with the year 2200 and lengths at a year, so that no sum of them overflows.
 pub const LATEST: Nanos = 231 * 365 * DAY;
 pub const LONGEST: Nanos = 365 * DAY;
+/// A line that lies this long before the next, at a log's beginning, may have a wild date.
+pub const LONE_GAP: Nanos = HOUR;
+/// A log that begins with more such lines than this is merely a quiet one.
+pub const LONE_LINES: usize = 2;
 
 pub fn seconds(nanos: Nanos) -> f64 {
     // Nanoseconds since 1970 have more digits than a float, whose rounding would show.

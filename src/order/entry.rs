@@ -128,10 +128,15 @@ impl Fingerprint {
     }
 }
 
-/// Begins a payload. Only a message that is known by its text has an outline that is not empty.
+/// Begins a payload. Only a record that is known by its text has an outline that is not empty.
 pub fn begin(payload: &mut Vec<u8>, record: Option<&Record<'_>>) {
     let text = match record {
         Some(Record::Message(message)) if !message.text.starts_with("Trace[") => message.text,
+        Some(
+            Record::ErrorValue { text, .. }
+            | Record::Crash(text, _)
+            | Record::Unrecognized(text, _),
+        ) => text,
         _ => "",
     };
     // A message from JSON is put in quotes only if pairs follow it, which a cut may have removed.

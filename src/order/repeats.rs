@@ -86,8 +86,9 @@ impl RepeatFilter {
         let Some(first) = self.waiting.front() else {
             return false;
         };
+        let follows_decided_record = !first.repeats.is_part_of_runs() && self.copies > 0;
         // No run of repeats reaches past a record that is held once.
-        !first.repeats.is_part_of_runs()
+        follows_decided_record
             || self.waiting_records().any(|held| held.times == 1)
             || self.waiting_records().count() >= SAME_WORDS_RUN
             || self.waiting.len() > MOST_WAITING
@@ -100,10 +101,14 @@ impl RepeatFilter {
         if first.repeats.is_part_of_runs() {
             self.copies = self.copies_around(first.held);
             self.remember(first.held);
+        } else if self.copies == 0 {
+            // Text above the first record was copied as often as the records below it.
+            let times = self.waiting_records().map(|held| held.times);
+            self.copies = times.min().unwrap_or(1);
         }
         let count = match first.repeats {
             Repeats::AreCopies | Repeats::MayBeMerged => 1,
-            Repeats::MayBeReal | Repeats::AreReal => (first.held.times / self.copies.max(1)).max(1),
+            Repeats::MayBeReal | Repeats::AreReal => (first.held.times / self.copies).max(1),
         };
         for _ in 0..count {
             out(&first.payload);
@@ -199,6 +204,7 @@ mod tests {
         let text = (4, Repeats::AreReal);
         let copied = [header, block, line, text, header, block];
         assert_eq!(mixed_counts(&copied), [1, 1, 1, 2, 1, 1]);
+        assert_eq!(mixed_counts(&[text, header, line, header]), [2, 1, 1, 1]);
         let twins = [(1, Repeats::MayBeReal), line, text, line];
         assert_eq!(mixed_counts(&twins), [1, 2, 4, 2]);
     }

@@ -8,14 +8,10 @@ use super::bounds::STARTS;
 use super::values::{Duration, Time};
 use crate::limits::LABEL_BYTES;
 use crate::text::clip;
-use crate::time::{HOUR, Nanos, SECOND};
+use crate::time::{LONE_GAP, LONE_LINES, Nanos, SECOND};
 
 /// A start that is logged this soon after a log's first line opens the log, and is no restart.
 const PREAMBLE: Nanos = 10 * SECOND;
-/// A line that lies this long before the next is taken for one with a wild date.
-const LONE_GAP: Nanos = HOUR;
-/// A log with more lone lines than this at its beginning is merely a quiet one.
-const LONE_LINES: usize = 2;
 
 #[derive(Debug)]
 pub struct Start {
@@ -126,6 +122,7 @@ impl StartHistory {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::time::HOUR;
 
     #[test]
     fn a_start_is_served_in_the_next_stretch() {

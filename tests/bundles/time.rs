@@ -78,6 +78,14 @@ fn one_wild_date_moves_no_other_line_and_does_not_cut_a_backfill_short() {
 fn a_lone_line_long_before_the_first_start_makes_no_restart() {
     let wild = failure(0).replace("W0615", "W0614");
     let log = start(0, "v1.30.1") + &wild + &start(300_000, "v1.30.1");
+    let exits = |log: &str| {
+        let (metrics, _) = Folder::with([("api.log", log)]).run("replay api.log");
+        let lines = metrics
+            .lines()
+            .filter(|line| line.starts_with("apiserver_log_exits_total"));
+        lines.collect::<String>()
+    };
+    assert_eq!(exits(&log), exits(&log.replace(&wild, "")));
     let (report, _) = Folder::with([("api.log", log)]).run("report api.log");
     assert!(report.contains("restarted once"), "{report}");
 }

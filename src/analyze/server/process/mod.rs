@@ -13,7 +13,7 @@ use std::borrow::Cow;
 
 use crate::checkpoint::{self, HeldExit, Phase};
 use crate::model::{Certainty, Exit, ExitLine, ExitReason, Fact, Lifecycle, LoggedError, Printer};
-use crate::time::{MINUTE, Nanos, SECOND};
+use crate::time::{LONE_GAP, LONE_LINES, MINUTE, Nanos, SECOND};
 
 /// How long a command's error waits for a line that names another program as its author.
 const HOLD: Nanos = SECOND;
@@ -33,11 +33,16 @@ type Out<'a> = &'a mut dyn FnMut(Nanos, &Fact<'_>);
 #[derive(Clone, Debug, Default)]
 pub struct Process {
     known: checkpoint::Process,
+    /// While each record so far has stood alone, how many there were.
+    lone_records: Option<usize>,
 }
 
 impl Process {
     pub fn restore(known: checkpoint::Process) -> Self {
-        Self { known }
+        Self {
+            known,
+            lone_records: None,
+        }
     }
 
     pub fn save(&self) -> checkpoint::Process {
@@ -51,9 +56,24 @@ impl Process {
         }
     }
 
-    /// Takes the time of any record.
+    /// Takes the time of any record. A lone one long before the rest shows no running process.
     pub fn record(&mut self, time: Nanos) {
-        self.known.since.get_or_insert(time);
+        let Some(since) = self.known.since else {
+            self.known.since = Some(time);
+            self.lone_records = Some(1);
+            return;
+        };
+        if time == since {
+            return;
+        }
+        if let Some(count) = self.lone_records.take()
+            && count <= LONE_LINES
+            && self.known.phase == Phase::Unknown
+            && time - since > LONE_GAP
+        {
+            self.known.since = Some(time);
+            self.lone_records = Some(count + 1);
+        }
     }
 
     /// The log has reached `now`, and has been quiet since for `quiet`.

@@ -4,6 +4,8 @@
 //! millisecond in any order. Two copies of a log may each hold a part of a block. The lines all
 //! carry the block's id, so they are sorted by that, and each id's lines come here together.
 
+use std::collections::BTreeSet;
+
 use jiff::tz::TimeZone;
 
 use super::blocks::{Blocks, lines_of};
@@ -99,8 +101,13 @@ pub fn regroup(records: &[BlockRecord], out: &mut impl FnMut(usize, Nanos, Event
         body.retain(|line| !line.is_cut_copy(&all));
     }
     if blocks.is_empty() {
+        // A step shows its id and its own time, so one that stands twice is a copy.
+        let mut seen = BTreeSet::new();
         for line in &body {
-            if let Some(wait) = orphan_lines::storage_wait(line.text.trim_ascii_start()) {
+            let text = line.text.trim_ascii_start();
+            if seen.insert(text)
+                && let Some(wait) = orphan_lines::storage_wait(text)
+            {
                 let event = Event::Error(wait, Reporter::First);
                 out(line.record.stream, line.record.time, event);
             }
@@ -298,5 +305,12 @@ mod tests {
             regrouped(&[&cut, &FIRST]),
             ["Get, About to write a response"]
         );
+    }
+
+    #[test]
+    fn a_step_without_its_block_counts_once() {
+        let step = r#"Trace[7]: ---"Txn call completed" 1308ms (09:00:00.471)]"#;
+        assert_eq!(regrouped(&[&[step]]).len(), 2);
+        assert_eq!(regrouped(&[&[step, step], &[step]]), regrouped(&[&[step]]));
     }
 }
