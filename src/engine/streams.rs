@@ -251,7 +251,9 @@ impl<D: Downstream> Router<'_, D> {
         }
         let mut author = Author::Unknown;
         let has_author = is_counted(&record) || matches!(record, Record::ErrorValue { .. });
-        if stream.program != Some(Program::Apiserver) && has_author {
+        // A trace can show only that a stream is an apiserver's.
+        let is_moot = stream.evidence.apiserver > 0 && parse::is_of_trace(&record);
+        if stream.program != Some(Program::Apiserver) && has_author && !is_moot {
             author = parse::author(&record);
             add_evidence(&mut stream.evidence, author);
         }

@@ -3,11 +3,10 @@
 //! Events borrow their text from the read buffer. They can be serialized, so that `order` can hold
 //! one back without a second, owning type.
 
-use std::borrow::Cow;
-
 use serde::{Deserialize, Serialize};
 
 use super::{Block, Ids, Lifecycle, LoggedError, Severity, labels};
+use crate::text::Quote;
 use crate::time::{Nanos, SLOW};
 
 labels!(Admission { Mutating = "mutating", Validating = "validating" });
@@ -135,9 +134,8 @@ pub struct WebhookFailure<'a> {
     pub webhook: &'a str,
     pub outcome: Outcome,
     pub reason: Reason,
-    /// It holds no query string and no body.
     #[serde(borrow)]
-    pub error: Cow<'a, str>,
+    pub error: Quote<'a>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -57,7 +57,7 @@ impl Message<'_> {
 }
 
 /// Who wrote a record, as far as its envelopes say. What they do not say is empty.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Origin<'a> {
     pub cluster: &'a str,
     pub host: &'a str,
@@ -65,6 +65,22 @@ pub struct Origin<'a> {
     pub pod: &'a str,
     /// A container, a unit or a component.
     pub program: &'a str,
+}
+
+impl PartialEq for Origin<'_> {
+    /// Every record's origin is compared, and most of its names are empty. On some processors `memcmp`
+    /// is a hundred times slower for an empty string, whose pointer leads nowhere.
+    fn eq(&self, other: &Self) -> bool {
+        let is_same = |own: &str, others: &str| match own {
+            "" => others.is_empty(),
+            own => own == others,
+        };
+        is_same(self.cluster, other.cluster)
+            && is_same(self.host, other.host)
+            && is_same(self.namespace, other.namespace)
+            && is_same(self.pod, other.pod)
+            && is_same(self.program, other.program)
+    }
 }
 
 impl<'a> Origin<'a> {

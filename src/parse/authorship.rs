@@ -36,6 +36,13 @@ pub fn author(record: &Record<'_>) -> Author {
     }
 }
 
+pub fn is_of_trace(record: &Record<'_>) -> bool {
+    match record {
+        Record::Message(message) => message.text.starts_with("Trace["),
+        record => matches!(record, Record::TraceLine(_)),
+    }
+}
+
 fn of_message(message: &Message<'_>) -> Author {
     if message.text.starts_with("Trace[") {
         return of_trace(message.text);

@@ -22,7 +22,7 @@ pub use apiserver::error_lines::headerless::is_error_line;
 pub use apiserver::lifecycle::is_last_error;
 pub use apiserver::lines::problems;
 pub use apiserver::trace::{BlockRecord, block_id, regroup};
-pub use authorship::{Author, author};
+pub use authorship::{Author, author, is_of_trace};
 pub use calendar::{Calendar, Occurrence};
 pub use events::Events;
 pub use parser::Parser;

@@ -85,7 +85,7 @@ pub fn webhook_failure(failure: &WebhookFailure<'_>, ids: Ids, time: Nanos) -> S
     span.label(KIND, "webhook_failure");
     span.text("webhook", failure.webhook);
     span.label("apiserver.log.outcome", failure.outcome.label());
-    span.fail(failure.reason.label(), &failure.error);
+    span.fail(failure.reason.label(), &failure.error.redacted());
     span
 }
 
@@ -351,7 +351,7 @@ mod tests {
             webhook: "policy.example.com",
             outcome: Outcome::ALL[0],
             reason: Reason::Timeout,
-            error: "context deadline exceeded".into(),
+            error: crate::text::Quote::new("context deadline exceeded"),
         };
         let span = webhook_failure(&failure, Ids::new(1, ""), SECOND).finish();
         assert_eq!(span.start_time, span.end_time);

@@ -144,7 +144,7 @@ impl Failures {
         self.seen += Seen::once(context.time);
         *self.reasons.entry(failure.reason).or_default() += 1;
         let logged = Some((context.time, context.rank));
-        self.keep_if_last(logged, clip(&failure.error, TEXT_BYTES));
+        self.keep_if_last(logged, clip(&failure.error.redacted(), TEXT_BYTES));
     }
 
     fn keep_if_last(&mut self, logged: Option<(Nanos, Rank)>, error: &str) {

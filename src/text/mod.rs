@@ -9,8 +9,8 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr_iter};
 
-pub use self::redact::{REDACTED, cut_before_body, redact};
 pub use self::wording::wording;
+pub use redact::{Quote, REDACTED, cut_before_body, redact};
 
 /// At most `bytes` of `text`, cut between characters.
 #[inline]
@@ -34,9 +34,15 @@ pub fn split_at_byte(text: &str, byte: u8) -> Option<(&str, &str)> {
     Some((&text[..at], &text[at + 1..]))
 }
 
+/// What follows the first `start`. `str::split_once` takes longer to prepare than this does to search.
+pub fn after<'a>(text: &'a str, start: &str) -> Option<&'a str> {
+    let index = memchr::memmem::find(text.as_bytes(), start.as_bytes())?;
+    Some(&text[index + start.len()..])
+}
+
 /// The text after the first `start`, up to the first of `ends`. It is never empty.
 pub fn between<'a>(text: &'a str, start: &str, ends: &[char]) -> Option<&'a str> {
-    let (_, rest) = text.split_once(start)?;
+    let rest = after(text, start)?;
     rest.split(ends).next().filter(|found| !found.is_empty())
 }
 

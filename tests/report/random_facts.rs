@@ -5,6 +5,7 @@ use apiserver_log_exporter::model::{
     ExitReason, Fact, Flaw, Ids, Item, ItemKind, LoggedError, Outcome, Reason, Request, RequestLog,
     Role, Severity, Slice, SlowRequest, Stall, Topic, Trace, Verb, WebhookFailure,
 };
+use apiserver_log_exporter::text::Quote;
 use apiserver_log_exporter::time::{MILLI, Nanos, SECOND};
 use fastrand::Rng;
 
@@ -147,11 +148,12 @@ impl Entry {
             Kind::Stall { victims } => self.stall(rng, start, victims, out),
             Kind::Request { log, code } => self.request(rng, *log, *code, out),
             Kind::WebhookFailure => {
+                let error = format!("error {}", self.seed);
                 let failure = WebhookFailure {
                     webhook: &self.name,
                     outcome: any(rng, Outcome::ALL),
                     reason: any(rng, Reason::ALL),
-                    error: format!("error {}", self.seed).into(),
+                    error: Quote::new(&error),
                 };
                 out(&Fact::WebhookFailure(&failure, self.ids));
             }

@@ -31,6 +31,9 @@ static OBJECT: Pattern = Pattern::new(
 
 /// The text up to where it starts to quote a body.
 pub fn cut_before_body(text: &str) -> &str {
+    if !BEFORE_BODY.regex().is_match(text.as_bytes()) {
+        return text;
+    }
     for found in BEFORE_BODY.regex().captures_iter(text.as_bytes()) {
         let marker = found.iter().skip(1).flatten().next();
         let (head, tail) = text.split_at(marker.map_or(0, |marker| marker.end()));

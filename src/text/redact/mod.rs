@@ -6,10 +6,13 @@
 mod bodies;
 mod credentials;
 mod pattern;
+mod recent;
 
 use std::borrow::Cow;
+use std::fmt;
 
 pub use bodies::cut_before_body;
+use serde::{Deserialize, Serialize};
 
 use crate::limits::TEXT_BYTES;
 
@@ -20,6 +23,10 @@ pub const REDACTED: &str = credentials::REDACTED;
 ///
 /// Shorten a text only after this, as half a secret may no longer look like one.
 pub fn redact(text: &str) -> Cow<'_, str> {
+    recent::remembered(text, without_secrets)
+}
+
+fn without_secrets(text: &str) -> Cow<'_, str> {
     let mut kept = Cow::Borrowed(cut_before_body(whole_words(text)));
     for remove in [bodies::without_objects, credentials::without_credentials] {
         if let Cow::Owned(changed) = remove(&kept) {
@@ -30,6 +37,27 @@ pub fn redact(text: &str) -> Cow<'_, str> {
         return whole_words(&kept).to_owned().into();
     }
     kept
+}
+
+/// Log text that can be read only without its secrets. They are taken out when it is read, which
+/// the metrics never do.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Quote<'a>(&'a str);
+
+impl<'a> Quote<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self(text)
+    }
+
+    pub fn redacted(self) -> Cow<'a, str> {
+        redact(self.0)
+    }
+}
+
+impl fmt::Debug for Quote<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.redacted().fmt(formatter)
+    }
 }
 
 /// The words that fit in [`TEXT_BYTES`].
@@ -105,6 +133,17 @@ mod tests {
         ] {
             assert_eq!(redact(text), expected);
             assert_eq!(redact(expected), expected);
+        }
+    }
+
+    #[test]
+    fn a_remembered_result_is_never_that_of_another_text() {
+        for number in (0..1000).chain(0..1000) {
+            let text = format!("try {number}: password=hunter{number} failed");
+            assert_eq!(
+                redact(&text),
+                format!("try {number}: password=[redacted] failed")
+            );
         }
     }
 

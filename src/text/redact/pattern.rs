@@ -33,6 +33,10 @@ impl Pattern {
         replacement: &str,
         is_secret: fn(&Captures<'_>) -> bool,
     ) -> Cow<'a, str> {
+        // This allocates nothing, and nearly every text ends here.
+        if !self.regex().is_match(text.as_bytes()) {
+            return text.into();
+        }
         let mut kept = String::new();
         let mut copied = 0;
         let mut position = 0;

@@ -8,13 +8,16 @@ mod denials;
 mod dependencies;
 mod harmless;
 pub mod headerless;
+mod index;
 mod reasons;
 mod rule;
 mod storage;
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 pub use self::denials::of_status as denial;
+use self::index::Index;
 use self::rule::{Line, Rule};
 use super::lines::Emit;
 use crate::limits::TEXT_BYTES;
@@ -28,8 +31,10 @@ const SEARCHED_BYTES: usize = 2 * TEXT_BYTES;
 /// The files that log trouble as information.
 const INFO_FILES: [&str; 3] = ["log.go", "secure_serving.go", "stats.go"];
 
-/// A line belongs to the first rule that matches it.
-const TABLES: [&[Rule]; 6] = [
+/// A line belongs to the first rule that matches it. Intermediaries fail on behalf of something else,
+/// so the first of them holds beside the first of the rest.
+const TABLES: [&[Rule]; 7] = [
+    dependencies::INTERMEDIARIES,
     denials::RULES,
     harmless::RULES,
     storage::RULES,
@@ -53,13 +58,20 @@ pub fn read(message: &Message<'_>, is_known: bool, emit: Emit<'_>) {
         emit(Event::Dial { address: "" });
         return;
     }
-    // These fail on behalf of something else, which the line tells of as well.
-    let intermediary = first_match(dependencies::INTERMEDIARIES, &line);
-    let rule = TABLES.iter().find_map(|table| first_match(table, &line));
-    for rule in [intermediary, rule].into_iter().flatten() {
-        rule.emit(&line, emit);
+    static INDEX: LazyLock<Index> = LazyLock::new(|| Index::new(&TABLES));
+    let mut is_explained = is_known;
+    let mut has_intermediary = false;
+    for (place, rule) in INDEX.matches(&line) {
+        is_explained = true;
+        if place >= dependencies::INTERMEDIARIES.len() {
+            rule.emit(&line, emit);
+            break;
+        }
+        if !has_intermediary {
+            has_intermediary = true;
+            rule.emit(&line, emit);
+        }
     }
-    let is_explained = is_known || intermediary.is_some() || rule.is_some();
     if !is_explained && message.severity != Severity::Info {
         emit(Event::Error(unexplained(&line), Reporter::First));
     }
@@ -95,10 +107,6 @@ fn plain_text(text: &str) -> Cow<'_, str> {
         Cow::Borrowed(same) if same.starts_with('"') => unescape(same),
         unwrapped => unwrapped,
     }
-}
-
-fn first_match(table: &'static [Rule], line: &Line<'_>) -> Option<&'static Rule> {
-    table.iter().find(|rule| rule.matches(line))
 }
 
 fn unexplained<'a>(line: &Line<'a>) -> LoggedError<'a> {

@@ -6,7 +6,7 @@ use crate::model::{
 };
 use crate::parse::apiserver::lines::Emit;
 use crate::parse::duration;
-use crate::text::redact;
+use crate::text::{after, redact};
 use crate::time::Nanos;
 
 /// What comes before these says nothing that the topic and the address do not.
@@ -41,7 +41,7 @@ enum Meaning {
 
 /// It matches a line that has any of its phrases.
 pub struct Rule {
-    phrases: Phrases,
+    pub phrases: Phrases,
     /// If there are any, the line must have one of these as well.
     also: Phrases,
     unless: Phrases,
@@ -119,15 +119,13 @@ impl Rule {
         Self { name, ..self }
     }
 
-    pub fn matches(&self, line: &Line<'_>) -> bool {
+    /// Takes a line that has one of its phrases.
+    pub fn fits(&self, line: &Line<'_>) -> bool {
         let has_any = |phrases: Phrases| phrases.iter().any(|phrase| line.text.contains(phrase));
         // The JSON of 1.20 names no file, so there the text alone decides.
         let is_from_file =
             self.files.is_empty() || line.file.is_empty() || self.files.contains(&line.file);
-        is_from_file
-            && has_any(self.phrases)
-            && (self.also.is_empty() || has_any(self.also))
-            && !has_any(self.unless)
+        is_from_file && (self.also.is_empty() || has_any(self.also)) && !has_any(self.unless)
     }
 
     pub fn emit(&self, line: &Line<'_>, emit: Emit<'_>) {
@@ -170,8 +168,8 @@ impl Rule {
 }
 
 fn without_preamble(text: &str) -> &str {
-    let after = |preamble: &&str| Some(text.split_once(preamble)?.1);
-    let error = PREAMBLES.iter().find_map(after).unwrap_or(text);
+    let error = PREAMBLES.iter().find_map(|start| after(text, start));
+    let error = error.unwrap_or(text);
     // status.go prints an error in Go's syntax, and then in words.
     match error.split_once("}: ") {
         Some((_, words)) if text.contains("metav1.Status") => words,
@@ -187,6 +185,6 @@ fn duration_of(text: &str) -> Option<Nanos> {
         " duration=",
         "sync duration of ",
     ];
-    let (_, value) = keys.iter().find_map(|key| text.split_once(key))?;
+    let value = keys.iter().find_map(|key| after(text, key))?;
     Some(duration::parse(value)?.0)
 }

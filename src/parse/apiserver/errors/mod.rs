@@ -13,20 +13,20 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use self::wording::{ANSWERS, BARE_TRANSPORT, PROXY_STATUSES, TRANSPORT};
 use crate::limits::TEXT_BYTES;
 use crate::model::Reason;
-use crate::text::{self, clip, cut_before_body, split_quoted};
+use crate::text::{self, Quote, clip, cut_before_body, split_quoted};
 
 /// Why a webhook call failed.
 #[derive(Debug, PartialEq)]
 pub struct CallError<'a> {
     pub reason: Reason,
-    pub text: Cow<'a, str>,
+    pub text: Quote<'a>,
 }
 
 impl<'a> CallError<'a> {
     pub fn new(reason: Reason, text: &'a str) -> Self {
         Self {
             reason,
-            text: text::redact(text),
+            text: Quote::new(text),
         }
     }
 }
@@ -59,7 +59,8 @@ pub fn of_webhook_call(error: &str) -> CallError<'_> {
 pub fn redact(error: &str) -> Cow<'_, str> {
     match split_webhook_error(error) {
         Some((lead, call)) => {
-            format!("{}{}", text::redact(lead), of_webhook_call(call).text).into()
+            let call = of_webhook_call(call).text.redacted();
+            format!("{}{call}", text::redact(lead)).into()
         }
         None => text::redact(error),
     }
@@ -162,7 +163,10 @@ mod tests {
     fn the_earlier_row_decides_between_two_phrases() {
         let error = of_webhook_call(r#"Post "https://a/b?t=1s": i/o timeout in lookup a"#);
         assert_eq!(error.reason, Reason::Dns);
-        assert_eq!(error.text, r#"Post "https://a/b": i/o timeout in lookup a"#);
+        assert_eq!(
+            error.text.redacted(),
+            r#"Post "https://a/b": i/o timeout in lookup a"#
+        );
     }
 
     #[test]
@@ -175,7 +179,7 @@ mod tests {
         ] {
             let error = of_webhook_call(error);
             assert_eq!(error.reason, reason);
-            assert!(!error.text.contains("SECRET"), "{error:?}");
+            assert!(!error.text.redacted().contains("SECRET"), "{error:?}");
         }
     }
 

@@ -2,6 +2,7 @@
 
 use super::kind::{Emit, LineKind};
 use crate::model::{Conversion, ConversionOrigin, Event, Message};
+use crate::text::after;
 use crate::time::Nanos;
 
 pub const KIND: LineKind = LineKind {
@@ -22,7 +23,7 @@ fn read(message: &Message<'_>, _time: Nanos, emit: Emit<'_>) -> bool {
 
 fn conversion<'a>(message: &Message<'a>) -> Option<Conversion<'a>> {
     let origin = origin(message)?;
-    let (_, rest) = message.text.split_once("conversion webhook for ")?;
+    let rest = after(message.text, "conversion webhook for ")?;
     let (group, rest) = rest.split_once('/')?;
     let (_, rest) = rest.split_once('=')?;
     let (kind, _) = rest.split_once(' ')?;
