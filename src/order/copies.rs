@@ -1,6 +1,7 @@
 //! Counts each record of a server once, however many files hold it.
 
 use super::cuts::Compared;
+use super::echoes::Echoes;
 use super::entry::{self, Kind, UNTIMED};
 use super::repeats::{Held, RepeatFilter};
 use super::sort::Key;
@@ -16,6 +17,7 @@ pub struct Deduplicator {
     holders: Vec<Holder>,
     /// By server.
     filters: Vec<RepeatFilter>,
+    echoes: Vec<Echoes>,
     taken: u64,
     kept: u64,
 }
@@ -36,6 +38,7 @@ impl Deduplicator {
             payload: Vec::new(),
             holders: Vec::new(),
             filters: (0..servers).map(|_| RepeatFilter::default()).collect(),
+            echoes: (0..servers).map(|_| Echoes::default()).collect(),
             taken: 0,
             kept: 0,
         }
@@ -102,7 +105,7 @@ impl Deduplicator {
             } else {
                 let repeats = Kind::of_key(&self.current).repeats();
                 let held = Held {
-                    times: holder.most_times,
+                    times: self.echoes[holder.server].without(holder.most_times, &self.payload),
                     words: self.current.minor,
                 };
                 self.filters[holder.server].add(held, repeats, &self.payload, &mut keep);

@@ -5,6 +5,7 @@
 
 mod copies;
 mod cuts;
+mod echoes;
 pub mod entry;
 mod merge;
 mod outline;

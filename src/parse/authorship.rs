@@ -124,8 +124,10 @@ fn of_file(stem: &str) -> Author {
         | "genericapiserver" | "httplog" | "retry_interceptor" | "status" | "timeout" | "wrap"
         | "writers" => Author::ApiLibrary,
 
+        // Most add-ons and operators, but no part of Kubernetes itself.
+        "main"
         // The kubelet.
-        "container_log_manager" | "container_manager_linux" | "cpu_manager" | "cri_stats_provider"
+        | "container_log_manager" | "container_manager_linux" | "cpu_manager" | "cri_stats_provider"
         | "eviction_manager" | "fs_resource_analyzer" | "generic" | "image_gc_manager"
         | "memory_manager" | "nestedpendingoperations" | "operation_generator" | "plugin_manager"
         | "policy_none" | "prober" | "reconciler_common" | "reconciler_new" | "remote_image"

@@ -188,3 +188,20 @@ fn dockers_pieces_are_joined_when_the_log_runs_newest_first() {
     let reversed = Folder::with([(LOG, entries.concat())]).answer("bundle");
     reversed.assert_same(&clean, "newest first");
 }
+
+#[test]
+fn klogs_echoes_of_warnings_and_errors_count_once() {
+    let records = || {
+        SAMPLE
+            .split_inclusive('\n')
+            .filter(|line| !line.starts_with('{'))
+    };
+    let echoed = records().map(|line| match line.as_bytes()[0] {
+        b'W' => line.repeat(2),
+        b'E' => line.repeat(3),
+        _ => line.into(),
+    });
+    let clean = Folder::with([(LOG, records().collect::<String>())]).answer("bundle");
+    let folder = Folder::with([(LOG, echoed.collect::<String>())]);
+    folder.answer("bundle").assert_same(&clean, "echoes");
+}

@@ -247,10 +247,15 @@ fn a_host_is_known_by_its_records_however_it_is_spelled() {
         ("one/messages", journal("cp-1", [0, 20])),
         ("one/journal.txt", journal("cp-1.example.com", [0, 20])),
         ("one/early.txt", journal("localhost", [0, 20])),
+        (
+            "boot/x",
+            journal("cp-1", [0, 20]) + &journal("cp-1.lan", [40, 60]),
+        ),
         ("two/east.log", journal("cp-1", [0, 20])),
         ("two/west.log", journal("cp-1", [10, 30])),
     ]);
     assert_eq!(folder.servers("one"), [server("cp-1", 0, 2)]);
+    assert_eq!(folder.servers("boot"), [server("cp-1", 0, 4)]);
     let wanted = ["east.log/cp-1", "west.log/cp-1"];
     assert_eq!(folder.servers("two"), wanted.map(|name| server(name, 0, 2)));
 }

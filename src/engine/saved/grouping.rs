@@ -78,8 +78,20 @@ impl Member {
         self.first <= other.last && other.first <= self.last
     }
 
-    /// Whether its name, which the other shares, means the same server.
+    /// A host may learn its domain in the middle of a log.
+    fn short_name(&self) -> &str {
+        match self.server.name.split_once('.') {
+            Some((host, _)) if self.naming == Naming::Host => host,
+            _ => &self.server.name,
+        }
+    }
+
+    /// Whether its short name, which the other shares, means the same server.
     fn is_namesake_of(&self, other: &Self) -> bool {
+        let names = [&self.server.name, &other.server.name];
+        if names[0] != names[1] && names.iter().all(|name| name.contains('.')) {
+            return false;
+        }
         if self.naming == Naming::Given || other.naming == Naming::Given {
             return true;
         }
@@ -172,7 +184,7 @@ impl<'a> Groups<'a> {
         // By cluster and name, one member of each group.
         let mut by_name: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for (index, member) in self.members.iter().enumerate() {
-            let name = (&member.server.cluster, &member.server.name);
+            let name = (&member.server.cluster, member.short_name());
             let namesakes = by_name.entry(name).or_default();
             let fits = |first: &&usize| {
                 self.group(**first)

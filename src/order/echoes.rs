@@ -1,0 +1,42 @@
+//! klog writes a record to the output of its own severity and to that of each lower one. Where those
+//! are one file, as with `--log-file`, a warning stands twice in it and an error three times.
+
+use super::entry;
+use crate::model::{Event, Severity};
+
+/// Of one server.
+#[derive(Default)]
+pub struct Echoes {
+    /// Some record has stood too seldom or too often, so this log has no echoes.
+    is_ruled_out: bool,
+    has_echoed: bool,
+}
+
+impl Echoes {
+    /// How often an entry was logged, that one file holds this many times.
+    pub fn without(&mut self, times: u32, payload: &[u8]) -> u32 {
+        if self.is_ruled_out {
+            return times;
+        }
+        let severity = entry::decode(payload).find_map(|(_, event)| match event {
+            Event::Line(severity) => Some(severity),
+            _ => None,
+        });
+        let outputs = match severity {
+            Some(Severity::Warning) => 2,
+            Some(Severity::Error) => 3,
+            Some(Severity::Info) => {
+                // A file that was saved twice over repeats these too.
+                self.is_ruled_out = times > 1 && !self.has_echoed;
+                return times;
+            }
+            _ => return times,
+        };
+        if !times.is_multiple_of(outputs) {
+            self.is_ruled_out = true;
+            return times;
+        }
+        self.has_echoed = true;
+        times / outputs
+    }
+}
