@@ -265,7 +265,14 @@ impl<D: Downstream> Router<'_, D> {
             }
             return;
         }
-        coverage.add_record(&record);
+        let is_alone = stream.program == Some(Program::Apiserver);
+        stream.parser.is_apiserver_alone = is_alone;
+        match record {
+            Record::Unrecognized(line, _) if is_alone && parse::is_command_error(line) => {
+                coverage.records += 1;
+            }
+            _ => coverage.add_record(&record),
+        }
         let id = *stream
             .id
             .get_or_insert_with(|| self.downstream.add_stream(&stream.server));

@@ -18,6 +18,8 @@ use crate::time::Nanos;
 /// Parses the records of one server.
 #[derive(Clone, Debug, Default)]
 pub struct Parser {
+    /// A name says that no other program writes the stream.
+    pub is_apiserver_alone: bool,
     clock: Clock,
     blocks: Blocks,
     defers_blocks: bool,
@@ -28,7 +30,7 @@ impl Parser {
         Self {
             clock: Clock::restore(clock),
             blocks: Blocks::restore(blocks),
-            defers_blocks: false,
+            ..Self::default()
         }
     }
 
@@ -68,7 +70,9 @@ impl Parser {
             }
             Record::Unrecognized(line, time) => {
                 let time = instant(time).unwrap_or(last_time);
-                lifecycle::read_plain(line, time, |time, event| out.event(time, event));
+                lifecycle::read_plain(line, time, self.is_apiserver_alone, |time, event| {
+                    out.event(time, event)
+                });
             }
             Record::Unsupported(_) => out.event(last_time, Event::Flaw(Flaw::UnrecognizedLine)),
         }

@@ -286,3 +286,14 @@ fn the_kubelets_fatal_line_ends_the_apiserver_only_in_the_same_process() {
         assert_eq!(findings.contains("swap is on"), has_ended, "{findings}");
     }
 }
+
+#[test]
+fn any_last_error_in_the_apiservers_own_log_is_a_failed_start() {
+    let line = |second| format!("2026-06-15T12:00:{second}Z stderr F Error: no such luck\n");
+    let log = [10, 30, 50].map(line).concat();
+    let folder = Folder::with([("pods/a_kube-apiserver-a_1/kube-apiserver/0.log", log)]);
+    let report = folder.report("pods");
+    assert_eq!(report["findings"][0]["kind"], "failed_starts");
+    let (metrics, _) = folder.run("replay pods");
+    assert!(metrics.contains("failed_starts_total{apiserver=\"kube-apiserver-a\"} 3"));
+}

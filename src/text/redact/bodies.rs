@@ -8,9 +8,11 @@ use super::pattern::Pattern;
 static BEFORE_BODY: Pattern = Pattern::new(concat!(
     "(denied the request|denied request| is invalid|an error on the server|malformed HTTP",
     "|cannot be handled as|error found in #|(?:Invalid|Unsupported|Duplicate) value",
-    "|while dialing|is forbidden|debug=|-----BEGIN|Impacted events)",
+    "|while dialing|is forbidden|debug=|-----BEGIN|Impacted events|cannot unmarshal !![a-z]+)",
     r#"|((?i:body|payload|cookie|\bresponse|\bdata))\\*"? ?[:=]"#,
     r#"|((?i:body|response)) \\*""#,
+    // go-oidc prints an answer's status, and then its body.
+    r"|(\b[45]\d\d(?: [A-Z][a-z]+){1,3}):|(get keys failed: \d{3})",
     "|()<(?i:html|!doctype|\\?xml)",
 ));
 
@@ -26,7 +28,7 @@ const OWN_WORDS: [&str; 6] = [
 
 /// The start of a JSON object, or of an API object, a map or bytes as Go prints them.
 static OBJECT: Pattern = Pattern::new(
-    r#"\{\s*\\*"|\{(?:TypeMeta|ObjectMeta|\{|0x[0-9a-f]{1,2}, )|\[(?:\d{1,3} ){8}|\bmap\["#,
+    r#"\{\s*\\*"|\{(?:Value:|TypeMeta|ObjectMeta|\{|0x[0-9a-f]{1,2}, )|\[(?:\d{1,3} ){8}|\bmap\["#,
 );
 
 /// The text up to where it starts to quote a body.

@@ -36,11 +36,17 @@ impl Rule {
     }
 }
 
-static RULES: [Rule; 9] = [
+static RULES: [Rule; 11] = [
     // The user and password of a URL come first, as a password may hold a question mark. Digits and
-    // a slash after the colon are a port.
-    Rule::always(r#"://(?<secret>[^\s:/@"\[]*:(?:\d*[^\s"\d/][^\s"]*|\d+)|[^\s:/@"\[]+)@"#),
-    // The same in a data source name.
+    // a path of several parts after the colon are a port.
+    Rule::always(
+        r#"://(?<secret>[^\s:/@"\[]*:(?:\d*[^\s"\d/][^\s"]*|\d+(?:/[^\s"/@]*)?)|[^\s:/@"\[]+)@"#,
+    ),
+    // Go takes the start of a password that holds a slash for a port, and quotes it.
+    Rule::always(r#"invalid port \\*":(?<secret>[^"\\]+)"#),
+    // A URL that is itself encoded, as a parameter of another is.
+    Rule::always(r#"%3[Aa]%2[Ff]%2[Ff](?<secret>[^\s"\[]+)%40"#),
+    // A user and password in a data source name.
     Rule::always(r#"(?<secret>[\w.-]+:[^\s"/][^\s"]*)@(?:tcp\(|unix\(|[\w.-]+:\d{2,5}\b)"#),
     // A query string, less the punctuation that follows its URL.
     Rule {
@@ -55,7 +61,7 @@ static RULES: [Rule; 9] = [
     Rule::when(
         is_named_secret,
         concat!(
-            r"(?i)(?<name>pass(?:word|wd|phrase)|pwd|secret|token|bearer|basic|credentials?",
+            r"(?i)(?<name>pass(?:word|wd|phrase)|_pass|pwd|secret|token|bearer|basic|credentials?",
             r"|(?:api|access|private|secret|encryption)[-_ ]?key|key-data|signature",
             r"|authorization|continue|rawquery)",
             r#"(?<separator>\\*["']? ?[:=] ?| is | )"#,

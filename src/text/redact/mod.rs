@@ -93,6 +93,16 @@ mod tests {
                 "host=db password=hunter user=k",
                 "host=db password=[redacted] user=k",
             ),
+            ("at https://a:1/hunter@db/k", "at https://[redacted]@db/k"),
+            (r#"invalid port ":hunter""#, r#"invalid port ":[redacted]""#),
+            ("plugin: 403 Forbidden: hunter", "plugin: 403 Forbidden"),
+            (
+                "got &value.valueUnstructured{Value:77}",
+                "got &value.valueUnstructured{…}",
+            ),
+            ("DB_PASS=hunter", "DB_PASS=[redacted]"),
+            ("a%3A%2F%2Fb%3Ahunter%40c", "a%3A%2F%2F[redacted]%40c"),
+            ("cannot unmarshal !!str `hunter`", "cannot unmarshal !!str"),
             ("password: hunter", "password: [redacted]"),
             (
                 r#"err="bad client_secret=\"a b\" given""#,

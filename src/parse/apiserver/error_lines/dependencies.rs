@@ -136,7 +136,10 @@ pub const RULES: &[Rule] = &[
     )
     .during(Request),
     // The filter that answers 500 for an authorizer's error logs the bare error.
-    Rule::repetition(CALL_FAILED).from(&["errors.go"]),
+    Rule::dependency(AuthorizationWebhook, CALL_FAILED)
+        .from(&["errors.go"])
+        .during(Request)
+        .second(),
     // The rest
     Rule::dependency(AuditBackend, &["Error in audit plugin "])
         .named(|text| between(text, "audit plugin '", &['\''])),

@@ -21,7 +21,8 @@ pub const RULES: &[Rule] = &[
             "no master IPs were listed in storage",
             "no API server IP addresses were listed in storage",
         ],
-    ),
+    )
+    .unless(&["rpc error", "deadline exceeded"]),
     Rule::harmless(
         "first_start",
         "A new cluster lacks its system namespaces for a moment",
@@ -112,6 +113,7 @@ pub const RULES: &[Rule] = &[
         "Calls to storage were canceled, as their client left or the server stopped",
         &["context canceled", "the client connection is closing"],
     )
+    .unless(&["Post \"http"])
     .from(&[
         "retry_interceptor.go",
         "watcher.go",

@@ -12,4 +12,4 @@ pub use failures::read as failure;
 pub use leases::read as lost_lease;
 pub use messages::{read as message, read_value as error_value};
 pub use plain::crash;
-pub use records::{in_order, is_last_error, read_bystander, read_plain};
+pub use records::{in_order, is_command_error, is_last_error, read_bystander, read_plain};

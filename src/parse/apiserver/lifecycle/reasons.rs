@@ -16,7 +16,7 @@ const FLAG_ERRORS: &str = concat!(
 const OWN_WORDS: &str = concat!(
     "apiserver|feature gate|emulation version|service-account-|--etcd-|admission|client CA file",
     "|authorization-mode|encryption provider|audit policy|--service-cluster-ip-range",
-    "|failed to create listener",
+    "|failed to create listener|/etc/kubernetes/pki/|private key does not match",
 );
 
 /// The first row that matches holds. An error wraps its cause, so the causes come before the
@@ -66,6 +66,8 @@ const REASONS: &[(ExitReason, &str)] = &[
             "|authentication config|encryption (provider )?config|audit policy|runtime-config",
             "|egress selector|service-account-|service (cluster )?IP (range|family)",
             "|emulat(ed|ion) version|unable to find suitable network address",
+            "|cipher suite|tls version|^invalid configuration|^token file|error while parsing file",
+            "|: (invalid|required|unsupported) value",
         ),
     ),
 ];
@@ -106,7 +108,7 @@ fn first_match(patterns: &RegexSet, error: &str) -> Option<usize> {
 /// Describes the error with which a process ends.
 pub fn exit_line(printer: Printer, error: &str) -> ExitLine<'static> {
     let text = redact(error.trim_ascii()).into_owned();
-    let reason = reason_of(&text);
+    let reason = reason_of(error.trim_ascii());
     ExitLine {
         printer,
         reason,
@@ -182,6 +184,11 @@ mod tests {
                 "Proxy exited open /proc/sys/a: no such file or directory",
                 "other_program",
             ),
+            (
+                "jwt[0].issuer.url: Invalid value: a",
+                "invalid_configuration",
+            ),
+            (r#"unknown tls version "1""#, "invalid_configuration"),
             ("Leaderelection lost", "lease_lost"),
             ("context deadline exceeded", "other"),
         ] {

@@ -8,9 +8,16 @@ use crate::time::Nanos;
 
 const MICRO: Nanos = 1000;
 
-/// Emits the events of a line of no known form.
-pub fn read_plain(line: &str, time: Nanos, mut emit: impl FnMut(Nanos, Event<'_>)) {
-    let event = plain::read(line);
+/// Emits the events of a line of no known form. `is_alone` says that only an apiserver writes the log.
+pub fn read_plain(line: &str, time: Nanos, is_alone: bool, mut emit: impl FnMut(Nanos, Event<'_>)) {
+    let mut event = plain::read(line);
+    if let Some(Lifecycle::Exit(exit)) = &mut event
+        && is_alone
+        && exit.printer == Printer::Command
+        && exit.certainty == Certainty::Possible
+    {
+        exit.certainty = Certainty::Likely;
+    }
     // A log may hold nothing but the apiserver's last errors, so they count as its records.
     if event.as_ref().is_some_and(is_own) {
         emit(time, Event::Line(Severity::Error));
@@ -34,6 +41,11 @@ pub fn in_order(time: Nanos, event: &Lifecycle<'_>) -> Nanos {
 /// Whether a line of no known form is the apiserver's own last error.
 pub fn is_last_error(line: &str) -> bool {
     plain::read(line).is_some_and(|event| is_own(&event))
+}
+
+/// Whether the line is how a command prints the error with which it ends.
+pub fn is_command_error(line: &str) -> bool {
+    matches!(plain::read(line), Some(Lifecycle::Exit(exit)) if exit.printer == Printer::Command)
 }
 
 fn is_own(event: &Lifecycle<'_>) -> bool {
