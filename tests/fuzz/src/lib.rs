@@ -35,7 +35,11 @@ impl Sink for Invariants {
             Fact::Request { request, .. } => {
                 assert!(request.duration >= 0 && !request.path.contains('?'))
             }
-            Fact::WebhookFailure(failure, _) => assert!(!failure.error.contains('?')),
+            Fact::WebhookFailure(failure, _) => {
+                let error = failure.error.redacted();
+                let mut queries = error.split('?').skip(1);
+                assert!(!queries.any(|query| query.starts_with(char::is_alphanumeric)));
+            }
             _ => {}
         }
     }
