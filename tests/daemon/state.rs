@@ -288,3 +288,18 @@ fn state_of_format_2_opens_whole() {
         assert_kept(&stored, &saved, "");
     }
 }
+
+#[test]
+fn the_first_piece_of_a_logs_first_record_is_stored() {
+    let (node, mut records) = (Node::new(), Records::default());
+    let failure = records.failure();
+    let pieces = records.in_cri(&failure, 70);
+    let (first, rest) = pieces.split_at(pieces.find('\n').unwrap() + 1);
+    append(&node.path("api.log"), first);
+    let mut exporter = node.run("api.log");
+    exporter.scrape();
+    exporter.terminate();
+    fs::remove_file(node.path("api.log")).unwrap();
+    append(&node.path("api.log"), rest);
+    assert_eq!(node.run("api.log").scrape().counts(), records.counts);
+}

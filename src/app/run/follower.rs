@@ -135,7 +135,8 @@ impl Follower {
                 Unsaved::Unrepeatable => true,
             };
             if is_due && let Some(mut checkpoint) = self.engine.checkpoint(log.id) {
-                if checkpoint.cursor.coverage.records > 0 {
+                let has_begun_record = !checkpoint.pending.decoding.split_records.is_empty();
+                if checkpoint.cursor.coverage.records > 0 || has_begun_record {
                     add_totals(self.engine.log(log.id), &mut checkpoint);
                 } else {
                     // A position quotes its file, which may be a token that was named by mistake.
