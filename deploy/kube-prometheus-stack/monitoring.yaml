@@ -58,7 +58,7 @@ spec:
           annotations:
             summary: Requests are refused because an admission webhook cannot be called.
             description: "{{ $labels.apiserver }} refused a request because its call to {{ $labels.webhook }} failed."
-            runbook: docs/runbooks.md#apiserverwebhookfailingclosed
+            runbook_url: docs/runbooks.md#apiserverwebhookfailingclosed
   
         - alert: ApiserverWebhookFailingOpen
           expr: |
@@ -70,7 +70,7 @@ spec:
           annotations:
             summary: An admission webhook's policy is being bypassed.
             description: "{{ $labels.apiserver }} let a request pass unchecked because its call to {{ $labels.webhook }} failed."
-            runbook: docs/runbooks.md#apiserverwebhookfailingopen
+            runbook_url: docs/runbooks.md#apiserverwebhookfailingopen
   
     - name: apiserver-log-slowness
       rules:
@@ -94,7 +94,7 @@ spec:
           annotations:
             summary: Lease updates are slow enough to put leader election at risk.
             description: "Lease updates on {{ $labels.apiserver }} that took over 2 s in the last 10 minutes: {{ $value }}."
-            runbook: docs/runbooks.md#apiserverleaseupdatesslow
+            runbook_url: docs/runbooks.md#apiserverleaseupdatesslow
   
         # The median keeps a server that is always this slow quiet, and is not moved by the surge itself.
         - alert: ApiserverSlowRequestsSurging
@@ -114,7 +114,7 @@ spec:
           annotations:
             summary: Slow requests are taking far more time than usual.
             description: 'Slow requests on {{ $labels.apiserver }} spent {{ $value | printf "%.0f" }} s on {{ $labels.cause }} in the last 5 minutes.'
-            runbook: docs/runbooks.md#apiserverslowrequestssurging
+            runbook_url: docs/runbooks.md#apiserverslowrequestssurging
   
         - alert: ApiserverStalling
           expr: |
@@ -127,7 +127,7 @@ spec:
           annotations:
             summary: Unrelated requests are being held and released together.
             description: '{{ $labels.apiserver }} stalled on {{ $labels.cause }} for {{ $value | printf "%.0f" }} s in the last 10 minutes.'
-            runbook: docs/runbooks.md#apiserverstalling
+            runbook_url: docs/runbooks.md#apiserverstalling
   
     - name: apiserver-log-problems
       rules:
@@ -141,7 +141,7 @@ spec:
           annotations:
             summary: etcd has reached its quota and refuses writes.
             description: "etcd told {{ $labels.apiserver }} that its database space is exceeded."
-            runbook: docs/runbooks.md#apiserveretcdoutofspace
+            runbook_url: docs/runbooks.md#apiserveretcdoutofspace
   
         - alert: ApiserverEtcdErrors
           expr: |
@@ -153,7 +153,7 @@ spec:
           annotations:
             summary: Calls to etcd are failing.
             description: "{{ $labels.apiserver }} logged {{ $labels.problem }} in the last 10 minutes."
-            runbook: docs/runbooks.md#apiserveretcderrors
+            runbook_url: docs/runbooks.md#apiserveretcderrors
   
         - alert: ApiserverPanicked
           expr: |
@@ -165,7 +165,7 @@ spec:
           annotations:
             summary: The apiserver panicked.
             description: "{{ $labels.apiserver }} logged a panic in the last 10 minutes."
-            runbook: docs/runbooks.md#apiserverpanicked
+            runbook_url: docs/runbooks.md#apiserverpanicked
   
         - alert: ApiserverProblemPersisting
           expr: |
@@ -178,7 +178,7 @@ spec:
           annotations:
             summary: A problem that is harmless once keeps coming back.
             description: "{{ $labels.apiserver }} has kept logging {{ $labels.problem }} for over 10 minutes."
-            runbook: docs/runbooks.md#apiserverproblempersisting
+            runbook_url: docs/runbooks.md#apiserverproblempersisting
   
     - name: apiserver-log-errors
       rules:
@@ -194,7 +194,7 @@ spec:
           annotations:
             summary: Something that the apiserver depends on keeps failing.
             description: "Calls from {{ $labels.apiserver }} to {{ $labels.dependency }} keep failing with {{ $labels.reason }}."
-            runbook: docs/runbooks.md#apiserverdependencyfailing
+            runbook_url: docs/runbooks.md#apiserverdependencyfailing
   
         - alert: ApiserverStorageErrors
           expr: |
@@ -207,7 +207,7 @@ spec:
           annotations:
             summary: Objects cannot be written, read or cached.
             description: "{{ $labels.apiserver }} keeps logging storage errors with the reason {{ $labels.reason }}."
-            runbook: docs/runbooks.md#apiserverstorageerrors
+            runbook_url: docs/runbooks.md#apiserverstorageerrors
   
         # ApiserverProblemPersisting covers expiry.
         - alert: ApiserverCredentialsRefused
@@ -221,7 +221,7 @@ spec:
           annotations:
             summary: Clients keep being refused for their credentials.
             description: "{{ $labels.apiserver }} keeps refusing credentials with the reason {{ $labels.reason }}."
-            runbook: docs/runbooks.md#apiservercredentialsrefused
+            runbook_url: docs/runbooks.md#apiservercredentialsrefused
   
         # Both logs may show the same denial, so the larger rate is taken.
         - alert: ApiserverWebhookDenying
@@ -235,7 +235,7 @@ spec:
           annotations:
             summary: An admission webhook keeps denying requests.
             description: "{{ $labels.webhook }} denies more than one request a second on {{ $labels.apiserver }}."
-            runbook: docs/runbooks.md#apiserverwebhookdenying
+            runbook_url: docs/runbooks.md#apiserverwebhookdenying
   
         - alert: ApiserverUnexplainedErrors
           expr: |
@@ -248,7 +248,7 @@ spec:
           annotations:
             summary: The apiserver keeps logging an error of no known kind.
             description: "{{ $labels.apiserver }} keeps logging errors from {{ $labels.source }}."
-            runbook: docs/runbooks.md#apiserverunexplainederrors
+            runbook_url: docs/runbooks.md#apiserverunexplainederrors
   
     - name: apiserver-log-server
       rules:
@@ -271,7 +271,7 @@ spec:
           annotations:
             summary: The apiserver cannot start, or keeps dying.
             description: "{{ $labels.apiserver }} has exited {{ $value }} times in a row, last for the reason {{ $labels.reason }}."
-            runbook: docs/runbooks.md#apiservercrashlooping
+            runbook_url: docs/runbooks.md#apiservercrashlooping
   
         - alert: ApiserverRestarted
           expr: |
@@ -283,7 +283,7 @@ spec:
           annotations:
             summary: The apiserver started a moment ago.
             description: "{{ $labels.apiserver }} started in the last 10 minutes."
-            runbook: docs/runbooks.md#apiserverrestarted
+            runbook_url: docs/runbooks.md#apiserverrestarted
   
         - alert: ApiserverRestartingOften
           expr: |
@@ -296,7 +296,7 @@ spec:
           annotations:
             summary: The apiserver keeps restarting.
             description: "{{ $labels.apiserver }} restarted {{ $value }} times in the last 30 minutes."
-            runbook: docs/runbooks.md#apiserverrestartingoften
+            runbook_url: docs/runbooks.md#apiserverrestartingoften
   
         # Summed before increase(), so that groups which are new to the log count. A start registers every CRD again.
         - alert: ApiserverCRDChurn
@@ -311,7 +311,7 @@ spec:
           annotations:
             summary: CRDs are being created or changed over and over.
             description: '{{ $labels.apiserver }} registered CRD versions {{ $value | printf "%.0f" }} times in the last 10 minutes.'
-            runbook: docs/runbooks.md#apiservercrdchurn
+            runbook_url: docs/runbooks.md#apiservercrdchurn
   
         # A server that has stopped writing may be a deleted pod, whose flags no longer matter.
         - alert: ApiserverTracesOff
@@ -324,7 +324,7 @@ spec:
           annotations:
             summary: The apiserver prints no traces, so slow requests go unseen.
             description: "Start {{ $labels.apiserver }} with --vmodule=trace=2,controller=2, or with -v=2 if it logs JSON."
-            runbook: docs/runbooks.md#apiservertracesoff
+            runbook_url: docs/runbooks.md#apiservertracesoff
   
     # The audit log and the HTTP lines hold the same requests. Each `unless` drops the HTTP lines of a server
     # whose audit log is being written.
@@ -344,7 +344,7 @@ spec:
           annotations:
             summary: Many requests end in a server error.
             description: "{{ $labels.apiserver }} answers {{ $value | humanizePercentage }} of requests with a 5xx code."
-            runbook: docs/runbooks.md#apiserverrequestsfailing
+            runbook_url: docs/runbooks.md#apiserverrequestsfailing
   
         - alert: ApiserverClientThrottled
           expr: |
@@ -357,7 +357,7 @@ spec:
           annotations:
             summary: A client keeps being told to slow down.
             description: '{{ $labels.apiserver }} answers {{ $labels.client }} with 429 {{ $value | printf "%.1f" }} times a second.'
-            runbook: docs/runbooks.md#apiserverclientthrottled
+            runbook_url: docs/runbooks.md#apiserverclientthrottled
   
         # Load balancers probe without credentials, and take any answer for a sign of life.
         - alert: ApiserverRequestsRefused
@@ -372,7 +372,7 @@ spec:
           annotations:
             summary: Many requests are not authenticated, or are forbidden.
             description: '{{ $labels.apiserver }} answers {{ $value | printf "%.1f" }} requests a second with {{ $labels.code }}, over 5% of all that it gets.'
-            runbook: docs/runbooks.md#apiserverrequestsrefused
+            runbook_url: docs/runbooks.md#apiserverrequestsrefused
   
         # All kubelets share one client name, and are most of the traffic in a large, healthy cluster.
         - alert: ApiserverClientFlooding
@@ -387,7 +387,7 @@ spec:
           annotations:
             summary: One client sends most of the requests.
             description: '{{ $labels.client }} sends {{ $labels.apiserver }} {{ $value | printf "%.0f" }} requests a second, over half of all that it gets.'
-            runbook: docs/runbooks.md#apiserverclientflooding
+            runbook_url: docs/runbooks.md#apiserverclientflooding
   
     - name: apiserver-log-exporter
       rules:
@@ -401,7 +401,7 @@ spec:
           annotations:
             summary: The exporter cannot be scraped, so no alert on its apiserver can fire.
             description: "Scrapes of {{ $labels.instance }} have failed for 10 minutes."
-            runbook: docs/runbooks.md#apiserverlogexporterdown
+            runbook_url: docs/runbooks.md#apiserverlogexporterdown
   
         # No file at all, or only files that hold something else.
         - alert: ApiserverLogExporterWithoutInput
@@ -418,7 +418,7 @@ spec:
           annotations:
             summary: The exporter has no log to read.
             description: "{{ $labels.instance }} has found no apiserver log for 10 minutes."
-            runbook: docs/runbooks.md#apiserverlogexporterwithoutinput
+            runbook_url: docs/runbooks.md#apiserverlogexporterwithoutinput
   
         - alert: ApiserverLogExporterCannotReadFiles
           expr: apiserver_log_exporter_unreadable_files > 0
@@ -428,7 +428,7 @@ spec:
           annotations:
             summary: The exporter has found log files that it cannot read.
             description: "Files that {{ $labels.instance }} cannot read: {{ $value }}."
-            runbook: docs/runbooks.md#apiserverlogexportercannotreadfiles
+            runbook_url: docs/runbooks.md#apiserverlogexportercannotreadfiles
   
         - alert: ApiserverLogExporterBehind
           expr: apiserver_log_exporter_behind_bytes{reader="metrics"} > 1024 * 1024
@@ -438,7 +438,7 @@ spec:
           annotations:
             summary: The log grows faster than the exporter reads it, so metrics and alerts are late.
             description: "{{ $labels.instance }} is {{ $value | humanize1024 }}B behind the log."
-            runbook: docs/runbooks.md#apiserverlogexporterbehind
+            runbook_url: docs/runbooks.md#apiserverlogexporterbehind
   
         - alert: ApiserverLogExporterCannotExport
           expr: rate(apiserver_log_exporter_export_failures_total[10m]) > 0
@@ -448,7 +448,7 @@ spec:
           annotations:
             summary: The OTLP endpoint keeps failing.
             description: "{{ $labels.instance }} keeps failing to send {{ $labels.signal }}."
-            runbook: docs/runbooks.md#apiserverlogexportercannotexport
+            runbook_url: docs/runbooks.md#apiserverlogexportercannotexport
   
         - alert: ApiserverLogExporterLosingSpans
           expr: |
@@ -460,7 +460,7 @@ spec:
           annotations:
             summary: Spans were dropped, or refused by the collector.
             description: "Spans from {{ $labels.instance }} lost or rejected in the last 15 minutes: {{ $value }}."
-            runbook: docs/runbooks.md#apiserverlogexporterlosingspans
+            runbook_url: docs/runbooks.md#apiserverlogexporterlosingspans
   
         - alert: ApiserverLogExporterLosingLogs
           expr: |
@@ -470,7 +470,7 @@ spec:
           annotations:
             summary: A log file went away before the exporter had read all of it.
             description: "Files that the {{ $labels.reader }} reader of {{ $labels.instance }} lost in the last 15 minutes: {{ $value }}."
-            runbook: docs/runbooks.md#apiserverlogexporterlosinglogs
+            runbook_url: docs/runbooks.md#apiserverlogexporterlosinglogs
   
         - alert: ApiserverLogExporterCannotSaveState
           expr: rate(apiserver_log_exporter_state_save_failures_total[15m]) > 0
@@ -480,4 +480,4 @@ spec:
           annotations:
             summary: The exporter cannot save its positions and totals.
             description: "{{ $labels.instance }} keeps failing to write to its state directory."
-            runbook: docs/runbooks.md#apiserverlogexportercannotsavestate
+            runbook_url: docs/runbooks.md#apiserverlogexportercannotsavestate

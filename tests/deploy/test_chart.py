@@ -37,6 +37,8 @@ def test_lint(flags: list[str]) -> None:
         ("tls.clientAuth=true", "/tls/secretName"),
         ("log.level=loud", "/log/level"),
         ("podMonitor.interval=30", "/podMonitor/interval"),
+        ("prometheusRule.runbookUrl=runbooks.md", "/prometheusRule/runbookUrl"),
+        ("prometheusRule.runbookUrl=https://a.test/#b", "/prometheusRule/runbookUrl"),
         (
             "dashboards.labels.grafana_dashboard=1",
             "/dashboards/labels/grafana_dashboard",
@@ -122,6 +124,16 @@ def test_pod_monitor_finds_the_pods_in_place_of_the_annotations() -> None:
         port["name"] for port in ports
     ]
     assert "annotations" not in pod["metadata"]
+
+
+def test_every_alert_links_to_the_runbooks_at_the_given_url() -> None:
+    url = "https://wiki.example/sre/runbooks?rev=2"
+    rendered = render(value_set("monitoring"), f"--set=prometheusRule.runbookUrl={url}")
+    groups = only("PrometheusRule", rendered)["spec"]["groups"]
+    alerts = [rule for group in groups for rule in group["rules"] if "alert" in rule]
+    assert alerts
+    for alert in alerts:
+        assert alert["annotations"]["runbook_url"] == f"{url}#{alert['alert'].lower()}"
 
 
 def test_a_packaged_chart_carries_the_alerts_and_dashboards(tmp_path: Path) -> None:

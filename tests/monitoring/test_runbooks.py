@@ -16,7 +16,8 @@ def test_entries_and_alerts_are_the_same_and_in_one_order() -> None:
 
 @pytest.mark.parametrize("name", ALERTS)
 def test_alert_points_at_an_entry_with_a_command(name: str) -> None:
-    assert ALERTS[name]["annotations"]["runbook"] == f"docs/runbooks.md#{name.lower()}"
+    url = ALERTS[name]["annotations"]["runbook_url"]
+    assert url == f"docs/runbooks.md#{name.lower()}"
     assert re.search(r"```(sh|promql)\n", ENTRIES[name])
 
 

@@ -62,6 +62,8 @@ podMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+  # Where docs/runbooks.md is served. Each alert's runbook_url is this, then # and the alert's name.
+  runbookUrl: ""
 
 # One ConfigMap for each dashboard, for Grafana's sidecar.
 dashboards:

@@ -7,5 +7,6 @@ metadata:
     {{- toYaml . | nindent 4 }}
     {{- end }}
 spec:
-  {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
+  {{- $runbooks := .Values.prometheusRule.runbookUrl | default "docs/runbooks.md" }}
+  {{- .Files.Get "files/alerts.yaml" | replace "runbook_url: docs/runbooks.md" (print "runbook_url: " $runbooks) | nindent 2 }}
 {{- end }}
