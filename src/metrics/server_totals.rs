@@ -243,6 +243,10 @@ impl ServerTotals {
                 self.count(family, &[], time);
             }
             Fact::Serving
+            | Fact::Call(_)
+            | Fact::Member(_)
+            | Fact::Voters(_)
+            | Fact::Incident(_)
             | Fact::SharedStall(_)
             | Fact::Line(_)
             | Fact::Trace(_)

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Block, Conversion, Exit, ExitStreak, Flaw, Ids, LoggedError, Request, Server, Severity,
-    WebhookFailure,
+    Block, Call, Conversion, Exit, ExitStreak, Flaw, Ids, IncidentNews, LoggedError, MemberEvent,
+    Request, Server, Severity, WebhookFailure,
 };
 use crate::time::Nanos;
 
@@ -64,6 +64,12 @@ pub enum Fact<'a> {
         namespace: &'a str,
     },
     Flaw(Flaw),
+    /// A slow call in the log of a member of the datastore.
+    Call(&'a Call),
+    Member(MemberEvent<'a>),
+    /// How many voting members the datastore has, as one of them knows it.
+    Voters(u32),
+    Incident(IncidentNews<'a>),
 }
 
 /// A block in which every item has its true start and end, inside its parent's.

@@ -1,10 +1,12 @@
 //! The plain types that the stages hand to one another: [`Record`], [`Event`] and [`Fact`].
 
 mod block;
+mod datastore;
 mod event;
 mod fact;
 mod identity;
 mod ids;
+mod incident;
 mod lifecycle;
 mod logged_error;
 mod problem;
@@ -12,6 +14,7 @@ mod record;
 mod server;
 
 pub use block::{Block, Item, ItemKind, Role, Slice};
+pub use datastore::{Call, MemberEvent, MemberEventKind, Operation};
 pub use event::{
     Admission, Conversion, ConversionOrigin, DeprecatedApi, Event, Flaw, Outcome, Reason, Refusal,
     Reporter, Request, RequestLog, Verb, WebhookFailure,
@@ -19,13 +22,14 @@ pub use event::{
 pub use fact::{Cause, Fact, Sink, SlowRequest, Stall, Trace};
 pub use identity::{Identity, Pod, hosted_cluster};
 pub use ids::Ids;
+pub use incident::{Hit, HitClient, Incident, IncidentNews, MissingLog, RootCause, Testimony};
 pub use lifecycle::{
     Certainty, Exit, ExitLine, ExitReason, ExitStreak, Lifecycle, Printer, StartupStep,
 };
 pub use logged_error::{Activity, DenialLog, Dependency, ErrorReason, LoggedError, Topic};
 pub use problem::{Explanation, Gravity, Problem};
 pub use record::{AuditEvent, EnvelopeTime, KlogTime, Message, Origin, Record, Severity, Stamp};
-pub use server::{LogId, Server, prefixed};
+pub use server::{Component, LogId, Server, prefixed};
 
 /// Declares an enum whose variants are label values.
 macro_rules! labels {
