@@ -112,7 +112,7 @@ pub struct Run {
     )]
     pub web_addresses: Vec<ListenAddress>,
 
-    /// TLS and client certificates for the web server, in the Prometheus exporter-toolkit's schema
+    /// TLS, client certificates and passwords for the web server, in the Prometheus exporter-toolkit's schema
     #[arg(long = "web.config.file", value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub web_config: Option<PathBuf>,
 

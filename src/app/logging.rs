@@ -7,6 +7,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::cli::{Cli, Command, LogFormat, LogLevel};
+use crate::metrics::MissingTraces;
 use crate::text::printable;
 
 pub fn start(cli: &Cli) {
@@ -30,11 +31,17 @@ pub fn start(cli: &Cli) {
     }
 }
 
-pub fn warn_of_missing_traces(apiserver: &str) {
-    tracing::warn!(
-        "{} has printed no traces so far. From 1.31 kube-apiserver prints them only with \
-         --vmodule=trace=2,controller=2 (or -v=2 with JSON logs); without them there are no latency \
-         metrics or traces. If the flag is set, no request has been slow yet",
-        printable(apiserver)
-    );
+pub fn explain_missing_traces(apiserver: &str, why: MissingTraces) {
+    const FLAGS: &str = "--vmodule=trace=2,controller=2 (or -v=2 with JSON logs)";
+    let apiserver = printable(apiserver);
+    match why {
+        MissingTraces::Off => tracing::warn!(
+            "{apiserver} has traces off: a webhook call timed out and left none. Start it with \
+             {FLAGS} to see its slow requests"
+        ),
+        MissingTraces::OffOrNothingSlow => tracing::info!(
+            "{apiserver} has printed no traces so far, which is normal while no request is slow. \
+             From 1.31 they also need {FLAGS}; the log does not show whether that is set"
+        ),
+    }
 }

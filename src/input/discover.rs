@@ -41,9 +41,10 @@ pub fn discover(arguments: &[PathBuf], apiserver: Option<&str>) -> Discovery {
     let mut search = Search::default();
     for argument in arguments {
         search.has_match = false;
+        search.broken_link = None;
         search.argument(argument);
         if !search.has_match {
-            search.found.missing.push(argument.clone());
+            search.no_match(argument);
         }
     }
     let mut sources: Vec<_> = search.sources.into_values().collect();
@@ -69,9 +70,46 @@ struct Search {
     sources: BTreeMap<String, Source>,
     /// The current argument has led to something that exists.
     has_match: bool,
+    /// A log of the current argument that is a link to nothing.
+    broken_link: Option<PathBuf>,
 }
 
 impl Search {
+    /// Where Docker runs the pods, their logs are links into its own folder, which a container sees
+    /// only if it is mounted. A broken link beside logs that can be read is merely a stale one.
+    fn no_match(&mut self, argument: &Path) {
+        if let Some(link) = self.broken_link.take()
+            && let Ok(target) = fs::read_link(&link)
+        {
+            let advice = format!(
+                "it is a link to {}, which is missing. In a container, mount that folder too; on \
+                 a node that runs Docker, set the chart's dockerLogDir",
+                printable(&target.to_string_lossy())
+            );
+            self.unreadable(&link, io::Error::other(advice));
+        } else {
+            self.found.missing.push(argument.into());
+        }
+    }
+
+    /// Takes a wanted path that leads to no file. A link whose folder is there is being rotated.
+    fn note_if_broken_link(&mut self, path: &Path) {
+        let Ok(target) = fs::read_link(path) else {
+            return;
+        };
+        let target = path.with_file_name(target);
+        let Some(folder) = target.parent() else {
+            return;
+        };
+        match fs::metadata(folder).and_then(|_| fs::metadata(&target)) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                self.unreadable(path, error);
+            }
+            Err(_) if !folder.exists() => self.broken_link = Some(path.into()),
+            _ => {}
+        }
+    }
+
     fn argument(&mut self, path: &Path) {
         if path == "-" {
             self.pipe(path);
@@ -84,7 +122,10 @@ impl Search {
             Err(error) => match path.to_str() {
                 Some(pattern) if is_glob(pattern) => self.glob(pattern),
                 // Its rotations may be there, and it may come back.
-                _ if error.kind() == io::ErrorKind::NotFound => self.add(path).is_explicit = true,
+                _ if error.kind() == io::ErrorKind::NotFound => {
+                    self.add(path).is_explicit = true;
+                    self.note_if_broken_link(path);
+                }
                 _ => self.unreadable(path, error),
             },
         }
@@ -125,6 +166,9 @@ impl Search {
             }
             return;
         }
+        if wanted.matches(&name) {
+            self.note_if_broken_link(&path);
+        }
         let (base, _) = names::split_rotation(&name);
         let log = path.with_file_name(&base);
         if !is_ignored && log != *last_log && wanted.matches(&base) && !log.is_symlink() {
@@ -140,10 +184,11 @@ impl Search {
         };
         for entry in walk.filter_entry(is_visited) {
             match entry {
-                Ok(entry) if is_wanted(&entry) => {
+                Ok(entry) if entry.file_type().is_dir() || !is_wanted(&entry) => {}
+                Ok(entry) if entry.file_type().is_file() || entry.path().is_file() => {
                     self.file(entry.path());
                 }
-                Ok(_) => {}
+                Ok(entry) => self.note_if_broken_link(entry.path()),
                 Err(error) => {
                     let path = error.path().unwrap_or(root).to_owned();
                     if let Some(error) = error.into_io_error()
@@ -212,9 +257,6 @@ impl Search {
 
 /// Leaves out what is plainly another program's, unless the folder is that one container's.
 fn is_wanted(entry: &DirEntry) -> bool {
-    if !entry.file_type().is_file() && !entry.path().is_file() {
-        return false;
-    }
     let log = LogName::of(entry.path());
     match names::pod_of(&log.folder, &log.base) {
         Some((_, Layout::Kubelet)) if entry.depth() == 1 => true,
@@ -375,6 +417,29 @@ mod tests {
         assert!(found.sources[0].key.ends_with(".INFO"));
         assert!(found.sources[1].key.ends_with(".WARNING"));
         assert_eq!(names_of(&search(&files, "api.[IW]*")), ["api.INFO"]);
+    }
+
+    #[test]
+    fn links_into_a_missing_folder_are_explained_unless_a_log_is_found_too() {
+        let node = tempfile::tempdir().unwrap();
+        let link = node.path().join("pods/ns_api_1/kube-apiserver/0.log");
+        let target = node.path().join("docker/containers/ab/ab-json.log");
+        fs::create_dir_all(link.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(&target, &link).unwrap();
+        let glob = node.path().join("pods/*/kube-apiserver/*.log");
+        for argument in [glob.clone(), node.path().join("pods"), link.clone()] {
+            let found = discover(&[argument], None);
+            let [(path, error)] = &found.unreadable[..] else {
+                panic!("{found:?}");
+            };
+            assert_eq!(path, &link);
+            assert!(error.to_string().contains(target.to_str().unwrap()));
+        }
+
+        fs::write(link.with_file_name("1.log"), "").unwrap();
+        let found = discover(&[glob], None);
+        assert_eq!(names_of(&found), ["api"]);
+        assert!(found.unreadable.is_empty());
     }
 
     #[test]

@@ -20,6 +20,6 @@ pub use backfill::Backfill;
 pub use backfill_steps::{LOOKBACK, SHORTEST_STEP};
 pub use families::{Family, Kind};
 pub use health::{Health, ReaderHealth};
-pub use server_totals::ServerTotals;
+pub use server_totals::{MissingTraces, ServerTotals};
 pub use snapshot::{FamilyView, Snapshot};
 pub use totals::Totals;

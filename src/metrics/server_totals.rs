@@ -16,6 +16,14 @@ use crate::model::{
 use crate::parse;
 use crate::time::Nanos;
 
+#[derive(Clone, Copy, Debug)]
+pub enum MissingTraces {
+    /// A webhook call timed out, and left no trace.
+    Off,
+    /// A healthy server logs the same with the flags as without them.
+    OffOrNothingSlow,
+}
+
 #[derive(Debug)]
 pub struct ServerTotals {
     pub server: Server,
@@ -49,16 +57,18 @@ impl ServerTotals {
         totals
     }
 
-    /// The server has started or timed out, yet has not shown that it prints traces.
-    pub fn lacks_traces(&self) -> bool {
+    /// Why the server has no traces, if that is worth telling.
+    pub fn missing_traces(&self) -> Option<MissingTraces> {
         let value = |family: Family| {
             let mut all = self.map(family).rows.iter().map(|row| &row.series);
             all.find(|series| series.count > 0).map(|series| series.sum)
         };
-        match value(TracesEnabled) {
-            Some(is_enabled) => is_enabled == 0,
-            None => value(Info).is_some() && value(TraceDuration).is_none(),
+        if let Some(is_enabled) = value(TracesEnabled) {
+            return (is_enabled == 0).then_some(MissingTraces::Off);
         }
+        // CRDs are named only under the flags that turn traces on too.
+        let shows_the_flags = value(TraceDuration).is_some() || value(Crds).is_some();
+        (value(Info).is_some() && !shows_the_flags).then_some(MissingTraces::OffOrNothingSlow)
     }
 
     pub fn save(&self) -> BTreeMap<String, Metric> {

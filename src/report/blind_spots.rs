@@ -9,7 +9,6 @@ use crate::summary::{Apiserver, FinishedSummary};
 
 /// How many remarks on the reading of the logs are shown.
 const REMARKS: usize = 4;
-const FIRST_MINOR_WITHOUT_TRACES: u16 = 31;
 const FIRST_MINOR_WITH_CRD_NAMES: u16 = 28;
 const FIRST_MINOR_THAT_NESTS_CALLS: u16 = 26;
 /// An audit log that holds less than this share of the requests is called partial.
@@ -86,21 +85,23 @@ fn is_older_than(apiserver: &Apiserver, minor: u16) -> bool {
 }
 
 fn no_traces(apiserver: &Apiserver) -> Option<BlindSpot> {
+    // CRDs are named only under the flags that turn traces on too.
+    let shows_the_flags = apiserver.has_traces() || apiserver.crds.count.is_some();
     let why = match apiserver.traces_enabled {
-        Some(false) => "traces are off, as is the default from 1.31",
+        Some(false) => {
+            format!(
+                "traces are off, as is the default from 1.31. Start kube-apiserver with \
+             {TRACE_FLAGS}"
+            )
+        }
         Some(true) => return None,
-        None if apiserver.has_traces() => return None,
-        None if apiserver.minor_version() >= Some(FIRST_MINOR_WITHOUT_TRACES) => {
-            "it has no traces, and from 1.31 they are off by default"
-        }
-        None => {
-            "it has no traces, so either nothing was slow or they are off, as is the default from \
-             1.31"
-        }
+        None if shows_the_flags => return None,
+        None => format!(
+            "it has no traces, so either nothing was slow or they are off. From 1.31 they need \
+             {TRACE_FLAGS}, and the log does not show whether that is set"
+        ),
     };
-    let text = format!(
-        "Why requests were slow, and stalls: {why}. Start kube-apiserver with {TRACE_FLAGS}."
-    );
+    let text = format!("Why requests were slow, and stalls: {why}.");
     Some(BlindSpot::new("no_traces", text))
 }
 

@@ -1,6 +1,7 @@
 //! `--web.config.file`, in the schema of Prometheus' exporter-toolkit. A key that is not honoured
 //! is refused.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,12 +13,22 @@ use rustls::version::{TLS12, TLS13};
 use serde::Deserialize;
 use tokio_rustls::TlsAcceptor;
 
+use super::passwords::Users;
 use crate::tls;
+
+/// What the file asks for, with its certificates read.
+#[derive(Default)]
+pub struct Settings {
+    /// `None` for plain HTTP.
+    pub tls: Option<TlsAcceptor>,
+    pub users: Users,
+}
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Config {
     tls_server_config: Option<Tls>,
+    basic_auth_users: Option<BTreeMap<String, String>>,
 }
 
 #[derive(Deserialize)]
@@ -48,32 +59,22 @@ enum Version {
     Tls13,
 }
 
-/// Reads the file for one connection, so that renewed certificates need no restart. A file that is
-/// being rewritten is empty for a moment, which must not turn TLS off.
-pub fn reload(path: &Path) -> Result<TlsAcceptor> {
-    load(path)?.with_context(|| {
-        format!(
-            "--web.config.file {} no longer has tls_server_config",
-            path.display()
-        )
-    })
-}
-
-/// Returns `None` for plain HTTP.
-pub fn load(path: &Path) -> Result<Option<TlsAcceptor>> {
+pub fn load(path: &Path) -> Result<Settings> {
     read(path).with_context(|| format!("cannot use --web.config.file {}", path.display()))
 }
 
-fn read(path: &Path) -> Result<Option<TlsAcceptor>> {
+fn read(path: &Path) -> Result<Settings> {
     let text = std::fs::read_to_string(path)?;
     // A snippet in an error could quote a password hash.
     let options = serde_saphyr::options! { with_snippet: false };
     let config: Option<Config> = serde_saphyr::from_str_with_options(&text, options)?;
-    let Some(tls) = config.unwrap_or_default().tls_server_config else {
-        return Ok(None);
-    };
+    let config = config.unwrap_or_default();
     let folder = path.parent().unwrap_or(path);
-    Ok(Some(acceptor(&tls, folder)?))
+    let tls = config.tls_server_config.map(|tls| acceptor(&tls, folder));
+    Ok(Settings {
+        tls: tls.transpose()?,
+        users: Users::new(config.basic_auth_users.unwrap_or_default())?,
+    })
 }
 
 /// The paths in `config` are relative to `folder`.

@@ -1,9 +1,12 @@
 //! A small HTTP server. It knows nothing of what it serves.
 
+mod access;
 mod address;
-pub mod config;
+mod config;
+mod passwords;
 pub mod response;
 mod server;
 
+pub use access::Access;
 pub use address::ListenAddress;
 pub use server::serve;

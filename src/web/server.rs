@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
-use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
+use http::header::WWW_AUTHENTICATE;
 use http::request::Parts;
-use http::{Method, StatusCode};
+use http::{HeaderValue, Method, StatusCode};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -15,9 +16,8 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
-use tracing::warn;
 
-use super::config;
+use super::access::Access;
 use super::response::{Response, plain};
 use crate::limits::{CONNECTIONS, REQUEST_TIME, RESPONSE_TIME};
 
@@ -25,37 +25,51 @@ const HEAD_BYTES: usize = 32 << 10;
 /// `accept` most likely fails for lack of file descriptors, which takes a moment to pass.
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
 
-/// Answers `GET` and `HEAD` with `respond`, for ever.
+/// Answers `GET` and `HEAD` with `respond`, for ever. `public_paths` need no password.
 pub async fn serve<F>(
     listener: TcpListener,
-    tls_config: Option<PathBuf>,
+    access: Arc<Access>,
+    public_paths: &'static [&'static str],
     respond: impl Fn(Parts) -> F + Clone + Send + Sync + 'static,
 ) where
     F: Future<Output = Response> + Send + 'static,
 {
     let mut connections = VecDeque::new();
-    let mut has_warned = false;
     loop {
         let Ok((stream, _)) = listener.accept().await else {
             tokio::time::sleep(PAUSE_AFTER_ERROR).await;
             continue;
         };
-        let tls = match tls_config.as_deref().map(config::reload).transpose() {
-            Ok(tls) => tls,
-            Err(error) => {
-                if !has_warned {
-                    warn!("{error:#}. Connections are refused until it is mended");
-                }
-                has_warned = true;
-                continue;
-            }
+        let Some(settings) = access.settings() else {
+            continue;
         };
-        has_warned = false;
         make_room(&mut connections);
-        let connection = serve_connection(stream, tls, respond.clone());
+        let access = access.clone();
+        let respond = respond.clone();
+        let connection = async move {
+            let respond_if_admitted = |request: Parts| async {
+                let is_public = public_paths.contains(&request.uri.path());
+                if is_public || access.admits(&settings, &request.headers).await {
+                    respond(request).await
+                } else {
+                    unauthorized()
+                }
+            };
+            serve_connection(stream, settings.tls.as_ref(), respond_if_admitted).await
+        };
         let task = tokio::spawn(timeout(REQUEST_TIME + RESPONSE_TIME, connection));
         connections.push_back(task);
     }
+}
+
+fn unauthorized() -> Response {
+    let mut response = plain(
+        StatusCode::UNAUTHORIZED,
+        "A user and password from basic_auth_users are needed.\n",
+    );
+    let challenge = HeaderValue::from_static("Basic realm=\"apiserver-log-exporter\"");
+    response.headers_mut().insert(WWW_AUTHENTICATE, challenge);
+    response
 }
 
 /// Closes the oldest connection at the limit, so that idle clients cannot lock a scraper out.
@@ -71,7 +85,7 @@ fn make_room<T>(connections: &mut VecDeque<JoinHandle<T>>) {
 /// An error here is the client's, and there is nobody to report it to.
 async fn serve_connection<F>(
     stream: TcpStream,
-    tls: Option<TlsAcceptor>,
+    tls: Option<&TlsAcceptor>,
     respond: impl Fn(Parts) -> F,
 ) -> anyhow::Result<()>
 where

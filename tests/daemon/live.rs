@@ -127,6 +127,34 @@ fn missing_traces_are_pointed_out_once_with_the_flag() {
 }
 
 #[test]
+fn a_healthy_server_is_not_warned_that_it_lacks_the_trace_flags() {
+    let node = Node::new();
+    let mut records = Records::default();
+    let flag = r#"FLAG: --vmodule="trace=2,controller=2""#;
+    append(
+        &node.path("flag.log"),
+        records.message('I', "flags.go:64", flag) + &records.start("v1.34.3"),
+    );
+    append(
+        &node.path("crds.log"),
+        records.start("v1.34.3") + &records.crd("carts.shop.io"),
+    );
+    append(&node.path("unknown.log"), records.start("v1.34.3"));
+
+    let mut exporter = node.run("*.log");
+    exporter.says("INFO unknown has printed no traces");
+    exporter.terminate();
+    assert_eq!(exporter.times_said("--vmodule"), 1);
+    assert_eq!(exporter.times_said("WARN"), 0);
+
+    for (log, is_mentioned) in [("flag", false), ("crds", false), ("unknown", true)] {
+        let report = node.assert_exit(&format!("report --json {log}.log"), 0, &[]);
+        assert_eq!(report.output().contains("no_traces"), is_mentioned, "{log}");
+        assert!(!report.output().contains("Start kube-apiserver with"));
+    }
+}
+
+#[test]
 fn a_wild_date_puts_no_gauge_in_the_future() {
     let (node, mut records) = (Node::new(), Records::default());
     records.skip_hours(24 * 300);

@@ -4,13 +4,15 @@ use std::fs;
 use std::io;
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use rustls::version::{TLS12, TLS13};
 use rustls::{ClientConfig, ClientConnection, StreamOwned};
 
-use crate::support::disk::append;
+use crate::support::disk::{append, replace};
 use crate::support::page::Page;
 use crate::support::pki::Authority;
-use crate::support::{Exporter, Node, Records, http};
+use crate::support::{Exporter, Node, Records, becomes, eventually, http};
 
 const TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 const OPEN_METRICS: &str =
@@ -121,7 +123,9 @@ fn tls_replaces_plain_http_and_renewed_certificates_need_no_restart() {
     assert!(is_served(&exporter, authority.client(None, &TLS12)));
     assert!(http::exchange(http::connect(exporter.port), "GET /metrics", &[]).is_err());
     renewed.install(&node);
-    assert!(is_served(&exporter, renewed.client(None, &TLS13)));
+    eventually("the renewed certificate is served", || {
+        is_served(&exporter, renewed.client(None, &TLS13))
+    });
 }
 
 #[test]
@@ -154,19 +158,78 @@ fn min_version_is_obeyed() {
 fn config_that_breaks_or_is_emptied_while_running_never_falls_back_to_plain_http() {
     let authority = Authority::new();
     let (exporter, node) = start_with_tls(&authority, "");
-    for text in ["tls_server_config: [", ""] {
-        fs::write(node.path("web.yaml"), text).unwrap();
+    let is_served_with_tls = || is_served(&exporter, authority.client(None, &TLS13));
+    for (turn, text) in ["tls_server_config: [", ""].into_iter().enumerate() {
+        replace(&node.path("web.yaml"), text);
+        becomes(turn + 1, "warnings", || {
+            exporter.times_said("Connections are refused until it is mended")
+        });
         assert!(
             http::exchange(http::connect(exporter.port), "GET /-/healthy", &[]).is_err(),
             "{text:?}"
         );
+        assert!(!is_served_with_tls(), "{text:?}");
+        replace(&node.path("web.yaml"), TLS_CONFIG);
+        eventually("the mended file is used", is_served_with_tls);
     }
-    assert_eq!(
-        exporter.times_said("Connections are refused until it is mended"),
-        1
+    assert_eq!(exporter.times_said("Connections are refused"), 2);
+}
+
+/// Made by libxcrypt, in the `$2y$` form that `htpasswd -B` writes.
+const OLD_PASSWORD: &str =
+    "basic_auth_users:\n  alice: $2y$04$LEoI8tIomAkB9Qz.eyhNKu3ZUNReyj1ycbIOUTDzZ4U9Y0E/mI1U2\n";
+const NEW_PASSWORD: &str =
+    "basic_auth_users:\n  alice: $2y$04$Ge5S/xBHTIoRmhQ7R03Jzew.EkOkYrWal5dxoZX8sQNMbKE5sQhRW\n";
+
+fn start_with_password() -> (Exporter, Node) {
+    let node = Node::new();
+    append(&node.path("web.yaml"), OLD_PASSWORD);
+    (node.run("api.log --web.config.file web.yaml"), node)
+}
+
+/// `None` for a connection that is refused.
+fn status_with(port: u16, request: &str, credentials: &str) -> Option<u16> {
+    let header = format!(
+        "Authorization: Basic {}",
+        BASE64_STANDARD.encode(credentials)
     );
-    fs::write(node.path("web.yaml"), TLS_CONFIG).unwrap();
-    assert!(is_served(&exporter, authority.client(None, &TLS13)));
+    let response = http::exchange(http::connect(port), request, &[&header]);
+    response.ok().map(|response| response.status)
+}
+
+#[test]
+fn passwords_guard_all_but_the_probes_and_change_without_a_restart() {
+    let (exporter, node) = start_with_password();
+    let status = |credentials| status_with(exporter.port, "GET /metrics", credentials);
+    for (path, status) in [("/metrics", 401), ("/", 401), ("/-/healthy", 200)] {
+        let response = exporter.request(&format!("GET {path}"), &[]);
+        assert_eq!(response.status, status, "{path}");
+        assert_eq!(response.header("www-authenticate").is_some(), status == 401);
+    }
+    assert_eq!(status("alice:old"), Some(200));
+    assert_eq!(status("alice:new"), Some(401));
+
+    replace(&node.path("web.yaml"), NEW_PASSWORD);
+    becomes(Some(200), "the new password", || status("alice:new"));
+    assert_eq!(status("alice:old"), Some(401));
+
+    replace(&node.path("web.yaml"), "");
+    exporter.says("no longer has basic_auth_users");
+    assert_eq!(status("nobody:"), None);
+}
+
+#[test]
+fn config_on_a_stalled_disk_does_not_hold_a_scrape() {
+    let (exporter, node) = start_with_password();
+    // Opening a named pipe blocks until the other end is opened, and reading it until that closes.
+    let pipe = node.path("pipe");
+    rustix::fs::mkfifoat(rustix::fs::CWD, &pipe, rustix::fs::Mode::RWXU).unwrap();
+    fs::rename(pipe, node.path("web.yaml")).unwrap();
+    let _writer = fs::File::create(node.path("web.yaml")).unwrap();
+    assert_eq!(
+        status_with(exporter.port, "GET /metrics", "alice:old"),
+        Some(200)
+    );
 }
 
 #[test]
@@ -174,7 +237,11 @@ fn config_with_a_key_that_is_not_honoured_is_refused() {
     let node = Node::new();
     Authority::new().install(&node);
     for (text, words) in [
-        ("basic_auth_users:\n  me: hash\n".into(), "basic_auth_users"),
+        (
+            "basic_auth_users:\n  me: hash\n".into(),
+            "not a bcrypt hash",
+        ),
+        ("rate_limit:\n  burst: 1\n".into(), "rate_limit"),
         (
             format!("{TLS_CONFIG}  cipher_suites: []\n"),
             "cipher_suites",

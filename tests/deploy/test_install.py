@@ -13,6 +13,12 @@ from project import NAME, ROOT, SAMPLE, run
 from scrape import TRACES, total, wait_for
 
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
+# Shares the libraries with `cargo test`, and spends no time on optimizing the crate itself.
+QUICK = [
+    "--debug",
+    f"--config=profile.dev.package.{NAME}.opt-level=0",
+    f"--config=profile.dev.package.{NAME}.debug=false",
+]
 
 
 def cargo(*args: str | Path, cwd: Path) -> None:
@@ -40,8 +46,8 @@ def installed(request: pytest.FixtureRequest, tmp_path: Path) -> Path:
         )
         origin = [f"--path={sources}"]
     else:
-        origin = [f"--git={ROOT.as_uri()}", NAME]
-    cargo("install", "--debug", f"--root={tmp_path}", *origin, cwd=tmp_path)
+        origin = [f"--git={ROOT.as_uri()}"]
+    cargo("install", *QUICK, f"--root={tmp_path}", *origin, cwd=tmp_path)
     shutil.rmtree(sources)
     return tmp_path / "bin" / NAME
 

@@ -15,6 +15,10 @@ namespaceOverride: ""
 logPaths:
   - /var/log/pods/*_*/kube-apiserver/*.log
 
+# Where Docker runs the pods, their logs are links into this folder, which is then mounted read-only.
+# It is usually /var/lib/docker/containers.
+dockerLogDir: ""
+
 # The audit log holds every request, not only the slow ones.
 audit:
   enabled: false

@@ -35,16 +35,17 @@ impl Tracing {
         self.known.is_enabled
     }
 
-    /// Takes the `-v` flag, which is printed before the version of its start.
+    /// Takes `-v`, or the level that `--vmodule` gives to traces; the higher one counts. From `-v=1`
+    /// both are printed before the version of their start.
     pub fn verbosity(&mut self, level: u8) {
-        self.known.verbosity = Some(level);
+        self.known.verbosity = self.known.verbosity.max(Some(level));
     }
 
     pub fn start(&mut self, minor: u16) {
         let verbosity = self.known.verbosity.take().unwrap_or(0);
         self.known.is_always_enabled = minor < FIRST_MINOR_WITHOUT_TRACES;
         self.known.due = None;
-        // A low verbosity proves nothing, as `--vmodule` can still turn traces on.
+        // A low verbosity proves nothing, as at `-v=0` the log does not show `--vmodule`.
         let is_certain = self.known.is_always_enabled || verbosity >= TRACE_VERBOSITY;
         self.known.is_enabled = if is_certain { Some(true) } else { None };
     }
@@ -95,6 +96,7 @@ mod tests {
         tracing.start(30);
         assert_eq!(tracing.is_enabled(), Some(true));
         tracing.verbosity(2);
+        tracing.verbosity(1);
         tracing.start(31);
         assert_eq!(tracing.is_enabled(), Some(true));
         tracing.start(31);

@@ -14,7 +14,7 @@ use self::sinks::Sinks;
 use self::span_output::SpanOutput;
 use super::cli::Replay;
 use super::destinations::Destinations;
-use super::logging::warn_of_missing_traces;
+use super::logging::explain_missing_traces;
 use super::saved::SavedLogs;
 use crate::metrics::exposition::{self, Format};
 use crate::metrics::{Backfill, Health, LOOKBACK, SHORTEST_STEP, Snapshot, Totals, push};
@@ -85,8 +85,10 @@ pub fn run(flags: &Replay, destinations: Destinations) -> Result<()> {
 
 fn snapshot<'a>(totals: &'a Totals, health: &Health) -> Snapshot<'a> {
     let servers = totals.servers();
-    for totals in servers.iter().filter(|totals| totals.lacks_traces()) {
-        warn_of_missing_traces(&totals.server.name);
+    for totals in &servers {
+        if let Some(why) = totals.missing_traces() {
+            explain_missing_traces(&totals.server.name, why);
+        }
     }
     Snapshot {
         servers,

@@ -1,7 +1,6 @@
 //! The addresses that the daemon serves.
 
 use std::net::TcpListener;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -11,24 +10,21 @@ use super::live_page::{LivePage, PageSources};
 use super::routes;
 use super::shared::Shared;
 use crate::app::cli::Run;
-use crate::web;
+use crate::web::{self, Access};
 
 pub struct Listeners {
     metrics: Vec<TcpListener>,
     page: Option<TcpListener>,
-    /// `--web.config.file`, if it turns TLS on.
-    tls_config: Option<PathBuf>,
+    access: Arc<Access>,
 }
 
 impl Listeners {
     /// Binds every address before anything else starts, so that a busy port fails at once.
     pub fn bind(flags: &Run) -> Result<Self> {
-        let mut tls_config = None;
-        if let Some(path) = &flags.web_config
-            && web::config::load(path)?.is_some()
-        {
-            tls_config = Some(path.clone());
-        }
+        let access = match &flags.web_config {
+            Some(path) => Access::from_file(path)?,
+            None => Access::open(),
+        };
         let mut metrics = Vec::new();
         for address in &flags.web_addresses {
             metrics.push(address.bind("--web.listen-address")?);
@@ -40,7 +36,7 @@ impl Listeners {
         Ok(Self {
             metrics,
             page: page.transpose()?,
-            tls_config,
+            access,
         })
     }
 
@@ -49,31 +45,32 @@ impl Listeners {
         for listener in self.metrics {
             info!(
                 "metrics are at {}/metrics",
-                url(&listener, self.tls_config.is_some())?
+                url(&listener, self.access.has_tls())?
             );
             let shared = shared.clone();
             let respond = move |request| routes::respond(shared.clone(), request);
             tokio::spawn(web::serve(
                 listener.try_into()?,
-                self.tls_config.clone(),
+                self.access.clone(),
+                routes::PROBES,
                 respond,
             ));
         }
         if let Some(listener) = self.page {
             let is_on_loopback = listener.local_addr()?.ip().to_canonical().is_loopback();
             // On loopback the page is reached through a tunnel, by a browser without a certificate.
-            let tls_config = if is_on_loopback {
-                None
+            let access = if is_on_loopback {
+                Access::open()
             } else {
-                self.tls_config
+                self.access
             };
             info!(
                 "the live report is at {}/",
-                url(&listener, tls_config.is_some())?
+                url(&listener, access.has_tls())?
             );
             let page = Arc::new(LivePage::new(sources, is_on_loopback));
             let respond = move |request| page.clone().respond(request);
-            tokio::spawn(web::serve(listener.try_into()?, tls_config, respond));
+            tokio::spawn(web::serve(listener.try_into()?, access, &[], respond));
         }
         Ok(())
     }

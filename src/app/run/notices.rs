@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use tracing::warn;
 
 use super::shared::Shared;
-use crate::app::logging::warn_of_missing_traces;
+use crate::app::logging::explain_missing_traces;
 use crate::engine::Log;
+use crate::metrics::MissingTraces;
 
 /// Past this many, old notices are forgotten and may be said again.
 const KEPT: usize = 10_000;
@@ -39,9 +40,9 @@ impl Notices {
                 warn!("{name}: {remark}");
             }
         }
-        for apiserver in servers_without_traces(log, shared) {
-            if self.is_new(format!("traces of {apiserver}")) {
-                warn_of_missing_traces(&apiserver);
+        for (apiserver, why) in servers_without_traces(log, shared) {
+            if self.is_new(format!("traces of {apiserver}: {why:?}")) {
+                explain_missing_traces(&apiserver, why);
             }
         }
     }
@@ -54,11 +55,10 @@ impl Notices {
     }
 }
 
-fn servers_without_traces(log: &Log, shared: &Shared) -> Vec<String> {
+fn servers_without_traces(log: &Log, shared: &Shared) -> Vec<(String, MissingTraces)> {
     let totals = shared.totals.lock();
     let servers = log.servers().filter_map(|(server, _)| totals.get(server));
-    let lacking = servers.filter(|totals| totals.lacks_traces());
-    lacking
-        .map(|totals| totals.server.name.to_string())
+    servers
+        .filter_map(|totals| Some((totals.server.name.to_string(), totals.missing_traces()?)))
         .collect()
 }

@@ -17,6 +17,9 @@ const LANDING: &str = concat!(
     "<ul><li><a href=metrics>Metrics</a><li><a href=-/healthy>Health</a><li><a href=-/ready>Readiness</a></ul>"
 );
 
+/// The kubelet's probes have no password, and these pages reveal nothing.
+pub const PROBES: &[&str] = &["/-/healthy", "/-/ready"];
+
 pub async fn respond(shared: Arc<Shared>, request: Parts) -> Response {
     match request.uri.path() {
         "/" => whole("text/html; charset=utf-8", LANDING.into()),

@@ -101,6 +101,11 @@ spec:
               readOnly: true
             - name: state
               mountPath: /state
+            {{- with .Values.dockerLogDir }}
+            - name: docker-logs
+              mountPath: {{ quote . }}
+              readOnly: true
+            {{- end }}
             {{- if .Values.audit.enabled }}
             - name: audit-log
               mountPath: {{ dir .Values.audit.path | quote }}
@@ -122,6 +127,11 @@ spec:
           hostPath:
             path: {{ .Values.stateDir | default (print "/var/lib/" $name) | quote }}
             type: DirectoryOrCreate
+        {{- with .Values.dockerLogDir }}
+        - name: docker-logs
+          hostPath:
+            path: {{ quote . }}
+        {{- end }}
         {{- if .Values.audit.enabled }}
         {{- /* No type: a kubelet that runs in a container, as on Talos, cannot see the folder. */}}
         - name: audit-log

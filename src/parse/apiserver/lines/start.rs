@@ -15,6 +15,8 @@ fn read(message: &Message<'_>, _time: Nanos, emit: Emit<'_>) -> bool {
         start(message.file, rest)
     } else if let Some(rest) = text.strip_prefix("FLAG: --v=\"") {
         verbosity(rest)
+    } else if let Some(rest) = text.strip_prefix("FLAG: --vmodule=\"") {
+        verbosity_of_traces(rest)
     } else if text.starts_with("external host was not specified") {
         Some(Event::Preamble)
     } else if text.starts_with("Serving securely on ") {
@@ -46,6 +48,12 @@ fn verbosity(text: &str) -> Option<Event<'_>> {
     Some(Event::Verbosity(level.parse().ok()?))
 }
 
+/// Reads `trace=2,controller=2"`. klog matches `trace` against the name of the file that logs them.
+fn verbosity_of_traces(text: &str) -> Option<Event<'_>> {
+    let mut settings = text.split('"').next()?.split(',');
+    verbosity(settings.find_map(|setting| setting.strip_prefix("trace="))?)
+}
+
 #[cfg(test)]
 mod tests {
     use super::KIND;
@@ -54,6 +62,11 @@ mod tests {
     fn a_start_gives_its_verbosity_version_and_readiness() {
         for (file, text, event) in [
             ("flags.go", r#"FLAG: --v="2""#, "Verbosity(2)"),
+            (
+                "flags.go",
+                r#"FLAG: --vmodule="httplog=3,trace=2""#,
+                "Verbosity(2)",
+            ),
             (
                 "server.go",
                 "Version: v1.30.2+k3s1",
