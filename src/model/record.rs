@@ -41,7 +41,25 @@ pub struct Message<'a> {
     pub text: &'a str,
 }
 
-impl Message<'_> {
+impl<'a> Message<'a> {
+    /// A message whose header's parts stand apart, as the members of an object do.
+    pub fn without_header(
+        severity: Severity,
+        time: EnvelopeTime<'a>,
+        file: &'a str,
+        text: &'a str,
+    ) -> Self {
+        Self {
+            severity,
+            stamp: Stamp {
+                klog: None,
+                envelope: time,
+            },
+            file,
+            text: text.trim_end(),
+        }
+    }
+
     /// Whether all that it says follows as a [`Record::ErrorValue`].
     pub fn awaits_error(&self) -> bool {
         matches!(

@@ -7,7 +7,7 @@ use crate::decode::entry::{epoch, severity};
 use crate::decode::envelope::Envelope;
 use crate::decode::json::{self, Object};
 use crate::decode::unwrap::Unwrapper;
-use crate::model::{EnvelopeTime, Message, Record, Severity, Stamp};
+use crate::model::{EnvelopeTime, Message, Record, Severity};
 
 /// Members that make up the header in klog's text, or that a shipper added.
 const NOT_PAIRS: [&str; 7] = ["ts", "caller", "msg", "v", "level", "logger", "kubernetes"];
@@ -27,18 +27,9 @@ pub fn open(object: &Object<'_>, envelope: &Envelope<'_>, unwrapper: &mut Unwrap
         return false;
     };
     let text = with_pairs(msg, object, &mut unwrapper.memory.buffer);
-    let message = Message {
-        severity,
-        stamp: Stamp {
-            klog: None,
-            envelope: time,
-        },
-        file,
-        text: text.trim_end(),
-    };
-    unwrapper
-        .out
-        .record(&envelope.origin, Record::Message(&message));
+    let message = Message::without_header(severity, time, file, &text);
+    let record = Record::Message(&message);
+    unwrapper.out.record(&envelope.origin, record);
     true
 }
 

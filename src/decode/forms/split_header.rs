@@ -5,7 +5,7 @@ use crate::decode::envelope::Envelope;
 use crate::decode::forms::klog;
 use crate::decode::names::Part;
 use crate::decode::unwrap::Unwrapper;
-use crate::model::{Message, Record, Stamp};
+use crate::model::{Message, Record};
 
 pub fn open(entry: &Entry<'_>, envelope: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) -> bool {
     let Some(file) = entry.get(Part::File) else {
@@ -18,18 +18,10 @@ pub fn open(entry: &Entry<'_>, envelope: &Envelope<'_>, unwrapper: &mut Unwrappe
         return false;
     }
     let envelope = entry.describe(envelope);
-    let message = Message {
-        severity: entry::severity(entry.get(Part::Severity).unwrap_or_default()),
-        stamp: Stamp {
-            klog: None,
-            envelope: envelope.time,
-        },
-        file,
-        text: text.trim_end(),
-    };
-    unwrapper
-        .out
-        .record(&envelope.origin, Record::Message(&message));
+    let severity = entry::severity(entry.get(Part::Severity).unwrap_or_default());
+    let message = Message::without_header(severity, envelope.time, file, text);
+    let record = Record::Message(&message);
+    unwrapper.out.record(&envelope.origin, record);
     true
 }
 
