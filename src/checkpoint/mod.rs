@@ -22,9 +22,8 @@ pub use cursor::{Cursor, FilePosition, FileStage, JournalPosition, PartialLine, 
 pub use knowledge::{Clock, Crds, Evidence, Knowledge, ListingWait, Tracing};
 pub use pending::{
     BlockItem, Blocks, CallKind, Claim, ClaimKind, Correlation, CsvTable, Decoding, Dials,
-    HeldStall, JsonValue, OpenBlock, OrphanLines, Pending, PendingServer, PrettyJson, Quoting,
-    RecentFailure, SeparateCall, SharedProcess, SlowRate, SplitRecord, StallGroup, Stalls,
-    UnpairedEvent,
+    HeldStall, JsonValue, OpenBlock, OrphanLines, Pending, PendingServer, Quoting, RecentFailure,
+    SeparateCall, SharedProcess, SlowRate, SplitRecord, StallGroup, Stalls, UnpairedEvent,
 };
 pub use process::{HeldExit, Phase, Process, StepFailure};
 pub use totals::{Exemplar, Metric, Series, Totals};

@@ -24,8 +24,6 @@ pub struct Pending {
 #[serde(default)]
 pub struct Decoding {
     pub split_records: Vec<SplitRecord>,
-    /// Only ever read. `json` takes its place.
-    pub pretty_json: Option<PrettyJson>,
     pub json: Option<JsonValue>,
     /// While `json` is read from a line over the size limit, what stood before it in that line.
     pub long_line_prefix: Option<String>,
@@ -72,15 +70,6 @@ pub enum Quoting {
     Inside,
     /// Inside, just after a backslash.
     Escape,
-}
-
-/// A pretty-printed object whose closing brace has not come.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct PrettyJson {
-    pub text: String,
-    /// Of the line that opened the object.
-    pub indent: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use compact_str::CompactString;
 use super::pieces::Pieces;
 use super::stream::JsonStream;
 use super::table::{Splitter, Table};
-use crate::checkpoint::{Decoding, JsonValue};
+use crate::checkpoint::Decoding;
 
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
@@ -37,7 +37,6 @@ impl Memory {
     pub fn save(&self) -> Decoding {
         Decoding {
             split_records: self.pieces.save(),
-            pretty_json: None,
             json: self.json.save(),
             long_line_prefix: self.long_line_prefix.clone(),
             csv: self.table.as_ref().map(Table::save),
@@ -48,14 +47,9 @@ impl Memory {
     }
 
     pub fn restore(saved: Decoding) -> Self {
-        let pretty_json = saved.pretty_json.map(|pretty| JsonValue {
-            text: pretty.text,
-            ..JsonValue::default()
-        });
-        let json = saved.json.or(pretty_json);
         Self {
             pieces: Pieces::restore(saved.split_records),
-            json: json.map(JsonStream::restore).unwrap_or_default(),
+            json: saved.json.map(JsonStream::restore).unwrap_or_default(),
             long_line_prefix: saved.long_line_prefix,
             table: saved.csv.map(Table::restore),
             is_within_value: saved.is_within_value,

@@ -259,7 +259,9 @@ fn damage_to_one_section_leaves_the_others_in_use() {
 fn assert_kept(stored: &Value, saved: &Value, path: &str) {
     match stored {
         Value::Object(members) => {
-            for (key, member) in members.iter().filter(|(key, _)| *key != "checksum") {
+            // No release knows `pretty_json`. It is null, and shows that an unknown key does no harm.
+            let is_data = |key: &str| !matches!(key, "checksum" | "pretty_json");
+            for (key, member) in members.iter().filter(|(key, _)| is_data(key)) {
                 let path = format!("{path}.{key}");
                 assert_kept(member, saved.get(key).expect(&path), &path);
             }

@@ -148,7 +148,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::checkpoint::{Decoding, PrettyJson};
+    use crate::checkpoint::{Decoding, JsonValue};
     use crate::decode::testing::{UP, decode, decode_after};
     use crate::limits::RECORD_BYTES;
 
@@ -226,9 +226,9 @@ mod tests {
     #[test]
     fn a_stored_pretty_object_is_taken_up() {
         let saved = Decoding {
-            pretty_json: Some(PrettyJson {
+            json: Some(JsonValue {
                 text: r#"{"pod": "p","#.into(),
-                indent: 2,
+                ..JsonValue::default()
             }),
             ..Decoding::default()
         };

@@ -4,7 +4,7 @@ use compact_str::CompactString;
 use serde::Deserialize;
 
 use crate::checkpoint::{
-    self, BlockItem, Clock, CsvTable, Decoding, OpenBlock, OrphanLines, PrettyJson, ServerKey,
+    self, BlockItem, Clock, CsvTable, Decoding, JsonValue, OpenBlock, OrphanLines, ServerKey,
     SplitRecord,
 };
 use crate::model::ItemKind;
@@ -17,6 +17,12 @@ pub struct Decoder {
     table: Option<CsvTable>,
     is_within_value: bool,
     is_tab_indented: bool,
+}
+
+/// A pretty-printed object whose closing brace has not come. Its text is empty if there is none.
+#[derive(Deserialize)]
+struct PrettyJson {
+    text: String,
 }
 
 /// The server's fields stood beside the others.
@@ -102,9 +108,13 @@ impl From<Joined> for SplitRecord {
 impl From<Decoder> for Decoding {
     fn from(old: Decoder) -> Self {
         let split_records = old.pieces.into_iter().map(SplitRecord::from);
+        let json = JsonValue {
+            text: old.pretty.text,
+            ..JsonValue::default()
+        };
         Self {
             split_records: split_records.collect(),
-            pretty_json: Some(old.pretty).filter(|pretty| !pretty.text.is_empty()),
+            json: Some(json).filter(|json| !json.text.is_empty()),
             csv: old.table,
             is_within_value: old.is_within_value,
             awaited_error: None,
