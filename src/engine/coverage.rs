@@ -19,8 +19,8 @@ impl Coverage {
         }
     }
 
-    pub(super) fn add_record(&mut self, record: &Record<'_>) {
-        if is_counted(record) {
+    pub(super) fn add_record(&mut self, record: &Record<'_>, is_counted: bool) {
+        if is_counted {
             self.records += 1;
         } else if let Record::Unrecognized(..) = record {
             self.unrecognized += 1;
@@ -89,7 +89,7 @@ impl Coverage {
 }
 
 /// Whether it was logged as Kubernetes logs, and so shows that its file is such a log.
-pub fn is_counted(record: &Record<'_>) -> bool {
+pub fn is_log_call(record: &Record<'_>) -> bool {
     match record {
         Record::Message(_) | Record::TraceLine(_) | Record::Audit(_) => true,
         Record::Unrecognized(line, _) => parse::is_last_error(line) || parse::is_error_line(line),

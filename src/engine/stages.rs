@@ -35,7 +35,7 @@ impl<S: Sink> Downstream for Stages<'_, S> {
         self.analyzing.analysis.add(server.clone())
     }
 
-    fn begin_record(&mut self, stream: &Stream, _: &Record<'_>) {
+    fn begin_record(&mut self, stream: &Stream, _: &Record<'_>, _: bool) {
         if let Some(id) = stream.id
             && stream.is_shared()
         {

@@ -1,7 +1,7 @@
 //! Divides the records of one log into streams, and drops those of other programs.
 
 use super::attribution::{Verdict, add_evidence, named_program, program_of_path};
-use super::coverage::{Coverage, is_counted};
+use super::coverage::{Coverage, is_log_call};
 use super::stream::Stream;
 use crate::checkpoint::ServerKey;
 use crate::decode::Records;
@@ -20,8 +20,9 @@ pub trait Downstream {
     /// Returns the number under which the stream's events come.
     fn add_stream(&mut self, server: &Server) -> usize;
 
-    /// The events that follow come from this record.
-    fn begin_record(&mut self, stream: &Stream, record: &Record<'_>);
+    /// The events that follow come from this record. `is_counted` says that it is one of the
+    /// stream's records in the log's coverage.
+    fn begin_record(&mut self, stream: &Stream, record: &Record<'_>, is_counted: bool);
 
     fn event(&mut self, stream: usize, time: Nanos, event: Event<'_>);
 }
@@ -93,7 +94,7 @@ impl Streams {
         }
     }
 
-    fn route(&mut self, origin: &Origin<'_>, record: &Record<'_>) -> Route {
+    fn route(&mut self, origin: &Origin<'_>, record: &Record<'_>, is_log_call: bool) -> Route {
         // journalctl puts its prefix only before the first line of a message.
         let goes_on = matches!(
             record,
@@ -104,12 +105,10 @@ impl Streams {
         ) && *origin == Origin::UNNAMED;
         match &self.last {
             Some((last, route)) if goes_on || last.origin() == *origin => match route {
-                Route::Foreign(Program::Unfamiliar) if is_counted(record) => {
-                    self.reroute(origin, true)
-                }
+                Route::Foreign(Program::Unfamiliar) if is_log_call => self.reroute(origin, true),
                 route => *route,
             },
-            _ => self.reroute(origin, is_counted(record)),
+            _ => self.reroute(origin, is_log_call),
         }
     }
 
@@ -224,8 +223,9 @@ impl<D: Downstream> Records for Router<'_, D> {
             Record::Unsupported(advice) => streams.coverage.add_unsupported(advice),
             _ => {}
         }
-        match streams.route(origin, &record) {
-            Route::Stream(index) => self.stream_record(index, record),
+        let is_log_call = is_log_call(&record);
+        match streams.route(origin, &record, is_log_call) {
+            Route::Stream(index) => self.stream_record(index, record, is_log_call),
             Route::Foreign(program) => {
                 streams.coverage.foreign += 1;
                 if D::DECIDES_LATER {
@@ -235,7 +235,7 @@ impl<D: Downstream> Records for Router<'_, D> {
                         .add(&record, program == Program::ControlPlane);
                 }
                 if let Some(index) = streams.supervised_by(origin) {
-                    self.bystander(index, &record);
+                    self.bystander(index, &record, is_log_call);
                 }
             }
         }
@@ -243,14 +243,14 @@ impl<D: Downstream> Records for Router<'_, D> {
 }
 
 impl<D: Downstream> Router<'_, D> {
-    fn stream_record(&mut self, index: usize, record: Record<'_>) {
+    fn stream_record(&mut self, index: usize, record: Record<'_>, is_log_call: bool) {
         let coverage = &mut self.streams.coverage;
         let stream = &mut self.streams.all[index];
         if D::DECIDES_LATER {
             stream.clues.add(&record, true);
         }
         let mut author = Author::Unknown;
-        let has_author = is_counted(&record) || matches!(record, Record::ErrorValue { .. });
+        let has_author = is_log_call || matches!(record, Record::ErrorValue { .. });
         // A trace can show only that a stream is an apiserver's.
         let is_moot = stream.evidence.apiserver > 0 && parse::is_of_trace(&record);
         if stream.program != Some(Program::Apiserver) && has_author && !is_moot {
@@ -261,22 +261,24 @@ impl<D: Downstream> Router<'_, D> {
             coverage.foreign += 1;
             // Separate processes share a tag such as `hyperkube`, and outlive one another.
             if stream.program != Some(Program::Unfamiliar) {
-                self.bystander(index, &record);
+                self.bystander(index, &record, is_log_call);
             }
             return;
         }
         let is_alone = stream.program == Some(Program::Apiserver);
         stream.parser.is_apiserver_alone = is_alone;
-        match record {
-            Record::Unrecognized(line, _) if is_alone && parse::is_command_error(line) => {
-                coverage.records += 1;
+        // Any command may end with such an error, so it counts only where no other program writes.
+        let is_counted = match record {
+            Record::Unrecognized(line, _) if is_alone && !is_log_call => {
+                parse::is_command_error(line)
             }
-            _ => coverage.add_record(&record),
-        }
+            _ => is_log_call,
+        };
+        coverage.add_record(&record, is_counted);
         let id = *stream
             .id
             .get_or_insert_with(|| self.downstream.add_stream(&stream.server));
-        self.downstream.begin_record(stream, &record);
+        self.downstream.begin_record(stream, &record, is_counted);
         let mut events = StreamEvents {
             id,
             coverage,
@@ -286,7 +288,7 @@ impl<D: Downstream> Router<'_, D> {
     }
 
     /// Shows a server's parser a record that is not the server's, but may tell how it ended.
-    fn bystander(&mut self, index: usize, record: &Record<'_>) {
+    fn bystander(&mut self, index: usize, record: &Record<'_>, is_log_call: bool) {
         let stream = &mut self.streams.all[index];
         let Some(id) = stream.id else {
             return;
@@ -294,7 +296,7 @@ impl<D: Downstream> Router<'_, D> {
         if stream.verdict() == Verdict::Foreign {
             return;
         }
-        self.downstream.begin_record(stream, record);
+        self.downstream.begin_record(stream, record, is_log_call);
         let mut events = StreamEvents {
             id,
             coverage: &mut self.streams.coverage,

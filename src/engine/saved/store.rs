@@ -4,7 +4,6 @@ use std::io;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::engine::coverage::is_counted;
 use crate::engine::stream::Stream;
 use crate::engine::streams::Downstream;
 use crate::model::{DenialLog, Event, Flaw, Record, RequestLog, Server, Topic};
@@ -55,10 +54,10 @@ impl Downstream for EventStore {
         self.tallies.len() - 1
     }
 
-    fn begin_record(&mut self, stream: &Stream, record: &Record<'_>) {
+    fn begin_record(&mut self, stream: &Stream, record: &Record<'_>, is_counted: bool) {
         self.begin_entry(record);
         if let Some(id) = stream.id {
-            self.tallies[id].records += u64::from(is_counted(record));
+            self.tallies[id].records += u64::from(is_counted);
         }
     }
 
