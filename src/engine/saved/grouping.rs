@@ -4,6 +4,7 @@
 //! other, or if one is the audit log beside the other.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 use crate::model::Server;
@@ -53,13 +54,7 @@ impl Member {
             .replace("kube-apiserver", "")
             .replace("apiserver", "")
             .replace("audit", "");
-        let name = name.trim_matches(['-', '_', '.', '/']);
-        let is_address = name.parse::<std::net::IpAddr>().is_ok();
-        let name = if is_address {
-            name
-        } else {
-            name.split('.').next()?
-        };
+        let name = without_domain(name.trim_matches(['-', '_', '.', '/']));
         if name.is_empty() || name == "localhost" {
             return None;
         }
@@ -80,8 +75,8 @@ impl Member {
 
     /// A host may learn its domain in the middle of a log.
     fn short_name(&self) -> &str {
-        match self.server.name.split_once('.') {
-            Some((host, _)) if self.naming == Naming::Host => host,
+        match self.naming {
+            Naming::Host => without_domain(&self.server.name),
             _ => &self.server.name,
         }
     }
@@ -124,6 +119,14 @@ impl Member {
             _ => false,
         };
         is_other_cluster || is_other_name
+    }
+}
+
+/// An address has no domain, and stays whole.
+fn without_domain(host: &str) -> &str {
+    match host.split_once('.') {
+        Some((name, _)) if host.parse::<IpAddr>().is_err() => name,
+        _ => host,
     }
 }
 

@@ -146,7 +146,7 @@ fn read_until_settled(
     reading: &mut Reading,
     after_chunk: &mut impl FnMut(usize) -> Result<()>,
 ) -> Result<Pass> {
-    let plans = reader.first_plans()?;
+    let (plans, glanced) = reader.first_plans()?;
     let mut pass = reader.pass(&plans, false, after_chunk)?;
     pass.keep_apiservers();
 
@@ -155,7 +155,7 @@ fn read_until_settled(
         .values()
         .any(|log| log.assumed_year.is_some() || log.is_zone_assumed)
     {
-        revised = revise_calendars(&pass, &glance_at_skipped_logs(reader, &plans)?);
+        revised = revise_calendars(&pass, &glance_at_skipped_logs(reader, &plans, &glanced)?);
     }
     reading.assumed_year = revised.values().filter_map(|log| log.assumed_year).min();
     reading.assumed_hour = revised.values().find_map(|log| log.assumed_hour);
@@ -198,28 +198,39 @@ fn second_plans(count: usize, revised: BTreeMap<LogId, Revised>) -> Vec<Plan> {
     plans
 }
 
-/// The rest of the control plane keeps the apiserver's zone. Any program shows the year.
-fn glance_at_skipped_logs(reader: &Reader<'_>, plans: &[Plan]) -> Result<TimeClues> {
+/// The rest of the control plane keeps the apiserver's zone. Any program shows the year. The logs
+/// that `earlier` has glanced at are not read again.
+fn glance_at_skipped_logs(
+    reader: &Reader<'_>,
+    plans: &[Plan],
+    earlier: &Pass,
+) -> Result<TimeClues> {
     let is_control_plane =
         |log: LogId| program_of_path(&reader.sources[log].identity) == Some(Program::ControlPlane);
     let mut skipped: Vec<LogId> = (0..plans.len())
         .filter(|&log| matches!(plans[log], Plan::Skip))
         .collect();
     skipped.sort_by_key(|&log| !is_control_plane(log));
+    skipped.truncate(GLANCES);
     let mut glances = vec![Plan::Skip; plans.len()];
-    for log in skipped.into_iter().take(GLANCES) {
-        glances[log] = Plan::Glance;
+    for &log in &skipped {
+        if earlier.logs[log].bytes == 0 {
+            glances[log] = Plan::Glance;
+        }
     }
-    let pass = reader.pass(&glances, false, &mut |_| Ok(()))?;
+    let later = reader.pass(&glances, false, &mut |_| Ok(()))?;
     let mut clues = TimeClues::default();
-    for log in &pass.logs {
-        clues.merge(&log.foreign_clues);
-    }
-    for candidate in &pass.candidates {
-        if is_control_plane(candidate.log) {
-            clues.merge(&candidate.clues);
-        } else {
-            clues.merge_days(&candidate.clues);
+    for pass in [earlier, &later] {
+        for &log in &skipped {
+            clues.merge(&pass.logs[log].foreign_clues);
+        }
+        let candidates = pass.candidates.iter();
+        for candidate in candidates.filter(|candidate| skipped.contains(&candidate.log)) {
+            if is_control_plane(candidate.log) {
+                clues.merge(&candidate.clues);
+            } else {
+                clues.merge_days(&candidate.clues);
+            }
         }
     }
     Ok(clues)

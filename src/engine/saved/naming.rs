@@ -88,40 +88,50 @@ fn prefix_folders(leaders: &mut [Member], mut alike: Vec<usize>) {
 /// Pods or hosts of the same name are in different clusters. Where the logs name none, the folder or
 /// file at which their paths part does, for everything in it.
 fn prefix_clusters(leaders: &mut [Member], alike: &[usize]) {
-    let namesakes: Vec<Member> = alike.iter().map(|&index| leaders[index].clone()).collect();
-    let depths = namesakes
+    let first = &leaders[alike[0]].path;
+    let depths = alike
         .iter()
-        .map(|other| shared_depth(&namesakes[0].path, &other.path));
+        .map(|&index| shared_depth(first, &leaders[index].path));
     let common_depth = depths.min().unwrap_or(0);
-    for (place, &index) in alike.iter().enumerate() {
-        let mut rivals = namesakes.clone();
-        let own = rivals.remove(place);
-        rivals.retain(|rival| rival.server.cluster == own.server.cluster);
-        let branch = branch(&own.path, &rivals);
-        let prefix = if rivals.is_empty() {
-            own.server.cluster.to_string()
-        } else {
-            let parts = branch.iter().skip(common_depth);
-            PathBuf::from_iter(parts).to_string_lossy().into_owned()
+    // All are found before any is applied, as a branch becomes the cluster of what lies in it.
+    let branches: Vec<Option<PathBuf>> = alike
+        .iter()
+        .map(|&index| branch(leaders, index, alike))
+        .collect();
+    for (&index, branch) in alike.iter().zip(&branches) {
+        let server = &mut leaders[index].server;
+        let prefix = match branch {
+            Some(branch) => {
+                let parts = branch.iter().skip(common_depth);
+                PathBuf::from_iter(parts).to_string_lossy().into_owned()
+            }
+            None => server.cluster.to_string(),
         };
         if !prefix.is_empty() {
-            leaders[index].server.name = prefixed(&prefix, &own.server.name);
+            server.name = prefixed(&prefix, &server.name);
         }
+    }
+    for branch in branches.iter().flatten() {
         for leader in leaders.iter_mut() {
-            if !rivals.is_empty()
-                && leader.server.cluster.is_empty()
-                && leader.path.starts_with(&branch)
-            {
+            if leader.server.cluster.is_empty() && leader.path.starts_with(branch) {
                 leader.server.cluster = branch.to_string_lossy().into();
             }
         }
     }
 }
 
-/// The shortest start of the path that is no start of a rival's.
-fn branch(path: &Path, rivals: &[Member]) -> PathBuf {
-    let depths = rivals.iter().map(|rival| shared_depth(path, &rival.path));
-    path.iter().take(depths.max().unwrap_or(0) + 1).collect()
+/// The shortest start of a leader's path that no namesake in its cluster shares. It is `None` if
+/// there is no such namesake.
+fn branch(leaders: &[Member], index: usize, alike: &[usize]) -> Option<PathBuf> {
+    let own = &leaders[index];
+    let others = alike.iter().filter(|&&other| other != index);
+    let rivals = others
+        .map(|&other| &leaders[other])
+        .filter(|other| other.server.cluster == own.server.cluster);
+    let depth = rivals
+        .map(|rival| shared_depth(&own.path, &rival.path))
+        .max()?;
+    Some(own.path.iter().take(depth + 1).collect())
 }
 
 fn shared_depth(one: &Path, other: &Path) -> usize {

@@ -81,8 +81,9 @@ pub struct Reader<'a> {
 
 impl Reader<'_> {
     /// People name files after the trouble, as in `etcd-outage.log`. So a file that only its own
-    /// name calls another program's is read if its first lines prove otherwise.
-    pub fn first_plans(&self) -> Result<Vec<Plan>> {
+    /// name calls another program's is read if its first lines prove otherwise. The pass that
+    /// glanced at such files is returned too.
+    pub fn first_plans(&self) -> Result<(Vec<Plan>, Pass)> {
         let mut plans: Vec<Plan> = self.sources.iter().map(Plan::first).collect();
         let mut glances = vec![Plan::Skip; plans.len()];
         for (log, source) in self.sources.iter().enumerate() {
@@ -96,12 +97,14 @@ impl Reader<'_> {
                 glances[log] = Plan::Glance;
             }
         }
-        for candidate in self.pass(&glances, false, &mut |_| Ok(()))?.candidates {
+        let mut glanced = self.pass(&glances, false, &mut |_| Ok(()))?;
+        glanced.store = EventStore::default();
+        for candidate in &glanced.candidates {
             if candidate.is_proven {
                 plans[candidate.log] = Plan::Read(None);
             }
         }
-        Ok(plans)
+        Ok((plans, glanced))
     }
 
     /// `after_chunk` is given the size of each chunk.
