@@ -38,8 +38,10 @@ pub const NAMES: usize = 10_000;
 pub const LABEL_BYTES: usize = 253;
 /// Bytes of a span attribute or an error's text.
 pub const TEXT_BYTES: usize = 2048;
-/// Requests that the span of a stall links to.
-pub const STALL_LINKS: usize = 128;
+/// Bytes of a line that an incident quotes.
+pub const QUOTE_BYTES: usize = 400;
+/// Requests that the span of a stall or an incident links to.
+pub const SPAN_LINKS: usize = 128;
 /// The memory of spans from standard input that wait for the collector.
 pub const SPAN_QUEUE_BYTES: usize = 8 << 20;
 /// The end of standard input that is kept for the live page.

@@ -1,6 +1,9 @@
 //! Log time: nanoseconds, since the Unix epoch where it is an instant.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 pub type Nanos = i64;
 
@@ -23,6 +26,53 @@ pub const LONGEST: Nanos = 365 * DAY;
 pub const LONE_GAP: Nanos = HOUR;
 /// A log that begins with more such lines than this is merely a quiet one.
 pub const LONE_LINES: usize = 2;
+
+/// A stretch of time, with both its ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Interval {
+    pub start: Nanos,
+    pub end: Nanos,
+}
+
+impl Interval {
+    pub fn new(start: Nanos, end: Nanos) -> Self {
+        Self { start, end }
+    }
+
+    pub fn instant(time: Nanos) -> Self {
+        Self::new(time, time)
+    }
+
+    pub fn duration(self) -> Nanos {
+        self.end - self.start
+    }
+
+    /// The shortest interval that contains both.
+    pub fn hull(self, other: Self) -> Self {
+        Self::new(self.start.min(other.start), self.end.max(other.end))
+    }
+
+    pub fn widened(self, margin: Nanos) -> Self {
+        Self::new(self.start - margin, self.end + margin)
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.start <= other.end && other.start <= self.end
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
+
+    pub fn holds(self, time: Nanos) -> bool {
+        self.contains(Self::instant(time))
+    }
+}
+
+pub fn to_duration(nanos: Nanos) -> Duration {
+    Duration::from_nanos(nanos.try_into().unwrap_or(0))
+}
 
 pub fn seconds(nanos: Nanos) -> f64 {
     // Nanoseconds since 1970 have more digits than a float, whose rounding would show.

@@ -9,7 +9,7 @@ use tracing::{info, warn};
 use super::cli;
 use crate::engine::{Reading, read_saved};
 use crate::input::bundle::{self, Bundle, SavedSource};
-use crate::model::Sink;
+use crate::model::{Component, Sink};
 use crate::parse::{Occurrence, TimeDefaults};
 use crate::report::words::{counted, list};
 use crate::time;
@@ -28,7 +28,7 @@ pub struct SavedLogs {
 /// How the reading went.
 #[derive(Default)]
 pub struct Outcome {
-    /// How many logs held records of an apiserver.
+    /// How many logs held records that were used.
     pub logs_read: usize,
     pub bytes: u64,
     /// Files in which no line was understood.
@@ -103,10 +103,10 @@ impl SavedLogs {
             let coverage = &log.coverage;
             outcome.bytes += log.bytes;
             outcome.remarks.extend_from_slice(&log.losses);
-            if source.is_explicit || log.is_apiservers {
+            if source.is_explicit || log.is_used {
                 outcome.faults.extend_from_slice(&log.losses);
             }
-            if log.is_apiservers {
+            if log.is_used {
                 outcome.logs_read += 1;
                 outcome.remarks.extend(
                     coverage
@@ -165,7 +165,7 @@ impl SavedLogs {
 
     fn inventory(&self, reading: &Reading, outcome: &Outcome) -> Option<String> {
         let other_logs = (reading.logs.len() - outcome.logs_read) as u64;
-        let read = reading.logs.iter().filter(|log| log.is_apiservers);
+        let read = reading.logs.iter().filter(|log| log.is_used);
         let skipped = [
             (
                 other_logs + self.bundle.ignored_files,
@@ -186,12 +186,24 @@ impl SavedLogs {
         if skipped.is_empty() && outcome.logs_read < 2 {
             return None;
         }
-        let mut line = format!(
-            "read {} of {} ({})",
-            counted(outcome.logs_read as u64, "log"),
-            counted(reading.servers.len() as u64, "apiserver"),
-            list(reading.servers.iter().map(|server| &server.name), NAMED)
-        );
+        let mut servers = Vec::new();
+        for (component, noun) in [
+            (Component::Apiserver, "apiserver"),
+            (Component::Datastore, "datastore member"),
+            (Component::Controller, "controller"),
+        ] {
+            let own = reading
+                .servers
+                .iter()
+                .filter(|server| server.component == component);
+            let names: Vec<_> = own.map(|server| &server.name).collect();
+            if !names.is_empty() {
+                let count = counted(names.len() as u64, noun);
+                servers.push(format!("{count} ({})", list(names, NAMED)));
+            }
+        }
+        let logs = counted(outcome.logs_read as u64, "log");
+        let mut line = format!("read {logs} of {}", list(servers, usize::MAX));
         if !skipped.is_empty() {
             line += &format!("; skipped {}", list(skipped, usize::MAX));
         }

@@ -9,6 +9,8 @@ mod cursor;
 mod knowledge;
 mod pending;
 mod process;
+mod signals;
+mod stalls;
 mod totals;
 
 use compact_str::CompactString;
@@ -22,10 +24,15 @@ pub use cursor::{Cursor, FilePosition, FileStage, JournalPosition, PartialLine, 
 pub use knowledge::{Clock, Crds, Evidence, Knowledge, ListingWait, Tracing};
 pub use pending::{
     BlockItem, Blocks, CallKind, Claim, ClaimKind, Correlation, CsvTable, Decoding, Dials,
-    HeldStall, JsonValue, OpenBlock, OrphanLines, Pending, PendingServer, Quoting, RecentFailure,
-    SeparateCall, SharedProcess, SlowRate, SplitRecord, StallGroup, Stalls, UnpairedEvent,
+    JsonValue, OpenBlock, OrphanLines, Pending, PendingServer, Quoting, RecentFailure,
+    SeparateCall, SharedProcess, SplitRecord, UnpairedEvent,
 };
 pub use process::{HeldExit, Phase, Process, StepFailure};
+pub use signals::{
+    ArrivalSlot, Arrivals, Beat, CountedRequest, HeldRequest, Observation, OpenIncident, Search,
+    Second, Signal, SignalKind, Untraced,
+};
+pub use stalls::{HeldStall, SlowRate, StallGroup, Stalls};
 pub use totals::{Exemplar, Metric, Series, Totals};
 
 /// One reader's place in one log, and all that it has worked out up to there.

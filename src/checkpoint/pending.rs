@@ -5,7 +5,9 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::ServerKey;
-use crate::model::{Cause, Ids, ItemKind, Reason, Reporter};
+use super::signals::Observation;
+use super::stalls::Stalls;
+use crate::model::{Ids, ItemKind, Reason, Reporter};
 use crate::time::Nanos;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -88,6 +90,7 @@ pub struct PendingServer {
     pub blocks: Blocks,
     pub correlation: Correlation,
     pub shared_process: SharedProcess,
+    pub observation: Observation,
 }
 
 /// The latest lines of a start, which tell it from those of other programs in the same process.
@@ -234,56 +237,4 @@ pub struct RecentFailure {
     pub webhook_hash: u64,
     pub time: Nanos,
     pub reason: Reason,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Stalls {
-    pub group: Option<StallGroup>,
-    pub held: Option<HeldStall>,
-    pub last_stall_end: Nanos,
-    pub background: SlowRate,
-}
-
-/// Slow requests that ended together, and that may turn out to be a stall.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct StallGroup {
-    pub first_start: Nanos,
-    pub first_end: Nanos,
-    pub last_end: Nanos,
-    pub requests: u32,
-    /// How many of them did not merely reach their own deadline.
-    pub released: u32,
-    pub on_storage: u32,
-    pub leases: u32,
-    pub leader_elections: u32,
-    /// A hash of the first request's client and resource.
-    pub first_kind: u64,
-    /// A later request had another client or resource.
-    pub is_mixed: bool,
-    pub victims: Vec<Ids>,
-}
-
-/// A stall that a second wave of requests may still join.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct HeldStall {
-    pub ids: Ids,
-    pub start: Nanos,
-    pub end: Nanos,
-    pub first_release: Nanos,
-    pub cause: Cause,
-    pub requests: u32,
-    pub leases: u32,
-    pub leader_elections: u32,
-    pub victims: Vec<Ids>,
-}
-
-/// The rate of slow requests outside stalls, and when it was last updated.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct SlowRate {
-    pub per_second: f64,
-    pub time: Nanos,
 }

@@ -40,6 +40,11 @@ pub fn program_of_path(identity: &Identity) -> Option<Program> {
     })
 }
 
+/// Cilium and Calico may run an etcd of their own beside the control plane's.
+pub fn is_store_of_add_on(pod: &str) -> bool {
+    pod.starts_with("cilium-") || pod.starts_with("calico-") || pod.starts_with("clustermesh-")
+}
+
 pub fn add_evidence(evidence: &mut Evidence, author: Author) {
     match author {
         Author::Apiserver => evidence.apiserver += 1,

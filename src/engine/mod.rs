@@ -135,6 +135,7 @@ impl Engine {
             log.find_calendar(&self.time_defaults, now);
             log.chunks = 0;
             log.is_at_end = false;
+            note_backlog(log, &mut self.analysis);
             let is_behind = holds_others(log, self.has_caught_up);
             merger_of(&mut self.mergers, log).set_behind(id, is_behind);
         }
@@ -154,6 +155,7 @@ impl Engine {
         // Text without a single event says nothing of where the log is in time.
         let has_events = stages.into_has_events();
         merger.set_behind(id, has_events && holds_others(log, self.has_caught_up));
+        note_backlog(log, &mut self.analysis);
         merger.release(&mut Analyzing::new(&mut self.analysis, sink));
 
         log.chunks += 1;
@@ -195,6 +197,7 @@ impl Engine {
             // The log alone does not say that it was quiet, so reading it again might decide otherwise.
             log.needs_save |= has_decided;
         }
+        self.analysis.idle_clusters(sink);
     }
 
     /// Makes passes until it has caught up, and takes that for the end of every log.
@@ -246,6 +249,11 @@ impl Engine {
     pub fn unsaved(&mut self, id: LogId) -> Unsaved {
         let log = get_mut(&mut self.logs, id);
         log.needs_save |= log.input.take_needs_save();
+        for server in log.streams.all.iter().filter_map(|stream| stream.id) {
+            let changes = self.analysis.take_changes(server);
+            log.is_changed |= changes.has_news;
+            log.needs_save |= changes.has_incident;
+        }
         if log.needs_save {
             Unsaved::Unrepeatable
         } else if log.is_changed {
@@ -277,6 +285,14 @@ impl Engine {
 /// while it is read. Its events come late instead.
 fn holds_others(log: &Log, has_engine_caught_up: bool) -> bool {
     log.input.unread() > 0 && (log.has_caught_up || !has_engine_caught_up)
+}
+
+/// The silence of a log that has been read to its end is evidence, up to the present.
+fn note_backlog(log: &Log, analysis: &mut Analysis) {
+    let is_current = log.input.unread() == 0;
+    for (server, _) in log.servers() {
+        analysis.set_current(server, is_current);
+    }
 }
 
 fn get_mut(logs: &mut BTreeMap<LogId, Log>, id: LogId) -> &mut Log {

@@ -45,6 +45,9 @@ impl<S: Sink> Downstream for Stages<'_, S> {
 
     fn event(&mut self, server: usize, time: Nanos, event: Event<'_>) {
         self.has_events = true;
+        if let Event::Line(_) = event {
+            self.analyzing.analysis.set_logged_until(server, time);
+        }
         self.turn.push(server, time, event, &mut self.analyzing);
     }
 }

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use super::attribution::{Verdict, verdict};
 use crate::checkpoint::{Evidence, ServerKey};
-use crate::model::{Identity, LogId, Pod, Server, hosted_cluster};
+use crate::model::{Component, Identity, LogId, Pod, Server, hosted_cluster};
 use crate::parse::{Parser, TimeClues};
 use crate::text::printable;
 use crate::text::programs::Program;
@@ -41,6 +41,10 @@ impl Stream {
         }
     }
 
+    pub fn is_apiservers(&self) -> bool {
+        self.server.component == Component::Apiserver
+    }
+
     pub fn verdict(&self) -> Verdict {
         verdict(self.program, &self.evidence)
     }
@@ -53,10 +57,21 @@ impl Stream {
 
 /// What the records say of their server comes before what the log's path says.
 fn describe(identity: &Identity, key: &ServerKey, rank: (LogId, usize)) -> Server {
+    let component = match Program::of(&key.program) {
+        Program::Datastore => Component::Datastore,
+        Program::Controller => Component::Controller,
+        _ => Component::Apiserver,
+    };
+    let (label, given) = match component {
+        Component::Apiserver => (identity.own_label(), identity.given.as_ref()),
+        _ => (&*identity.name, None),
+    };
     let mut server = Server {
+        component,
         rank,
-        name: identity.own_label().into(),
-        is_named: identity.pod.is_some() || identity.given.is_some(),
+        name: label.into(),
+        is_named: identity.pod.is_some() || given.is_some(),
+        folder: telling_folder(identity).into(),
         cluster: first_of([
             &key.cluster,
             hosted_cluster(&key.namespace),
@@ -77,15 +92,22 @@ fn describe(identity: &Identity, key: &ServerKey, rank: (LogId, usize)) -> Serve
             container: String::new(),
         });
     } else if key.pod.is_empty() && !key.host.is_empty() {
-        server.name = identity
-            .given
-            .clone()
+        server.name = given
+            .cloned()
             .unwrap_or_else(|| server_name(&key.host))
             .into();
         server.is_named = true;
         server.pod = None;
     }
     server
+}
+
+fn telling_folder(identity: &Identity) -> &str {
+    let folder = identity.path.parent().and_then(|folder| folder.file_name());
+    match folder.and_then(|name| name.to_str()) {
+        None | Some("log" | "logs" | "tmp") => "",
+        Some(name) => name,
+    }
 }
 
 fn first_of<const N: usize>(names: [&str; N]) -> &str {

@@ -1,6 +1,8 @@
 //! Divides the records of one log into streams, and drops those of other programs.
 
-use super::attribution::{Verdict, add_evidence, named_program, program_of_path};
+use super::attribution::{
+    Verdict, add_evidence, is_store_of_add_on, named_program, program_of_path,
+};
 use super::coverage::{Coverage, is_log_call};
 use super::stream::Stream;
 use crate::checkpoint::ServerKey;
@@ -41,6 +43,8 @@ pub struct Streams {
     pub section: Option<ServerKey>,
     /// The origin of the last record as it was given, and where that record went.
     last: Option<(ServerKey, Route)>,
+    /// The stream of the datastore or the controller at that origin, once it has been looked up.
+    last_beside: Option<usize>,
     pub coverage: Coverage,
     /// What the lines of other programs show of the year and the zone.
     pub foreign_clues: TimeClues,
@@ -56,6 +60,7 @@ impl Streams {
             all: Vec::new(),
             section: None,
             last: None,
+            last_beside: None,
             coverage: Coverage::default(),
             foreign_clues: TimeClues::default(),
             defers_blocks: false,
@@ -122,13 +127,17 @@ impl Streams {
             program => self.find_or_add(&origin, program, is_log_call),
         };
         self.last = Some((given.into(), route));
+        self.last_beside = None;
         route
     }
 
     fn program_of(&self, origin: &Origin<'_>) -> Option<Program> {
         // A file that is read in spite of its name, such as `etcd-outage.log`, is known by its lines.
-        let of_path = program_of_path(&self.identity)
-            .filter(|program| matches!(program, Program::Apiserver | Program::AllInOne));
+        let of_path = program_of_path(&self.identity).filter(|program| match program {
+            Program::Apiserver | Program::AllInOne => true,
+            Program::Datastore | Program::Controller => !self.identity.is_program_doubted,
+            Program::Other | Program::Unfamiliar => false,
+        });
         match (named_program(origin), of_path) {
             // A prefix such as a container's id says less than the file's name.
             (Some(Program::Unfamiliar), Some(Program::Apiserver)) if self.section.is_none() => {
@@ -173,6 +182,37 @@ impl Streams {
             stream.program = program.or(stream.program);
         }
         Route::Stream(index)
+    }
+
+    /// The stream of the datastore or the controller that wrote the last record. A datastore inside
+    /// k3s shares the apiserver's origin, so the name of the program sets its key apart.
+    fn beside(&mut self, program: Program) -> Option<usize> {
+        if let Some(index) = self.last_beside
+            && self.all[index].program == Some(program)
+        {
+            return Some(index);
+        }
+        let section = self.section.clone().unwrap_or_default();
+        let (given, _) = self.last.as_ref()?;
+        let mut key = ServerKey::from(&given.origin().or(&section.origin()));
+        let own_pod = self.identity.pod.as_ref().map_or("", |pod| &pod.name);
+        let pod = if key.pod.is_empty() {
+            own_pod
+        } else {
+            &key.pod
+        };
+        if program == Program::Datastore && is_store_of_add_on(pod) {
+            return None;
+        }
+        key.program = match program {
+            Program::Datastore => "etcd".into(),
+            _ => "kube-controller-manager".into(),
+        };
+        self.last_beside = self.position(&key);
+        if self.last_beside.is_none() && self.all.len() < 3 * SERVERS_PER_SOURCE {
+            self.last_beside = Some(self.push(key, Some(program)));
+        }
+        self.last_beside
     }
 
     /// If this is the systemd of a host on which an apiserver logs, the stream of that server.
@@ -224,7 +264,22 @@ impl<D: Downstream> Records for Router<'_, D> {
             _ => {}
         }
         let is_log_call = is_log_call(&record);
-        match streams.route(origin, &record, is_log_call) {
+        let is_of_datastore = is_of_datastore(&record);
+        let route = streams.route(origin, &record, is_log_call && !is_of_datastore);
+        let beside = match (route, &record) {
+            (Route::Foreign(Program::Other), _) => None,
+            _ if is_of_datastore => streams.beside(Program::Datastore),
+            (Route::Foreign(Program::Controller), Record::Message(_)) => {
+                streams.beside(Program::Controller)
+            }
+            _ => None,
+        };
+        if let Some(index) = beside {
+            self.beside_record(index, record);
+            return;
+        }
+        match route {
+            Route::Stream(_) if is_of_datastore => streams.coverage.foreign += 1,
             Route::Stream(index) => self.stream_record(index, record, is_log_call),
             Route::Foreign(program) => {
                 streams.coverage.foreign += 1;
@@ -232,7 +287,7 @@ impl<D: Downstream> Records for Router<'_, D> {
                     // A node's own daemons may keep another zone than its containers.
                     streams
                         .foreign_clues
-                        .add(&record, program == Program::ControlPlane);
+                        .add(&record, program.is_beside_apiserver());
                 }
                 if let Some(index) = streams.supervised_by(origin) {
                     self.bystander(index, &record, is_log_call);
@@ -287,6 +342,29 @@ impl<D: Downstream> Router<'_, D> {
         stream.parser.record(record, self.calendar, &mut events);
     }
 
+    /// Takes a record of the datastore, or of a controller, of which only the lease matters.
+    fn beside_record(&mut self, index: usize, record: Record<'_>) {
+        let coverage = &mut self.streams.coverage;
+        let stream = &mut self.streams.all[index];
+        if D::DECIDES_LATER {
+            stream.clues.add(&record, true);
+        }
+        coverage.add_record(&record, true);
+        let id = *stream
+            .id
+            .get_or_insert_with(|| self.downstream.add_stream(&stream.server));
+        self.downstream.begin_record(stream, &record, true);
+        let mut events = StreamEvents {
+            id,
+            coverage,
+            downstream: self.downstream,
+        };
+        match stream.program {
+            Some(Program::Datastore) => stream.parser.record(record, self.calendar, &mut events),
+            _ => stream.parser.bystander(&record, self.calendar, &mut events),
+        }
+    }
+
     /// Shows a server's parser a record that is not the server's, but may tell how it ended.
     fn bystander(&mut self, index: usize, record: &Record<'_>, is_log_call: bool) {
         let stream = &mut self.streams.all[index];
@@ -304,6 +382,10 @@ impl<D: Downstream> Router<'_, D> {
         };
         stream.parser.bystander(record, self.calendar, &mut events);
     }
+}
+
+fn is_of_datastore(_: &Record<'_>) -> bool {
+    false
 }
 
 struct StreamEvents<'a, D> {

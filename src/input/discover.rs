@@ -1,6 +1,6 @@
 //! From the paths on the command line to sources.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -11,15 +11,21 @@ use super::klog_names::KlogName;
 use super::names::{self, Layout, file_name, in_canonical_folder, is_glob, without_extensions};
 use super::source::Source;
 use super::{audit_logs, layouts};
-use crate::model::Identity;
+use crate::model::{Identity, hosted_cluster};
 use crate::text::printable;
-use crate::text::programs::Program;
+use crate::text::programs::{Program, may_name_trouble};
 
 /// Where kubeadm, kind, RKE2, Talos, OpenShift, hosted control planes, kOps and k3s under OpenRC
-/// put the log.
-pub const USUAL_PATHS: [&str; 3] = [
+/// put the logs of the control plane.
+pub const USUAL_PATHS: [&str; 9] = [
     "/var/log/pods/*_*/kube-apiserver/*.log",
+    "/var/log/pods/*_etcd*/etcd/*.log",
+    "/var/log/pods/*_kube-controller-manager*/kube-controller-manager/*.log",
+    "/var/log/pods/*kube-scheduler*/kube-scheduler/*.log",
     "/var/log/kube-apiserver*.log",
+    "/var/log/etcd*.log",
+    "/var/log/kube-controller-manager*.log",
+    "/var/log/kube-scheduler*.log",
     "/var/log/k3s*.log",
 ];
 
@@ -49,7 +55,12 @@ pub fn discover(arguments: &[PathBuf], apiserver: Option<&str>) -> Discovery {
     }
     let mut sources: Vec<_> = search.sources.into_values().collect();
     leave_out_klog_copies(&mut sources);
+    leave_out_applications(&mut sources);
     name_apart(&mut sources);
+    for source in &mut sources {
+        let identity = &mut source.identity;
+        identity.is_program_doubted = source.is_explicit && may_name_trouble(&identity.program);
+    }
     let mut identities: Vec<_> = sources.iter_mut().map(|log| &mut log.identity).collect();
     audit_logs::name_after_servers(&mut identities);
     for identity in identities {
@@ -255,17 +266,34 @@ impl Search {
     }
 }
 
-/// Leaves out what is plainly another program's, unless the folder is that one container's.
+/// Leaves out what is plainly no part of the control plane, unless the folder is that one container's.
 fn is_wanted(entry: &DirEntry) -> bool {
     let log = LogName::of(entry.path());
     match names::pod_of(&log.folder, &log.base) {
         Some((_, Layout::Kubelet)) if entry.depth() == 1 => true,
-        Some((pod, _)) => matches!(&*pod.container, "kube-apiserver" | "apiserver"),
+        Some((pod, _)) => matches!(
+            &*pod.container,
+            "kube-apiserver" | "apiserver" | "etcd" | "kube-controller-manager" | "kube-scheduler"
+        ),
         None => {
             let program = KlogName::of(&log.base).map_or(&*log.base, |name| name.program);
-            !Program::of(program).is_foreign()
+            Program::of(program) != Program::Other
         }
     }
+}
+
+/// An etcd or a scheduler in a namespace that has no apiserver is some application's.
+fn leave_out_applications(sources: &mut Vec<Source>) {
+    let is_beside = |source: &Source| Program::of(&source.identity.program).is_beside_apiserver();
+    let apiservers = sources.iter().filter(|source| !is_beside(source));
+    let clusters: BTreeSet<String> = apiservers
+        .map(|one| one.identity.cluster().into())
+        .collect();
+    sources.retain(|source| {
+        let pod = source.identity.pod.as_ref();
+        let is_hosted = pod.is_some_and(|pod| !hosted_cluster(&pod.namespace).is_empty());
+        source.is_explicit || !is_hosted || clusters.contains(source.identity.cluster())
+    });
 }
 
 /// Of the logs that klog writes for one program and host, keeps that of the lowest severity.

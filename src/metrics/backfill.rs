@@ -18,7 +18,7 @@ use super::families::Family;
 use super::series::Series;
 use super::snapshot::{self, FamilyView, Value};
 use super::totals::Totals;
-use crate::model::{Fact, Server};
+use crate::model::{Component, Fact, Server};
 use crate::time::{Nanos, SECOND};
 
 /// About what a line takes, beside the name and the label values of its series.
@@ -31,7 +31,8 @@ const TARGET: [(&str, &str); 2] = [("job", "apiserver-log-exporter"), ("instance
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct SeriesName {
     family: Family,
-    apiserver: CompactString,
+    component: Component,
+    server: CompactString,
     labels: Box<[CompactString]>,
 }
 
@@ -44,7 +45,7 @@ impl SeriesName {
             0 => 1,
             buckets => buckets + HISTOGRAM_EXTRA_LINES,
         };
-        lines * (LINE_BYTES + spec.name.len() + self.apiserver.len() + labels)
+        lines * (LINE_BYTES + spec.name.len() + self.server.len() + labels)
     }
 }
 
@@ -97,7 +98,8 @@ impl Backfill {
                 row.is_dirty = false;
                 let name = SeriesName {
                     family: map.family,
-                    apiserver: totals.server.name.clone(),
+                    component: totals.server.component,
+                    server: totals.server.name.clone(),
                     labels: row.labels.clone(),
                 };
                 let last_changes = self.series.entry(name).or_default();
@@ -139,7 +141,8 @@ impl Backfill {
                 family = Some(name.family);
                 encoder.family(&FamilyView::empty(name.family));
             }
-            let mut labels = snapshot::labels(name.family, &name.apiserver, &name.labels);
+            let mut labels =
+                snapshot::labels(name.family, name.component, &name.server, &name.labels);
             labels.extend(TARGET);
             encoder.series(&labels);
             self.write_samples(&mut encoder, name.family, last_changes, &extents, stride)?;

@@ -1,4 +1,5 @@
-//! Every metric that comes from a log, declared once. Each also has the label `apiserver`.
+//! Every metric that comes from a log, declared once. Each also has the label of its server's
+//! component: `apiserver`, `member` or `controller`.
 
 use crate::time::{MILLI, Nanos};
 
@@ -100,6 +101,14 @@ macro_rules! families {
 use Kind::{Counter, Gauge, SecondsCounter, Timestamp};
 
 families! {
+    Incidents: "incidents_total", Counter, [cause], 16,
+        "Spells in which requests were slow, failed or could not get in, by root cause. Each counts once, under the apiserver that it hit hardest.";
+    IncidentSeconds: "incident_seconds_total", SecondsCounter, [cause], 16,
+        "Time that incidents lasted. A long one is added in parts of 30 s while it goes on.";
+    IncidentLast: "incident_last_timestamp_seconds", Timestamp, [cause], 16,
+        "Log time up to which the last incident is known to have lasted.";
+    IncidentSubject: "incident_subject_last_timestamp_seconds", Timestamp, [cause, subject], 100,
+        "The same for each member, apiserver, address, client or webhook that an incident was the fault of.";
     TraceDuration: "trace_duration_seconds", SLOW, [operation, verb, resource], 700,
         "Length of each Trace block. Traces cover only slow requests (mostly 500 ms and more), so this is not overall latency.";
     StepDuration: "step_duration_seconds", STEP, [operation, step], 200,
@@ -119,9 +128,9 @@ families! {
     CrdRegistrations: "crd_registrations_total", Counter, [group, version], 1500,
         "Times that a custom API group and version was registered, at any verbosity. Not a count of CRDs.";
     SlowRequests: "slow_requests_total", Counter, [client, cause], 1000,
-        "Traced requests, by the cause that took most of their time. Traces cover only slow requests.";
-    SlowRequestSeconds: "slow_request_seconds_total", SecondsCounter, [cause], 4,
-        "Time of traced requests, each instant under one cause. Traces cover only slow requests.";
+        "Slow requests (500 ms and more) in traces or in the audit log, each once, by the cause that took most of their time.";
+    SlowRequestSeconds: "slow_request_seconds_total", SecondsCounter, [cause], 8,
+        "Time of those slow requests, each instant under one cause.";
     StallDuration: "stall_duration_seconds", SLOW, [cause], 4,
         "Spells in which unrelated slow requests waited on one thing and were released together.";
     StallLast: "stall_last_timestamp_seconds", Timestamp, [cause], 4,
@@ -165,7 +174,7 @@ families! {
     ConsecutiveExits: "consecutive_exits", Gauge, [reason], 64,
         "Exits in a row, other than orderly stops, under the reason of the last. No series once the apiserver has recovered.";
     LeasesLost: "leases_lost_total", Counter, [program], 32,
-        "Leader leases lost by controllers that share the apiserver's log, as in k3s and MicroK8s.";
+        "Leader leases lost by the controller-manager or the scheduler. Where one has a log of its own, the label controller stands for apiserver.";
     Info: "apiserver_info", Gauge, [version], 64,
         "1 for the version of the apiserver's last start.";
     TracesEnabled: "traces_enabled", Gauge, [], 1,

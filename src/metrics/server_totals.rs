@@ -10,8 +10,9 @@ use super::series_map::{AtCap, SeriesMap};
 use super::stored;
 use crate::checkpoint::Metric;
 use crate::model::{
-    Cause, Exit, ExitReason, ExitStreak, Fact, Flaw, Ids, ItemKind, LoggedError, Request, Role,
-    Server, Severity, Topic, Trace, Verb, WebhookFailure,
+    Cause, Component, Exit, ExitReason, ExitStreak, Fact, Flaw, Ids, IncidentNews, ItemKind,
+    LoggedError, Request, Role, RootCause, Server, Severity, SlowRequest, Topic, Trace, Verb,
+    WebhookFailure,
 };
 use crate::parse;
 use crate::time::Nanos;
@@ -46,6 +47,19 @@ impl ServerTotals {
             crds: HashMap::new(),
             has_zeros: false,
         };
+        if server.component != Component::Apiserver {
+            return totals;
+        }
+        for cause in RootCause::ALL {
+            totals.start_at_zero(Incidents, &[cause.label()], time);
+            totals.start_at_zero(IncidentSeconds, &[cause.label()], time);
+        }
+        for cause in Cause::ALL {
+            totals.start_at_zero(SlowRequestSeconds, &[cause.label()], time);
+        }
+        for cause in [Cause::Storage, Cause::Other] {
+            totals.start_at_zero(StallDuration, &[cause.label()], time);
+        }
         for family in [
             CutBlocks,
             MalformedBlocks,
@@ -114,7 +128,14 @@ impl ServerTotals {
                 self.start_own_log_at_zero(time);
                 self.count(Lines, &[severity.label()], time);
             }
-            Fact::Trace(trace) => self.trace(trace, time),
+            Fact::Trace(trace) => {
+                if trace.is_printed() {
+                    self.trace(trace, time);
+                }
+                if let Some(request) = trace.new_request() {
+                    self.slow_request(request, time);
+                }
+            }
             Fact::Request {
                 request,
                 client,
@@ -156,15 +177,33 @@ impl ServerTotals {
                 );
             }
         }
-        if let Some(request) = &trace.request {
+        if trace.request.is_some() {
             self.start_own_log_at_zero(time);
-            self.count(SlowRequests, &[request.client, request.cause.label()], time);
-            for (cause, nanos) in Cause::ALL.iter().zip(request.times) {
-                if nanos > 0 {
-                    self.series(SlowRequestSeconds, &[cause.label()], time)
-                        .add(nanos);
-                }
+        }
+    }
+
+    fn slow_request(&mut self, request: &SlowRequest<'_>, time: Nanos) {
+        self.count(SlowRequests, &[request.client, request.cause.label()], time);
+        for (cause, nanos) in Cause::ALL.iter().zip(request.times) {
+            if nanos > 0 {
+                self.series(SlowRequestSeconds, &[cause.label()], time)
+                    .add(nanos);
             }
+        }
+    }
+
+    fn incident(&mut self, news: IncidentNews<'_>, time: Nanos) {
+        if news.is_last {
+            return;
+        }
+        let cause = news.incident.cause.label();
+        if news.is_first {
+            self.count(Incidents, &[cause], time);
+        }
+        self.series(IncidentSeconds, &[cause], time).add(news.added);
+        self.stamp(IncidentLast, &[cause], time);
+        for subject in &news.incident.subjects {
+            self.stamp(IncidentSubject, &[cause, subject], time);
         }
     }
 
@@ -230,6 +269,7 @@ impl ServerTotals {
                 self.stamp(LastStart, &[], time);
                 self.version(version, time);
             }
+            Fact::Incident(news) => self.incident(news, time),
             Fact::Exit(exit) => self.exit(exit, time),
             Fact::ExitStreak(streak) => self.exit_streak(streak, time),
             Fact::LeaseLost { program } => self.count(LeasesLost, &[program], time),
@@ -256,7 +296,6 @@ impl ServerTotals {
             | Fact::Call(_)
             | Fact::Member(_)
             | Fact::Voters(_)
-            | Fact::Incident(_)
             | Fact::SharedStall(_)
             | Fact::Line(_)
             | Fact::Trace(_)
@@ -336,18 +375,12 @@ impl ServerTotals {
     /// Starts the series that every apiserver's own log has. An audit log alone has none of them.
     #[inline]
     fn start_own_log_at_zero(&mut self, time: Nanos) {
-        if self.has_zeros {
+        if self.has_zeros || self.server.component != Component::Apiserver {
             return;
         }
         self.has_zeros = true;
         for severity in Severity::ALL {
             self.start_at_zero(Lines, &[severity.label()], time);
-        }
-        for cause in Cause::ALL {
-            self.start_at_zero(SlowRequestSeconds, &[cause.label()], time);
-        }
-        for cause in [Cause::Storage, Cause::Other] {
-            self.start_at_zero(StallDuration, &[cause.label()], time);
         }
         for problem in parse::problems() {
             self.start_at_zero(Problems, &[problem.label], time);

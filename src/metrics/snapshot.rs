@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::families::{Family, Kind};
 use super::series::Series;
 use super::server_totals::ServerTotals;
+use crate::model::Component;
 use crate::time::{Nanos, seconds};
 
 pub type Labels<'a> = SmallVec<[(&'a str, &'a str); 4]>;
@@ -77,14 +78,14 @@ impl Snapshot<'_> {
         let kind = family.spec().kind;
         let mut parts = Vec::new();
         for totals in &self.servers {
-            let apiserver = totals.server.name.as_str();
-            if family == Family::SeriesFolded {
+            let server = (totals.server.component, totals.server.name.as_str());
+            if family == Family::SeriesFolded && server.0 != Component::Controller {
                 let count = totals.maps.iter().map(|map| map.folded).sum();
-                parts.push(((apiserver, &[][..]), Cow::Owned(Series::counter(count))));
+                parts.push(((server, &[][..]), Cow::Owned(Series::counter(count))));
             }
             for row in &totals.map(family).rows {
                 if !row.series.is_absent(kind) {
-                    parts.push(((apiserver, &*row.labels), Cow::Borrowed(&row.series)));
+                    parts.push(((server, &*row.labels), Cow::Borrowed(&row.series)));
                 }
             }
         }
@@ -97,18 +98,28 @@ impl Snapshot<'_> {
             name == kept_name
         });
         let mut view = FamilyView::empty(family);
-        for ((apiserver, values), series) in parts {
-            view.rows
-                .push((labels(family, apiserver, values), Value::new(kind, series)));
+        for (((component, name), values), series) in parts {
+            view.rows.push((
+                labels(family, component, name, values),
+                Value::new(kind, series),
+            ));
         }
         view
     }
 }
 
-pub fn labels<'a>(family: Family, apiserver: &'a str, values: &'a [CompactString]) -> Labels<'a> {
+pub fn labels<'a>(
+    family: Family,
+    component: Component,
+    server: &'a str,
+    values: &'a [CompactString],
+) -> Labels<'a> {
     let names = family.spec().labels.iter().copied();
     let own = names.zip(values.iter().map(CompactString::as_str));
-    [("apiserver", apiserver)].into_iter().chain(own).collect()
+    [(component.label(), server)]
+        .into_iter()
+        .chain(own)
+        .collect()
 }
 
 fn of_registry(family: &MetricFamily) -> FamilyView<'_> {

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Ids, Lifecycle, LoggedError, Severity, labels};
+use super::{Block, ErrorReason, Ids, Lifecycle, LoggedError, Severity, Times, labels};
 use crate::text::Quote;
 use crate::time::{Nanos, SLOW};
 
@@ -170,6 +170,19 @@ pub struct Request<'a> {
     pub flow_schema: &'a str,
     /// The audit event's `apiserver.latency.k8s.io/` annotations.
     pub latencies: Vec<(&'a str, &'a str)>,
+    /// What those annotations say. It is all zeros unless this is a slow request's audit event.
+    pub times: Times,
+    pub rejection: Option<Rejection>,
+}
+
+/// Which part of the apiserver kept a request from being served.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Rejection {
+    /// API Priority and Fairness had no room for it.
+    Queue,
+    /// The call to an admission webhook failed.
+    Webhook,
+    Storage(ErrorReason),
 }
 
 /// An API version that the audit log marks as deprecated.

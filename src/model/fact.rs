@@ -3,22 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Block, Call, Conversion, Exit, ExitStreak, Flaw, Ids, IncidentNews, LoggedError, MemberEvent,
-    Request, Server, Severity, WebhookFailure,
+    Block, Call, Cause, Conversion, Exit, ExitStreak, Flaw, Ids, IncidentNews, LoggedError,
+    MemberEvent, Request, Server, Severity, Times, WebhookFailure,
 };
 use crate::time::Nanos;
-
-super::labels!(
-    /// What the time of a request went on.
-    #[derive(Default)]
-    Cause {
-        Storage = "storage",
-        Webhook = "webhook",
-        Response = "response",
-        #[default]
-        Other = "other",
-    }
-);
 
 #[derive(Debug)]
 pub enum Fact<'a> {
@@ -78,6 +66,33 @@ pub struct Trace<'a> {
     pub block: &'a Block,
     pub ids: Ids,
     pub request: Option<SlowRequest<'a>>,
+    pub source: TraceSource,
+}
+
+/// A slow request counts once, from whichever log shows it first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TraceSource {
+    Trace,
+    /// No trace came for this slow audit event. Its block has only a root, and its ids are those of
+    /// the event's own span.
+    Audit,
+    /// A trace whose request has been counted from the audit log already.
+    LateTrace,
+}
+
+impl<'a> Trace<'a> {
+    /// Whether the apiserver printed it as a `Trace[…]` block.
+    pub fn is_printed(&self) -> bool {
+        self.source != TraceSource::Audit
+    }
+
+    /// Its request, unless that has been counted before.
+    pub fn new_request(&self) -> Option<&SlowRequest<'a>> {
+        match self.source {
+            TraceSource::LateTrace => None,
+            _ => self.request.as_ref(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -85,8 +100,7 @@ pub struct SlowRequest<'a> {
     pub client: &'a str,
     /// What took most of the time.
     pub cause: Cause,
-    /// By [`Cause`]; they add up to the request's length.
-    pub times: [Nanos; 4],
+    pub times: Times,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -3,7 +3,13 @@
 use std::path::PathBuf;
 
 /// Namespaces that hold a cluster's own control plane. Any other holds a hosted one.
-const OWN_NAMESPACES: [&str; 2] = ["kube-system", "openshift-kube-apiserver"];
+const OWN_NAMESPACES: [&str; 5] = [
+    "kube-system",
+    "openshift-etcd",
+    "openshift-kube-apiserver",
+    "openshift-kube-controller-manager",
+    "openshift-kube-scheduler",
+];
 
 #[derive(Clone, Debug, Default)]
 pub struct Identity {
@@ -16,6 +22,8 @@ pub struct Identity {
     pub host: String,
     /// The container, unit or program that the path names, as it is spelled there.
     pub program: String,
+    /// The file may be an apiserver's, though its name is another program's.
+    pub is_program_doubted: bool,
     /// The cluster, where the path names one.
     pub cluster: String,
     /// The log's live file, without a suffix of rotation or compression. It is absolute, and an

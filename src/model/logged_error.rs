@@ -76,6 +76,7 @@ labels!(
         WrongAudience = "wrong_audience",
         InvalidToken = "invalid_token",
         NoLeader = "no_leader",
+        LeaderChanged = "leader_changed",
         NoSpace = "no_space",
         Overloaded = "overloaded",
         Database = "database",

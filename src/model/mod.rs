@@ -1,6 +1,7 @@
 //! The plain types that the stages hand to one another: [`Record`], [`Event`] and [`Fact`].
 
 mod block;
+mod cause;
 mod datastore;
 mod event;
 mod fact;
@@ -14,12 +15,13 @@ mod record;
 mod server;
 
 pub use block::{Block, Item, ItemKind, Role, Slice};
+pub use cause::{Cause, Times};
 pub use datastore::{Call, MemberEvent, MemberEventKind, Operation};
 pub use event::{
     Admission, Conversion, ConversionOrigin, DeprecatedApi, Event, Flaw, Outcome, Reason, Refusal,
-    Reporter, Request, RequestLog, Verb, WebhookFailure,
+    Rejection, Reporter, Request, RequestLog, Verb, WebhookFailure,
 };
-pub use fact::{Cause, Fact, Sink, SlowRequest, Stall, Trace};
+pub use fact::{Fact, Sink, SlowRequest, Stall, Trace, TraceSource};
 pub use identity::{Identity, Pod, hosted_cluster};
 pub use ids::Ids;
 pub use incident::{Hit, HitClient, Incident, IncidentNews, MissingLog, RootCause, Testimony};

@@ -32,6 +32,8 @@ pub struct Server {
     pub name: CompactString,
     /// The name is that of a pod or a host, or was given by `--apiserver`. It is no file name.
     pub is_named: bool,
+    /// The folder of its log, if it has only a file's name. People name that after the node.
+    pub folder: CompactString,
     /// The control plane that it belongs to.
     pub cluster: CompactString,
     /// The node, or empty.
@@ -42,6 +44,14 @@ pub struct Server {
 }
 
 impl Server {
+    /// What an incident calls it.
+    pub fn subject(&self) -> CompactString {
+        if self.is_named || self.folder.is_empty() || self.name.contains('/') {
+            return self.name.clone();
+        }
+        prefixed(&self.folder, &self.name)
+    }
+
     pub fn log(&self) -> LogId {
         self.rank.0
     }

@@ -2,6 +2,7 @@
 
 use super::apiserver::error_lines;
 use super::events::Events;
+use super::latencies;
 use super::request::{LoggedRequest, deprecated_api};
 use crate::model::{AuditEvent, Event, Flaw, Refusal, Reporter, Request, RequestLog};
 use crate::time::{LONGEST, Nanos, parse_rfc3339};
@@ -49,7 +50,7 @@ fn request<'a>(event: &'a AuditEvent<'_>) -> Option<Request<'a>> {
     };
     let latencies = event.latencies.iter();
     let removed_release = event.removed_release.as_deref();
-    Some(Request {
+    let mut request = Request {
         deprecated_api: removed_release.map(|release| deprecated_api(&event.uri, release)),
         audit_id: &event.id,
         user: &event.user,
@@ -57,7 +58,17 @@ fn request<'a>(event: &'a AuditEvent<'_>) -> Option<Request<'a>> {
         address: &event.source_ip,
         latencies: latencies.map(|(key, value)| (&**key, &**value)).collect(),
         ..logged.into_request()
-    })
+    };
+    if request.is_slow() {
+        request.times = latencies::times(&request.latencies, request.duration);
+    }
+    if request.is_server_error() {
+        request.rejection = error_lines::rejection(&event.status_message);
+    } else if !event.status_message.is_empty() {
+        // The queue's own refusal has no message.
+        request.rejection = None;
+    }
+    Some(request)
 }
 
 #[cfg(test)]

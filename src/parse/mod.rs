@@ -11,6 +11,7 @@ mod clock;
 mod duration;
 mod events;
 mod first_stamp;
+mod latencies;
 mod parser;
 mod request;
 mod route;

@@ -1,7 +1,7 @@
 //! What `"HTTP"` lines and audit events both say of a finished request.
 
 use super::route;
-use crate::model::{DeprecatedApi, Request, RequestLog, Verb};
+use crate::model::{DeprecatedApi, Refusal, Rejection, Request, RequestLog, Times, Verb};
 use crate::time::Nanos;
 
 /// The status of a connection that was upgraded, as for `kubectl exec`.
@@ -27,6 +27,11 @@ impl<'a> LoggedRequest<'a> {
     /// The request, with nothing in the fields that each log fills in its own way.
     pub fn into_request(self) -> Request<'a> {
         let route = route::parse(self.uri, route::verb(self.verb));
+        // A disruption budget refuses an eviction with the same code, and a cache that is still
+        // filling refuses a watch with it.
+        let is_queue_full = self.code == Some(Refusal::TooManyRequests.code())
+            && route.verb != Verb::Watch
+            && !route.path.ends_with("/eviction");
         Request {
             log: self.log,
             verb: route.verb,
@@ -45,6 +50,8 @@ impl<'a> LoggedRequest<'a> {
             priority_level: "",
             flow_schema: "",
             latencies: Vec::new(),
+            times: Times::default(),
+            rejection: is_queue_full.then_some(Rejection::Queue),
         }
     }
 }

@@ -65,7 +65,8 @@ fn of_apiserver(summary: &FinishedSummary, apiserver: &Apiserver, clock: &Clock)
         return vec![BlindSpot::new("empty_window", text)];
     }
     if !apiserver.has_own_log {
-        let text = "Causes, stalls, webhook failures and CRDs: this is an audit log alone. Read it \
+        let text = "The steps of requests, the names of slow webhooks, and CRDs: this is an audit log \
+                    alone. Read it \
                     with the apiserver's own log. If that is here and stands apart, join the two \
                     with --apiserver NAME.";
         return vec![BlindSpot::new("audit_only", text)];

@@ -8,6 +8,7 @@ mod clock;
 mod document;
 mod exit_reasons;
 mod findings;
+mod incidents;
 mod narrowing;
 pub mod page;
 pub mod terminal;

@@ -9,8 +9,8 @@ use opentelemetry::trace::SpanKind;
 use super::span::Span;
 use crate::limits::TEXT_BYTES;
 use crate::model::{
-    Block, Cause, ErrorReason, Ids, ItemKind, LoggedError, Reason, Request, Role, SlowRequest,
-    Stall, Topic, Trace, Verb, WebhookFailure,
+    Block, Cause, ErrorReason, Ids, ItemKind, LoggedError, Reason, Request, RequestLog, Role,
+    SlowRequest, Stall, Times, Topic, Trace, Verb, WebhookFailure,
 };
 use crate::text::clip;
 use crate::time::{Nanos, seconds};
@@ -161,6 +161,9 @@ pub fn request(request: &Request<'_>, ids: Ids, client: &str, resource: &str) ->
     for &(key, value) in &request.latencies {
         span.text(key.to_owned(), value);
     }
+    if request.log == RequestLog::Audit && request.is_slow() {
+        add_times(&mut span, &request.times);
+    }
     if let Some(code) = request.code {
         span.value("http.response.status_code", i64::from(code));
         if request.is_server_error() {
@@ -190,8 +193,12 @@ fn add_slow_request(span: &mut Span, block: &Block, request: SlowRequest<'_>, pe
         version => span.text_unless_empty("network.protocol.version", version),
     }
     span.text(CLIENT, request.client);
-    span.label(CAUSE, request.cause.label());
-    for (&cause, duration) in Cause::ALL.iter().zip(request.times) {
+    add_times(span, &request.times);
+}
+
+fn add_times(span: &mut Span, times: &Times) {
+    span.label(CAUSE, Cause::largest(times).label());
+    for (&cause, &duration) in Cause::ALL.iter().zip(times) {
         if duration > 0 {
             span.value(seconds_key(cause), seconds(duration));
         }
@@ -244,6 +251,7 @@ fn seconds_key(cause: Cause) -> &'static str {
         Cause::Storage => "apiserver.log.storage_seconds",
         Cause::Webhook => "apiserver.log.webhook_seconds",
         Cause::Response => "apiserver.log.response_seconds",
+        Cause::Queue => "apiserver.log.queue_seconds",
         Cause::Other => "apiserver.log.other_seconds",
     }
 }
@@ -308,6 +316,8 @@ mod tests {
             address: "",
             priority_level: "",
             flow_schema: "",
+            times: [1_900_000_000, 0, 0, 0, 0],
+            rejection: None,
             latencies: vec![("apiserver.latency.k8s.io/etcd", "1.9s")],
         }
     }
@@ -332,6 +342,8 @@ mod tests {
                 "user_agent.original=kubectl/v1.34.3",
                 "user.name=alice",
                 "apiserver.latency.k8s.io/etcd=1.9s",
+                "apiserver.log.cause=storage",
+                "apiserver.log.storage_seconds=1.9",
                 "http.response.status_code=200",
             ]
         );

@@ -4,6 +4,7 @@
 mod batch;
 mod describe;
 mod group;
+mod incident;
 mod resource;
 mod span;
 
@@ -60,9 +61,13 @@ impl Spans {
 impl Sink for Spans {
     fn accept(&mut self, server: &Server, time: Nanos, fact: &Fact<'_>) {
         match *fact {
-            Fact::Trace(trace) => {
+            // The audit event of an untraced request has its span already.
+            Fact::Trace(trace) if trace.is_printed() => {
                 let indices = 0..trace.block.items.len();
                 self.add(server, indices.map(|index| describe::item(trace, index)));
+            }
+            Fact::Incident(news) if news.is_last => {
+                self.add(server, [incident::span(news.incident, server)]);
             }
             Fact::Stall(stall) => self.add(server, [describe::stall(stall)]),
             Fact::WebhookFailure(failure, ids) => {

@@ -36,3 +36,5 @@ pub const STARTS: usize = 50;
 pub const LEASE_HOLDERS: usize = 32;
 /// CRD groups of one apiserver.
 pub const CRD_GROUPS: usize = 200;
+/// Incidents that are listed.
+pub const INCIDENTS: usize = 500;

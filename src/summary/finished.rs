@@ -8,6 +8,7 @@ use compact_str::CompactString;
 use super::bounds::CRD_GROUPS;
 use super::errors::Errors;
 use super::exits::ExitHistory;
+use super::incidents::Incidents;
 use super::minutes::{Share, TracedMinutes};
 use super::rows::{Slow, Stalled};
 use super::selection::Selection;
@@ -35,6 +36,7 @@ pub struct FinishedSummary {
     pub period: Option<Period>,
     /// The present, if the logs are still being written.
     pub live_at: Option<Time>,
+    pub incidents: Incidents,
     pub apiservers: Vec<Apiserver>,
     /// The longest first, as are `requests` and `other_traces`.
     pub stalls: Vec<KeptStall>,

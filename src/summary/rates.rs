@@ -50,7 +50,7 @@ impl Rates {
             Fact::Request { request, .. } => {
                 *self.logged[request.log as usize].all.row(key(context)) += 1;
             }
-            Fact::Trace(trace) if trace.request.is_some() && is_selected => {
+            Fact::Trace(trace) if trace.new_request().is_some() && is_selected => {
                 let explanation = Explanation {
                     traced_requests: 1,
                     ..Explanation::default()
@@ -86,7 +86,7 @@ impl Rates {
                 request, client, ..
             } => self.logged[request.log as usize].add(context, request, client),
             Fact::Trace(trace) => {
-                let Some(request) = &trace.request else {
+                let Some(request) = trace.new_request() else {
                     return;
                 };
                 let wait = Timed::once(context.time, trace.block.root().duration());

@@ -92,7 +92,9 @@ impl ServerSummary {
             Fact::Line(severity) => totals.lines[severity as usize] += once,
             Fact::Trace(trace) => match &trace.request {
                 Some(request) => {
-                    totals.traced_requests += once;
+                    if trace.is_printed() {
+                        totals.traced_requests += once;
+                    }
                     self.recent_requests.add(time, trace.ids, request.client);
                 }
                 None => totals.other_traces += once,

@@ -34,7 +34,7 @@ impl SharedParts {
             Fact::Trace(trace) => {
                 self.tables.add_trace(context, trace);
                 self.events.add_trace(context, trace);
-                if let Some(request) = &trace.request {
+                if let Some(request) = trace.new_request() {
                     self.density.add(context, Lane::Slow(request.cause), "");
                 }
             }

@@ -4,6 +4,7 @@ use std::mem;
 
 use super::context::Rank;
 use super::finished::{Apiserver, FinishedSummary, Flaws, LeftOut};
+use super::incidents::Incidents;
 use super::rates::SLACK;
 use super::roster::Roster;
 use super::selection::Selection;
@@ -12,7 +13,7 @@ use super::shared::SharedParts;
 use super::timeline::Lane;
 use super::values::{Period, Time};
 use super::window::Window;
-use crate::model::{Fact, RequestLog, Server, Sink};
+use crate::model::{Component, Fact, RequestLog, Server, Sink};
 use crate::time::{MINUTE, Nanos};
 
 /// Sums up the facts of any number of servers. A frequent fact allocates only if it needs a new
@@ -28,6 +29,7 @@ pub struct Summary {
     /// again once its log is removed, but a rank is not.
     positions: Vec<Option<usize>>,
     shared: SharedParts,
+    incidents: Incidents,
     flaws: Flaws,
     /// Lines of skipped files, which `flaws` counts among the unrecognized ones.
     skipped_lines: u64,
@@ -94,6 +96,7 @@ impl Summary {
                 None => self.servers.push(server),
             }
         }
+        self.incidents.merge(other.incidents);
         self.selection.merge(&other.selection);
         self.live_at = self.live_at.max(other.live_at);
         self.flaws.merge(&other.flaws);
@@ -177,6 +180,7 @@ impl Summary {
             selection: self.selection,
             live_at: self.live_at,
             period: periods.fold(None, Period::union),
+            incidents: self.incidents,
             apiservers,
             stalls: events.stalls,
             requests: events.requests,
@@ -221,6 +225,18 @@ impl Sink for Summary {
         if let Fact::Flaw(flaw) = *fact {
             self.flaws.add(flaw);
             return;
+        }
+        match (fact, server.component) {
+            (&Fact::Incident(news), _) => {
+                self.incidents.add(&server.name, news, &self.window);
+                return;
+            }
+            (Fact::LeaseLost { program }, Component::Controller) if self.window.contains(time) => {
+                self.incidents.add_lost_lease(program, time);
+                return;
+            }
+            (_, Component::Controller | Component::Datastore) => return,
+            (_, Component::Apiserver) => {}
         }
         self.flaws.records += match *fact {
             Fact::Line(_) => 1,

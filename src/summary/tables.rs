@@ -43,7 +43,7 @@ impl Tables {
                 *self.slow_calls.row(apiserver, webhook) += Timed::once(time, item.duration());
             }
         }
-        if let Some(request) = &trace.request {
+        if let Some(request) = trace.new_request() {
             let slow = Slow::once(time, block.root().duration(), request);
             let resource = or_other(&block.resource);
             self.slow_clients

@@ -7,7 +7,7 @@ use compact_str::CompactString;
 use super::bounds::{STEPS, TEXT_BYTES};
 use super::longest::Weighed;
 use super::values::{ByCause, Duration, Period, Time};
-use crate::model::{Block, Cause, Ids, Item, ItemKind, Request, Role, Trace};
+use crate::model::{Block, Cause, Ids, Item, ItemKind, Request, RequestLog, Role, Trace};
 use crate::text::clip;
 
 /// Fields that [`Work`] holds in another form, or that tell a person nothing.
@@ -44,7 +44,7 @@ pub struct Work {
     pub client: CompactString,
     pub path: CompactString,
     pub code: Option<u16>,
-    /// Only a traced request has a cause.
+    /// Only a slow request has a cause, from its trace or its audit event.
     pub cause: Option<Cause>,
     pub duration_by_cause: Option<ByCause<Duration>>,
     /// The stall that held it, as an index into the stalls of a finished summary.
@@ -87,13 +87,17 @@ impl Work {
         let steps = longest_steps(block);
         Self {
             apiserver,
-            source: "trace",
+            source: if trace.is_printed() {
+                "trace"
+            } else {
+                RequestLog::Audit.label()
+            },
             ids: trace.ids,
             start: Time(root.start),
             duration: Duration(root.duration()),
             name: name(operation, &block.resource),
             client: text(request.map_or("", |request| request.client)),
-            path: text(block.field(root, "url").unwrap_or_default()),
+            path: text(block.field(root, "url").unwrap_or(block.get(block.url))),
             cause: request.map(|request| request.cause),
             duration_by_cause: request.map(|request| ByCause(request.times.map(Duration))),
             fields: fields(block.pairs(root)),

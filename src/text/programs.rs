@@ -6,8 +6,10 @@ pub enum Program {
     Apiserver,
     /// One process that holds the apiserver, the controllers and perhaps the kubelet.
     AllInOne,
-    /// The datastore, the controller-manager or the scheduler.
-    ControlPlane,
+    /// etcd, kine or dqlite.
+    Datastore,
+    /// The controller-manager or the scheduler.
+    Controller,
     /// A known program that is none of those.
     Other,
     Unfamiliar,
@@ -46,15 +48,14 @@ const NAMES: &[(Program, &[&str])] = &[
             "microshift",
         ],
     ),
+    (Program::Datastore, &["etcd", "k8s-dqlite", "kine"]),
     (
-        Program::ControlPlane,
+        Program::Controller,
         &[
             "controller-manager",
-            "etcd",
-            "k8s-dqlite",
-            "kine",
             "kube-controller-manager",
             "kube-scheduler",
+            "openshift-kube-scheduler",
             "scheduler",
         ],
     ),
@@ -111,8 +112,18 @@ impl Program {
 
     /// It is known to hold no apiserver.
     pub fn is_foreign(self) -> bool {
-        matches!(self, Self::ControlPlane | Self::Other)
+        self.is_beside_apiserver() || self == Self::Other
     }
+
+    /// It is another part of the control plane.
+    pub fn is_beside_apiserver(self) -> bool {
+        matches!(self, Self::Datastore | Self::Controller)
+    }
+}
+
+/// People name an apiserver's log after the trouble in it, as in `etcd-outage.log`.
+pub fn may_name_trouble(file_name: &str) -> bool {
+    file_name.starts_with("etcd") && file_name != "etcd"
 }
 
 /// Whether the name is that of a known program that holds no apiserver.
@@ -133,7 +144,7 @@ mod tests {
             ("snap.microk8s.daemon-kubelite", Program::AllInOne),
             ("microk8s.daemon-apiserver-kicker", Program::Other),
             ("k3s-agent", Program::Other),
-            ("etcd", Program::ControlPlane),
+            ("etcd", Program::Datastore),
             ("kube-proxy-x7k2p", Program::Other),
             ("etcdctl", Program::Unfamiliar),
             ("etcd-1-apiserver", Program::Unfamiliar),

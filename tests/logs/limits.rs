@@ -96,6 +96,6 @@ fn a_span_holds_only_so_many_fields_links_and_bytes() {
             stall.0.links.len(),
             stall.get("apiserver.log.requests").unwrap()
         ),
-        (STALL_LINKS, "500".into())
+        (SPAN_LINKS, "500".into())
     );
 }

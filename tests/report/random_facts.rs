@@ -3,7 +3,7 @@
 use apiserver_log_exporter::model::{
     Block, Cause, Conversion, ConversionOrigin, Dependency, DeprecatedApi, ErrorReason, Exit,
     ExitReason, Fact, Flaw, Ids, Item, ItemKind, LoggedError, Outcome, Reason, Request, RequestLog,
-    Role, Severity, Slice, SlowRequest, Stall, Topic, Trace, Verb, WebhookFailure,
+    Role, Severity, Slice, SlowRequest, Stall, Topic, Trace, TraceSource, Verb, WebhookFailure,
 };
 use apiserver_log_exporter::text::Quote;
 use apiserver_log_exporter::time::{MILLI, Nanos, SECOND};
@@ -201,6 +201,7 @@ impl Entry {
             block: &block,
             ids: self.ids,
             request: any(rng, &[Some(request), Some(request), Some(request), None]),
+            source: TraceSource::Trace,
         }));
     }
 
@@ -240,6 +241,8 @@ impl Entry {
             priority_level: "",
             flow_schema: "",
             latencies: Vec::new(),
+            times: Default::default(),
+            rejection: None,
         };
         out(&Fact::Request {
             request: &request,

@@ -1,25 +1,242 @@
 //! What only the servers of one control plane together can show.
+//!
+//! The lines of one event reach their logs at slightly different moments. So whatever compares logs
+//! is decided in a *tick*, once for each second of log time, and stays a few seconds behind.
 
+mod observer;
 mod shared_stalls;
+mod untraced;
 
+use compact_str::CompactString;
+
+pub use self::observer::Observer;
 use self::shared_stalls::SharedStalls;
-use crate::model::{Fact, Server, Sink};
+use super::incidents::{self, Source};
+use super::server::Stalls;
+use super::signals::{examine_arrivals, second_of};
+use crate::checkpoint::{HeldRequest, Observation, Search, Second};
+use crate::model::{Fact, Server, Sink, Trace, TraceSource};
+use crate::time::{MINUTE, Nanos, SECOND};
+
+/// How long an audit event waits for its trace, and arrivals for the requests that were held.
+const HOLD: Nanos = 2 * SECOND;
+/// Every log has been heard from, and everything held has been released, by this long after.
+const DELAY: Nanos = HOLD + 2 * SECOND;
+
+/// Finds a server by its id.
+pub trait Servers {
+    fn server(&self, id: usize) -> &Server;
+}
 
 /// Sees the facts of every server of one control plane, in the order of the events behind them.
 #[derive(Default)]
 pub struct ClusterAnalyzer {
+    pub name: CompactString,
+    pub observers: Vec<Observer>,
+    /// The second of the last tick.
+    ticked: Option<Second>,
+    /// `None` until it is restored or the first tick.
+    search: Option<Search>,
     shared_stalls: SharedStalls,
 }
 
 impl ClusterAnalyzer {
-    /// Most facts are line counts and quick requests, which are not worth finding the cluster for.
-    pub fn wants(fact: &Fact<'_>) -> bool {
-        matches!(fact, Fact::Stall(_))
+    pub fn new(name: CompactString) -> Self {
+        Self {
+            name,
+            ..Self::default()
+        }
     }
 
-    pub fn fact(&mut self, server: &Server, fact: &Fact<'_>, sink: &mut impl Sink) {
+    #[inline]
+    pub fn is_tick_due(&self, time: Nanos) -> bool {
+        self.ticked != Some(second_of(time))
+    }
+
+    /// Takes the time of a record of the server at that place among the observers.
+    #[inline]
+    pub fn record(&mut self, place: usize, time: Nanos) {
+        let was_set_back = self.observers[place].record(time);
+        if was_set_back && let Some(search) = &mut self.search {
+            incidents::set_back(search, second_of(time));
+        }
+    }
+
+    /// Hands a server's fact to the sink, and takes note of it.
+    #[inline]
+    pub fn tell(
+        &mut self,
+        place: usize,
+        server: &Server,
+        time: Nanos,
+        fact: &Fact<'_>,
+        sink: &mut impl Sink,
+    ) {
+        if let Fact::Trace(trace) = fact
+            && self.was_counted(trace)
+        {
+            let source = TraceSource::LateTrace;
+            sink.accept(server, time, &Fact::Trace(&Trace { source, ..**trace }));
+            return;
+        }
+        sink.accept(server, time, fact);
+        self.observers[place].fact(time, fact);
         if let Fact::Stall(stall) = fact {
             self.shared_stalls.add(server, stall, sink);
+        }
+    }
+
+    /// Whether the trace comes after its request was counted from the audit log.
+    fn was_counted(&self, trace: &Trace<'_>) -> bool {
+        if trace.request.is_none() || trace.source != TraceSource::Trace {
+            return false;
+        }
+        self.observers.iter().any(|observer| {
+            let audited = &observer.observation.untraced.audited;
+            !audited.is_empty() && untraced::contains(audited, &untraced::of_trace(trace.block))
+        })
+    }
+
+    /// The time that the control plane has reached, if every log is quiet.
+    pub fn idle_time(&self) -> Option<Nanos> {
+        let observers = self.observers.iter();
+        let covered = observers.filter_map(|observer| observer.observation.covered);
+        let latest = covered.map(|covered| covered.end).max()?;
+        let quiet = self.observers.iter().map(|observer| observer.quiet).min()?;
+        (quiet > 0).then_some(latest + quiet)
+    }
+
+    pub fn tick(&mut self, now: Nanos, servers: &impl Servers, sink: &mut impl Sink) {
+        self.ticked = Some(second_of(now));
+        for place in 0..self.observers.len() {
+            let server = servers.server(self.observers[place].id);
+            self.release_held(place, server, now, sink);
+            let observation = &mut self.observers[place].observation;
+            examine_arrivals(
+                &mut observation.arrivals,
+                now - HOLD,
+                &mut observation.signals,
+            );
+        }
+        self.find_incidents(second_of(now - DELAY), servers, sink);
+        for observer in &mut self.observers {
+            observer.forget_old(now);
+        }
+    }
+
+    /// Counts the slow audit events for which no trace has come.
+    fn release_held(&mut self, place: usize, server: &Server, now: Nanos, sink: &mut impl Sink) {
+        let untraced = &mut self.observers[place].observation.untraced;
+        let stalls = &untraced.stalls;
+        if untraced.held.is_empty() && stalls.group.is_none() && stalls.held.is_none() {
+            return;
+        }
+        let mut stalls = Stalls::of_audit_log(std::mem::take(&mut untraced.stalls));
+        let mut found = Vec::new();
+        while let Some(held) = self.pop_held(place, now) {
+            if self.is_traced(&held) {
+                continue;
+            }
+            let block = untraced::block(&held);
+            let request = untraced::slow_request(&held);
+            // Where there are traces, the stall is found from those.
+            if !self.has_traces_near(&held) {
+                stalls.add(&block, held.ids, &request, &mut |stall| {
+                    found.push(stall.clone())
+                });
+            }
+            let trace = Trace {
+                block: &block,
+                ids: held.ids,
+                request: Some(request),
+                source: TraceSource::Audit,
+            };
+            self.tell(place, server, block.logged, &Fact::Trace(&trace), sink);
+            let observer = &mut self.observers[place];
+            for counted in untraced::of_audit_event(&held) {
+                untraced::remember(&mut observer.observation.untraced.audited, counted);
+            }
+            observer.has_news = true;
+        }
+        stalls.advance(now - HOLD, 0, &mut |stall| found.push(stall.clone()));
+        self.observers[place].observation.untraced.stalls = stalls.save();
+        for stall in &found {
+            self.tell(place, server, stall.end, &Fact::Stall(stall), sink);
+            self.observers[place].has_news = true;
+        }
+    }
+
+    /// One from the far future is from before the clock was set back.
+    fn pop_held(&mut self, place: usize, now: Nanos) -> Option<HeldRequest> {
+        let held = &mut self.observers[place].observation.untraced.held;
+        let is_full = held.len() > untraced::MOST_REQUESTS;
+        held.pop_front_if(|oldest| {
+            is_full || !(now - HOLD..now + MINUTE).contains(&oldest.interval.end)
+        })
+    }
+
+    fn is_traced(&self, held: &HeldRequest) -> bool {
+        let keys = untraced::of_audit_event(held);
+        self.observers.iter().any(|observer| {
+            let traced = &observer.observation.untraced.traced;
+            keys.iter().any(|key| untraced::contains(traced, key))
+        })
+    }
+
+    fn has_traces_near(&self, held: &HeldRequest) -> bool {
+        self.observers.iter().any(|observer| {
+            let latest = observer.observation.untraced.traced.back();
+            latest.is_some_and(|latest| latest.interval.end >= held.interval.start)
+        })
+    }
+
+    fn find_incidents(&mut self, horizon: Second, servers: &impl Servers, sink: &mut impl Sink) {
+        let search = self.search.get_or_insert_default();
+        let observers = &self.observers;
+        let signals = observers.iter().map(|one| &one.observation.signals);
+        if !incidents::is_due(search, signals, horizon) {
+            return;
+        }
+        let mut sources: Vec<Source<'_>> = Vec::new();
+        for observer in observers {
+            sources.push(Source {
+                server: servers.server(observer.id),
+                signals: &observer.observation.signals,
+                covered: observer.covered(),
+                voters: observer.voters,
+                counted_until: observer.counted_until,
+            });
+        }
+        // The order in which logs were found must not change an incident.
+        sources.sort_by_key(|source| (source.server.component, &source.server.name));
+        if incidents::search(search, &sources, horizon, sink) {
+            for observer in &mut self.observers {
+                observer.has_incident = true;
+            }
+        }
+    }
+
+    pub fn save(&self, place: usize) -> Observation {
+        Observation {
+            search: self.search.clone(),
+            ..self.observers[place].observation.clone()
+        }
+    }
+
+    pub fn restore(&mut self, place: usize, mut observation: Observation) {
+        let saved = observation.search.take();
+        let observer = &mut self.observers[place];
+        observer.observation = observation;
+        let Some(saved) = saved else {
+            return;
+        };
+        observer.counted_until = saved.judged;
+        let is_oldest = self
+            .search
+            .as_ref()
+            .is_none_or(|own| saved.judged < own.judged);
+        if is_oldest && self.ticked.is_none() {
+            self.search = Some(saved);
         }
     }
 }

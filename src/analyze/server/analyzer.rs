@@ -2,7 +2,7 @@
 
 use compact_str::format_compact;
 
-use super::causes::{self, Causes};
+use super::causes::Causes;
 use super::crds::Crds;
 use super::deduplicator::Deduplicator;
 use super::dials::Dials;
@@ -14,8 +14,8 @@ use super::tracing::Tracing;
 use super::{client, timeline};
 use crate::checkpoint::{Correlation, Knowledge};
 use crate::model::{
-    Activity, Block, Event, Fact, Ids, Lifecycle, LoggedError, Outcome, Reason, Refusal, Reporter,
-    Request, Role, SlowRequest, Topic, Trace, WebhookFailure,
+    Activity, Block, Cause, Event, Fact, Ids, Lifecycle, LoggedError, Outcome, Reason, Refusal,
+    Reporter, Request, Role, SlowRequest, Topic, Trace, TraceSource, WebhookFailure,
 };
 use crate::time::Nanos;
 
@@ -186,13 +186,14 @@ impl ServerAnalyzer {
             block,
             ids,
             request: None,
+            source: TraceSource::Trace,
         };
         if root.role == Role::Request {
             let times = self.causes.split(block, ids);
             let user_agent = block.get(block.user_agent);
             let request = SlowRequest {
                 client: client::of_user_agent(user_agent, &mut self.client_buffer),
-                cause: causes::largest(&times),
+                cause: Cause::largest(&times),
                 times,
             };
             self.stalls.add(block, ids, &request, &mut |stall| {

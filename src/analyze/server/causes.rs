@@ -14,7 +14,7 @@ use std::collections::VecDeque;
 use smallvec::SmallVec;
 
 use crate::checkpoint::{CallKind, Claim, ClaimKind, SeparateCall};
-use crate::model::{Block, Cause, Ids, Item, Role, Verb};
+use crate::model::{Block, Cause, Ids, Item, Role, Times, Verb};
 use crate::time::{MILLI, Nanos};
 
 /// Each kind of claim with its cause. Where claims overlap, the earliest of these wins.
@@ -32,9 +32,6 @@ const START_ROUNDING: Nanos = MILLI;
 const END_ROUNDING: Nanos = 2 * MILLI;
 const CALLS_KEPT: usize = 256;
 const CLAIMS_PER_CALL: usize = 8;
-
-/// Durations, indexed by [`Cause`].
-pub type Times = [Nanos; Cause::ALL.len()];
 
 #[derive(Clone, Debug, Default)]
 pub struct Causes {
@@ -107,13 +104,6 @@ impl Causes {
         times[Cause::Other as usize] += root.duration() - assigned;
         times
     }
-}
-
-pub fn largest(times: &Times) -> Cause {
-    let causes = Cause::ALL.iter().copied();
-    causes
-        .max_by_key(|&cause| times[cause as usize])
-        .unwrap_or(Cause::Other)
 }
 
 /// A write runs admission as well as storage. It can be claimed for storage only if the block
@@ -194,7 +184,7 @@ mod tests {
 
     const WEBHOOK: Role = Role::AdmissionCall(Admission::Validating);
 
-    /// The milliseconds of storage, webhooks, the response and the rest.
+    /// The milliseconds of storage, webhooks, the response, a queue and the rest.
     fn split(causes: &Causes, block: &Block) -> Times {
         causes.split(block, Ids::default()).map(|time| time / MILLI)
     }
@@ -213,8 +203,8 @@ mod tests {
         step(&mut block, 0, Role::Processing, 0..450);
         step(&mut block, 0, Role::Response, 800..980);
         let times = split(&Causes::default(), &block);
-        assert_eq!(times, [350, 400, 180, 70]);
-        assert_eq!(largest(&times), Cause::Webhook);
+        assert_eq!(times, [350, 400, 180, 0, 70]);
+        assert_eq!(Cause::largest(&times), Cause::Webhook);
     }
 
     #[test]
@@ -226,9 +216,9 @@ mod tests {
             nests_calls: false,
             ..request(Verb::List, millis)
         };
-        assert_eq!(split(&causes, &old_list(1000..1910)), [895, 0, 0, 15]);
-        assert_eq!(split(&causes, &old_list(900..1910)), [0, 0, 0, 1010]);
+        assert_eq!(split(&causes, &old_list(1000..1910)), [895, 0, 0, 0, 15]);
+        assert_eq!(split(&causes, &old_list(900..1910)), [0, 0, 0, 0, 1010]);
         let new_list = request(Verb::List, 1000..1910);
-        assert_eq!(split(&causes, &new_list), [0, 0, 0, 910]);
+        assert_eq!(split(&causes, &new_list), [0, 0, 0, 0, 910]);
     }
 }

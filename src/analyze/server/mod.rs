@@ -17,3 +17,4 @@ mod tracing;
 
 pub use analyzer::ServerAnalyzer;
 pub use client::{is_leader_election, of_user_agent as client_of_user_agent};
+pub use stalls::Stalls;

@@ -25,7 +25,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::client;
 use crate::checkpoint::{self, HeldStall, SlowRate, StallGroup};
-use crate::limits::STALL_LINKS;
+use crate::limits::SPAN_LINKS;
 use crate::model::{Block, Cause, Ids, SlowRequest, Stall};
 use crate::time::{MILLI, Nanos, SECOND, seconds};
 
@@ -60,6 +60,7 @@ pub struct Stalls {
     last_stall_end: Nanos,
     /// The rate of slow requests outside stalls.
     background: SlowRate,
+    mixes_only_clients: bool,
 }
 
 impl Stalls {
@@ -69,6 +70,16 @@ impl Stalls {
             held: saved.held,
             last_stall_end: saved.last_stall_end,
             background: saved.background,
+            mixes_only_clients: false,
+        }
+    }
+
+    /// The audit log also has the creates that the apiserver holds for 2 s after their CRD is made.
+    /// One installer's creates of several kinds end together, so there only clients make a mix.
+    pub fn of_audit_log(saved: checkpoint::Stalls) -> Self {
+        Self {
+            mixes_only_clients: true,
+            ..Self::restore(saved)
         }
     }
 
@@ -89,8 +100,11 @@ impl Stalls {
         request: &SlowRequest<'_>,
         out: &mut impl FnMut(&Stall),
     ) {
-        // A slow webhook or a slow reader explains its requests without a stall.
-        if matches!(request.cause, Cause::Webhook | Cause::Response) {
+        // A slow webhook, a slow reader or a queue explains its requests without a stall.
+        if matches!(
+            request.cause,
+            Cause::Webhook | Cause::Response | Cause::Queue
+        ) {
             return;
         }
         let root = block.root();
@@ -131,7 +145,10 @@ impl Stalls {
 
     fn join_group(&mut self, block: &Block, ids: Ids, request: &SlowRequest<'_>) {
         let root = block.root();
-        let resource_hash = xxh3_64(block.resource.as_bytes());
+        let resource_hash = match self.mixes_only_clients {
+            true => 0,
+            false => xxh3_64(block.resource.as_bytes()),
+        };
         let kind = xxh3_64_with_seed(request.client.as_bytes(), resource_hash);
         let group = self.group.get_or_insert_with(|| StallGroup {
             first_start: root.start,
@@ -148,7 +165,7 @@ impl Stalls {
         group.on_storage += u32::from(request.cause == Cause::Storage);
         group.leases += u32::from(block.resource == "leases");
         group.leader_elections += u32::from(client::is_leader_election(request.client));
-        if group.victims.len() < STALL_LINKS {
+        if group.victims.len() < SPAN_LINKS {
             group.victims.push(ids);
         }
     }
@@ -221,7 +238,7 @@ impl Stalls {
         stall.leases += group.leases;
         stall.leader_elections += group.leader_elections;
         stall.victims.extend(group.victims);
-        stall.victims.truncate(STALL_LINKS);
+        stall.victims.truncate(SPAN_LINKS);
         self.last_stall_end = stall.end;
     }
 

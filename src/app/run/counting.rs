@@ -1,6 +1,7 @@
 //! Each log's totals through their life: restored, caught up, shown, saved, and at last forgotten.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -18,6 +19,7 @@ use crate::limits::SOURCES;
 use crate::model::{Identity, LogId};
 use crate::parse::TimeDefaults;
 use crate::state::{Reader, Store};
+use crate::text::programs::Program;
 use crate::time::{HOUR, Nanos};
 
 /// A log that has had no file for this long is forgotten, with its series and its state.
@@ -210,11 +212,7 @@ impl Counting {
                 with_files += 1;
                 progress.last_had_files = now;
                 if !progress.has_files {
-                    info!(
-                        "following {} as apiserver {:?}",
-                        path.display(),
-                        log.identity().own_label()
-                    );
+                    announce(path, log.identity());
                 }
             }
             progress.has_files = newest.is_some();
@@ -302,6 +300,15 @@ impl Counting {
                 self.shared.totals.lock().remove(log.id);
             }
         }
+    }
+}
+
+fn announce(path: &Path, identity: &Identity) {
+    let path = path.display();
+    if Program::of(&identity.program).is_beside_apiserver() {
+        info!("following {path}");
+    } else {
+        info!("following {path} as apiserver {:?}", identity.own_label());
     }
 }
 

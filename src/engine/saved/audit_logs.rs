@@ -1,6 +1,7 @@
 //! Joins each audit log to the apiserver that it lies beside.
 
 use super::grouping::{Groups, Member};
+use crate::model::Component;
 
 /// An audit log goes to the server whose host it names. If it names none, it goes to the one nearest
 /// to it in the folder tree, unless another is as near or another audit log has as good a claim.
@@ -8,6 +9,7 @@ pub fn join_audit_logs(groups: &mut Groups<'_>) {
     let members = groups.members;
     let all: Vec<Group<'_>> = groups
         .lists()
+        .filter(|list| members[list[0]].server.component == Component::Apiserver)
         .map(|list| Group::new(list, members))
         .collect();
     let (servers, audit_logs): (Vec<_>, Vec<_>) = all

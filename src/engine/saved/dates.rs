@@ -3,21 +3,24 @@
 use std::collections::BTreeMap;
 
 use super::pass::Pass;
-use crate::model::LogId;
+use crate::model::{Component, LogId};
 use crate::parse::{Revised, TimeClues};
 
-/// The calendar of each log that holds an apiserver. `distant` are the clues of logs that were only
+/// The calendar of each log that is used. `distant` are the clues of logs that were only
 /// glanced at.
 pub fn revise_calendars(pass: &Pass, distant: &TimeClues) -> BTreeMap<LogId, Revised> {
     let mut own: BTreeMap<LogId, TimeClues> = BTreeMap::new();
     let mut of_apiservers = TimeClues::default();
+    let mut of_others = distant.clone();
     for candidate in &pass.candidates {
         own.entry(candidate.log)
             .or_default()
             .merge(&candidate.clues);
-        of_apiservers.merge(&candidate.clues);
+        match candidate.member.server.component {
+            Component::Apiserver => of_apiservers.merge(&candidate.clues),
+            _ => of_others.merge(&candidate.clues),
+        }
     }
-    let mut of_others = distant.clone();
     for log in &pass.logs {
         of_others.merge(&log.foreign_clues);
     }

@@ -184,10 +184,14 @@ impl<'a> Groups<'a> {
     }
 
     fn join_namesakes(&mut self) {
-        // By cluster and name, one member of each group.
+        // By component, cluster and name, one member of each group.
         let mut by_name: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for (index, member) in self.members.iter().enumerate() {
-            let name = (&member.server.cluster, member.short_name());
+            let name = (
+                member.server.component,
+                &member.server.cluster,
+                member.short_name(),
+            );
             let namesakes = by_name.entry(name).or_default();
             let fits = |first: &&usize| {
                 self.group(**first)

@@ -21,14 +21,12 @@ use self::dates::revise_calendars;
 use self::grouping::{Groups, Member};
 use self::naming::name_servers;
 use self::pass::{Candidate, Pass, Plan, Reader};
-use super::attribution::program_of_path;
 use super::coverage::Coverage;
 use crate::analyze::Analysis;
 use crate::input::bundle::SavedSource;
-use crate::model::{Event, Flaw, LogId, RequestLog, Sink};
+use crate::model::{Component, Event, Flaw, LogId, RequestLog, Sink};
 use crate::order::{Compared, Cuts, Deduplicator, Key, Overlaps, Sorted};
 use crate::parse::{Occurrence, Revised, TimeClues, TimeDefaults};
-use crate::text::programs::Program;
 use crate::time::{FOREVER, Nanos};
 
 /// How many logs of other programs are looked into for the year and the zone.
@@ -61,12 +59,13 @@ pub struct LogReading {
     pub bytes: u64,
     /// Its path says that it is another program's, so it was not read.
     pub is_skipped: bool,
-    /// It holds records of an apiserver.
-    pub is_apiservers: bool,
+    /// It holds records of an apiserver or a datastore, or a controller's lost lease.
+    pub is_used: bool,
 }
 
 /// How much of one server's logs was understood, with each record counted once.
 pub struct ServerReading {
+    pub component: Component,
     pub name: String,
     pub coverage: Coverage,
 }
@@ -80,13 +79,16 @@ pub fn read_saved<S: Sink>(
     sink: &mut S,
     mut after_chunk: impl FnMut(&mut S, usize) -> Result<()>,
 ) -> Result<Reading> {
-    let reader = Reader {
+    let mut reader = Reader {
+        proven: Vec::new(),
         sources,
         time_defaults,
         now,
     };
     let mut reading = Reading::default();
-    let pass = read_until_settled(&reader, &mut reading, &mut |bytes| after_chunk(sink, bytes))?;
+    let pass = read_until_settled(&mut reader, &mut reading, &mut |bytes| {
+        after_chunk(sink, bytes)
+    })?;
 
     let Pass {
         store, candidates, ..
@@ -136,19 +138,20 @@ pub fn read_saved<S: Sink>(
     for server in 0..reading.servers.len() {
         analysis.idle(server, FOREVER, sink);
     }
+    analysis.idle_clusters(sink);
     Ok(reading)
 }
 
 /// Reads the logs once, and a second time if the first shows that their times were guessed wrong,
 /// or that the lines of their blocks do not stand together.
 fn read_until_settled(
-    reader: &Reader<'_>,
+    reader: &mut Reader<'_>,
     reading: &mut Reading,
     after_chunk: &mut impl FnMut(usize) -> Result<()>,
 ) -> Result<Pass> {
     let (plans, glanced) = reader.first_plans()?;
     let mut pass = reader.pass(&plans, false, after_chunk)?;
-    pass.keep_apiservers();
+    pass.keep_control_plane();
 
     let mut revised = revise_calendars(&pass, &TimeClues::default());
     if revised
@@ -166,11 +169,11 @@ fn read_until_settled(
             losses: std::mem::take(&mut log.losses),
             bytes: log.bytes,
             is_skipped: matches!(plan, Plan::Skip),
-            is_apiservers: false,
+            is_used: false,
         });
     }
     for candidate in &pass.candidates {
-        reading.logs[candidate.log].is_apiservers = true;
+        reading.logs[candidate.log].is_used = true;
     }
 
     let tallies = &pass.store.tallies;
@@ -185,7 +188,7 @@ fn read_until_settled(
             has_broken_blocks,
             after_chunk,
         )?;
-        pass.keep_apiservers();
+        pass.keep_control_plane();
     }
     Ok(pass)
 }
@@ -198,19 +201,15 @@ fn second_plans(count: usize, revised: BTreeMap<LogId, Revised>) -> Vec<Plan> {
     plans
 }
 
-/// The rest of the control plane keeps the apiserver's zone. Any program shows the year. The logs
-/// that `earlier` has glanced at are not read again.
+/// Any program shows the year. The logs that `earlier` has glanced at are not read again.
 fn glance_at_skipped_logs(
     reader: &Reader<'_>,
     plans: &[Plan],
     earlier: &Pass,
 ) -> Result<TimeClues> {
-    let is_control_plane =
-        |log: LogId| program_of_path(&reader.sources[log].identity) == Some(Program::ControlPlane);
     let mut skipped: Vec<LogId> = (0..plans.len())
         .filter(|&log| matches!(plans[log], Plan::Skip))
         .collect();
-    skipped.sort_by_key(|&log| !is_control_plane(log));
     skipped.truncate(GLANCES);
     let mut glances = vec![Plan::Skip; plans.len()];
     for &log in &skipped {
@@ -226,11 +225,7 @@ fn glance_at_skipped_logs(
         }
         let candidates = pass.candidates.iter();
         for candidate in candidates.filter(|candidate| skipped.contains(&candidate.log)) {
-            if is_control_plane(candidate.log) {
-                clues.merge(&candidate.clues);
-            } else {
-                clues.merge_days(&candidate.clues);
-            }
+            clues.merge_days(&candidate.clues);
         }
     }
     Ok(clues)
@@ -254,10 +249,13 @@ fn add_servers(
     let mut server_of = vec![None; member_of.len()];
     for named in name_servers(&groups) {
         reading.servers.push(ServerReading {
+            component: named.server.component,
             name: named.server.name.to_string(),
             coverage: Coverage::default(),
         });
         let server = analysis.add(named.server);
+        let lasts = named.members.iter().map(|&member| members[member].last);
+        analysis.set_logged_until(server, lasts.max().unwrap_or_default());
         for candidate in named.members.into_iter().map(|member| &candidates[member]) {
             server_of[candidate.id] = Some(server);
             if candidate.is_shared {
@@ -299,11 +297,13 @@ fn find_copies(
     Ok(overlaps.finish())
 }
 
-/// Copies can lie only where two streams overlap in time.
+/// Copies can lie only where two streams of one component overlap in time.
 fn may_hold_copies(members: &[Member]) -> bool {
     let mut by_time: Vec<&Member> = members.iter().collect();
-    by_time.sort_by_key(|member| member.first);
-    by_time.windows(2).any(|pair| pair[0].overlaps(pair[1]))
+    by_time.sort_by_key(|member| (member.server.component, member.first));
+    by_time.windows(2).any(|pair| {
+        pair[0].server.component == pair[1].server.component && pair[0].overlaps(pair[1])
+    })
 }
 
 fn count(coverage: &mut Coverage, event: &Event<'_>) {

@@ -14,7 +14,7 @@ pub struct Named {
     pub members: Vec<usize>,
 }
 
-/// The servers in the order of their labels.
+/// The servers in the order of their components and labels.
 pub fn name_servers(groups: &Groups<'_>) -> Vec<Named> {
     let mut leaders: Vec<Member> = Vec::new();
     for list in groups.lists() {
@@ -37,10 +37,10 @@ pub fn name_servers(groups: &Groups<'_>) -> Vec<Named> {
         });
         leaders.extend(best.cloned());
     }
-    let mut namesakes: BTreeMap<CompactString, Vec<usize>> = BTreeMap::new();
+    let mut namesakes: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (index, leader) in leaders.iter().enumerate() {
         namesakes
-            .entry(leader.server.name.clone())
+            .entry((leader.server.component, leader.server.name.clone()))
             .or_default()
             .push(index);
     }
@@ -59,7 +59,7 @@ pub fn name_servers(groups: &Groups<'_>) -> Vec<Named> {
             members: list.to_vec(),
         });
     }
-    servers.sort_by(|one, other| one.server.name.cmp(&other.server.name));
+    servers.sort_by_key(|named| (named.server.component, named.server.name.clone()));
     for (rank, named) in servers.iter_mut().enumerate() {
         named.server.rank = (rank, 0);
     }

@@ -6,16 +6,16 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::grouping::{Member, Naming};
-use super::store::EventStore;
+use super::store::{EventStore, StreamTally};
 use crate::engine::attribution::{Verdict, program_of_path};
 use crate::engine::coverage::Coverage;
 use crate::engine::log::{Log, Text};
 use crate::engine::stream::Stream;
 use crate::input::CHUNK_BYTES;
 use crate::input::bundle::SavedSource;
-use crate::model::{Identity, LogId};
+use crate::model::{Component, Identity, LogId};
 use crate::parse::{Calendar, TimeClues, TimeDefaults};
-use crate::text::programs::Program;
+use crate::text::programs::{Program, may_name_trouble};
 use crate::time::{FOREVER, Nanos};
 
 /// How one log is to be read.
@@ -31,7 +31,7 @@ pub enum Plan {
 impl Plan {
     /// A file that was asked for by name is read, whatever program the name suggests.
     fn first(source: &SavedSource) -> Self {
-        let is_foreign = program_of_path(&source.identity).is_some_and(Program::is_foreign);
+        let is_foreign = program_of_path(&source.identity) == Some(Program::Other);
         if is_foreign && !source.is_explicit {
             Self::Skip
         } else {
@@ -51,7 +51,7 @@ pub struct LogResult {
     pub foreign_clues: TimeClues,
 }
 
-/// A stream that may be an apiserver's.
+/// A stream that may be of a control plane.
 pub struct Candidate {
     /// Its number in the store.
     pub id: usize,
@@ -77,20 +77,22 @@ pub struct Reader<'a> {
     pub sources: &'a [SavedSource],
     pub time_defaults: &'a TimeDefaults,
     pub now: Nanos,
+    /// The logs that are named after another program, but whose first lines are an apiserver's.
+    pub proven: Vec<LogId>,
 }
 
 impl Reader<'_> {
     /// People name files after the trouble, as in `etcd-outage.log`. So a file that only its own
     /// name calls another program's is read if its first lines prove otherwise. The pass that
     /// glanced at such files is returned too.
-    pub fn first_plans(&self) -> Result<(Vec<Plan>, Pass)> {
+    pub fn first_plans(&mut self) -> Result<(Vec<Plan>, Pass)> {
         let mut plans: Vec<Plan> = self.sources.iter().map(Plan::first).collect();
         let mut glances = vec![Plan::Skip; plans.len()];
         for (log, source) in self.sources.iter().enumerate() {
             let identity = &source.identity;
             let is_named_by_file = identity.pod.is_none() && identity.program == identity.name;
             // Servers of aggregated APIs log much that the apiserver does.
-            if matches!(plans[log], Plan::Skip)
+            if program_of_path(identity).is_some_and(Program::is_foreign)
                 && is_named_by_file
                 && !identity.name.contains("server")
             {
@@ -102,6 +104,7 @@ impl Reader<'_> {
         for candidate in &glanced.candidates {
             if candidate.is_proven {
                 plans[candidate.log] = Plan::Read(None);
+                self.proven.push(candidate.log);
             }
         }
         Ok((plans, glanced))
@@ -125,7 +128,11 @@ impl Reader<'_> {
                 pass.logs.push(LogResult::default());
                 continue;
             }
-            let mut log = Log::new(id, source.identity.clone(), Box::new(source.open()));
+            let mut identity = source.identity.clone();
+            identity.is_program_doubted = matches!(plan, Plan::Glance)
+                || self.proven.contains(&id)
+                || (source.is_explicit && may_name_trouble(&identity.program));
+            let mut log = Log::new(id, identity, Box::new(source.open()));
             log.streams.defers_blocks = defers_blocks;
             if let Plan::Read(calendar) = plan {
                 log.calendar.clone_from(calendar);
@@ -201,21 +208,50 @@ impl Pass {
         self.logs.push(result);
     }
 
-    /// Keeps the streams that are apiservers'. One that merely may be is kept if it was asked for,
-    /// or if nothing better was found. Of the rest, only their clues stay.
-    pub fn keep_apiservers(&mut self) {
-        let tallies = &self.store.tallies;
-        let has_events =
-            |candidate: &Candidate| tallies[candidate.id].first <= tallies[candidate.id].last;
-        let is_certain = |candidate: &Candidate| {
-            candidate.verdict == Verdict::Apiserver && has_events(candidate)
+    /// Keeps the streams of apiservers, and of the datastores and controllers beside them.
+    pub fn keep_control_plane(&mut self) {
+        self.keep_apiservers();
+        let clusters_of = |component| {
+            let servers = self.candidates.iter().map(|one| &one.member.server);
+            let servers = servers.filter(|server| server.component == component);
+            servers
+                .map(|server| server.cluster.clone())
+                .collect::<HashSet<_>>()
         };
-        let certain = self.candidates.iter().filter(|one| is_certain(one));
+        let with_apiserver = clusters_of(Component::Apiserver);
+        let has_datastore = !clusters_of(Component::Datastore).is_empty();
+        self.keep(|candidate, tally| {
+            let server = &candidate.member.server;
+            // An etcd in a namespace without an apiserver is some application's.
+            let is_in_control_plane = with_apiserver.is_empty()
+                || server.cluster.is_empty()
+                || with_apiserver.contains(&server.cluster);
+            match server.component {
+                Component::Apiserver => true,
+                Component::Datastore => is_in_control_plane && tally.has_events(),
+                Component::Controller => {
+                    is_in_control_plane
+                        && tally.has_events()
+                        && (has_datastore || !with_apiserver.is_empty())
+                }
+            }
+        });
+    }
+
+    /// A stream that merely may be an apiserver's is kept if it was asked for, or if nothing better
+    /// was found.
+    fn keep_apiservers(&mut self) {
+        let tallies = &self.store.tallies;
+        let is_certain = |candidate: &&Candidate| {
+            candidate.verdict == Verdict::Apiserver && tallies[candidate.id].has_events()
+        };
+        let certain = self.candidates.iter().filter(is_certain);
         let certain_logs: HashSet<LogId> = certain.map(|candidate| candidate.log).collect();
-        let logs = &mut self.logs;
-        self.candidates.retain(|candidate| {
-            let records = tallies[candidate.id].records;
-            let is_kept = (records > 0 || has_events(candidate))
+        self.keep(|candidate, tally| {
+            if candidate.member.server.component != Component::Apiserver {
+                return true;
+            }
+            (tally.records > 0 || tally.has_events())
                 && match candidate.verdict {
                     Verdict::Apiserver => true,
                     Verdict::Possible if candidate.is_asked_for => {
@@ -224,14 +260,26 @@ impl Pass {
                     }
                     Verdict::Possible => certain_logs.is_empty(),
                     Verdict::Foreign => false,
-                };
-            if !is_kept {
-                let log = &mut logs[candidate.log];
-                log.foreign_clues.merge_days(&candidate.clues);
-                log.coverage.records = log.coverage.records.saturating_sub(records);
-                log.coverage.foreign += records;
+                }
+        });
+    }
+
+    /// Of the other streams, only their clues stay.
+    fn keep(&mut self, is_wanted: impl Fn(&Candidate, &StreamTally) -> bool) {
+        self.candidates.retain(|candidate| {
+            let tally = &self.store.tallies[candidate.id];
+            if is_wanted(candidate, tally) {
+                return true;
             }
-            is_kept
+            let log = &mut self.logs[candidate.log];
+            match candidate.member.server.component {
+                Component::Apiserver => log.foreign_clues.merge_days(&candidate.clues),
+                // The rest of the control plane keeps the apiserver's zone.
+                _ => log.foreign_clues.merge(&candidate.clues),
+            }
+            log.coverage.records = log.coverage.records.saturating_sub(tally.records);
+            log.coverage.foreign += tally.records;
+            false
         });
     }
 }
@@ -239,7 +287,7 @@ impl Pass {
 fn naming(identity: &Identity, stream: &Stream) -> Naming {
     if stream.server.pod.is_some() {
         Naming::Pod
-    } else if identity.given.is_some() {
+    } else if identity.given.is_some() && stream.is_apiservers() {
         Naming::Given
     } else if stream.server.is_named {
         Naming::Host

@@ -26,6 +26,12 @@ pub struct StreamTally {
     pub has_broken_blocks: bool,
 }
 
+impl StreamTally {
+    pub fn has_events(&self) -> bool {
+        self.first <= self.last
+    }
+}
+
 #[derive(Default)]
 pub struct EventStore {
     pub tallies: Vec<StreamTally>,

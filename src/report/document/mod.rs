@@ -7,6 +7,7 @@ mod apiserver;
 mod calls;
 mod errors;
 mod events;
+mod incidents;
 mod rows;
 mod timeline;
 
@@ -59,6 +60,7 @@ struct Document<'a> {
     until: Option<Time>,
     narrowed_to: Option<&'a Narrowing>,
     period: Option<Period>,
+    incidents: Vec<incidents::Incident<'a>>,
     findings: &'a [Finding],
     cannot_show: &'a [BlindSpot],
     apiservers: Vec<apiserver::Apiserver<'a>>,
@@ -83,6 +85,7 @@ struct LeftOut {
     traced_requests: u64,
     other_traces: u64,
     stalls: u64,
+    incidents: u64,
     logged_requests: bool,
     table_rows: bool,
 }
@@ -97,6 +100,9 @@ impl<'a> Document<'a> {
             until: summary.window.until,
             narrowed_to: report.narrowing.as_ref(),
             period: summary.period,
+            incidents: (summary.incidents.all())
+                .map(|incident| incidents::Incident::new(incident, &report.clock))
+                .collect(),
             findings: &report.findings,
             cannot_show: &report.blind_spots,
             apiservers: summary.apiservers.iter().map(Into::into).collect(),
@@ -111,6 +117,7 @@ impl<'a> Document<'a> {
                 traced_requests: summary.left_out.traced_requests,
                 other_traces: summary.left_out.other_traces,
                 stalls: summary.left_out.stalls,
+                incidents: summary.incidents.left_out,
                 logged_requests: summary.left_out.logged_requests,
                 table_rows: summary.left_out.table_rows,
             },

@@ -89,6 +89,7 @@ const RULES: &[Rule] = &[
     Rule::Function(slow_requests::on_storage),
     Rule::Function(slow_requests::on_webhooks),
     Rule::Function(slow_requests::on_responses),
+    Rule::Function(slow_requests::in_queues),
     Rule::Function(slow_requests::of_unknown_cause),
     Rule::Function(slow_requests::untraced),
     Rule::Problem("handler_timeout"),
@@ -153,6 +154,7 @@ fn find_with(summary: &FinishedSummary, clock: &Clock, problems: &[&Problem]) ->
         }
         findings.extend(combine(of_each_apiserver));
     }
+    findings.extend(lease_lost::of_controllers(summary, clock));
     // The sort is stable, so the order of the rules holds within a level.
     findings.sort_by_key(|finding| finding.level);
     findings

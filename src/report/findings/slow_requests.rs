@@ -19,7 +19,8 @@ const NAMED_WEBHOOKS: usize = 2;
 
 pub fn on_storage(subject: &Subject<'_>) -> Option<Finding> {
     let what = "waited mostly for storage";
-    let check = "etcd's disk latency and size, and lists without a limit from these clients.";
+    let check = "the incident at that time, if there is one. Else etcd's log, and lists without a \
+                 limit from these clients.";
     Some(traced(subject, Cause::Storage, "slow_storage", what)?.check(check))
 }
 
@@ -34,6 +35,12 @@ pub fn on_responses(subject: &Subject<'_>) -> Option<Finding> {
     let what = "went mostly on writing the response";
     let check = "whether these clients list without paging, or read slowly.";
     Some(traced(subject, Cause::Response, "slow_responses", what)?.check(check))
+}
+
+pub fn in_queues(subject: &Subject<'_>) -> Option<Finding> {
+    let what = "waited mostly in a queue";
+    let check = "who else is in these clients' priority level, and how many seats it has.";
+    Some(traced(subject, Cause::Queue, "slow_queue", what)?.check(check))
 }
 
 pub fn of_unknown_cause(subject: &Subject<'_>) -> Option<Finding> {
@@ -107,7 +114,7 @@ fn is_explained_by_stalls(minute: &SlowMinute, cause: Cause) -> bool {
     match cause {
         Cause::Storage => 2 * held >= count,
         Cause::Other => held >= count && minute.timed.longest <= longest_held,
-        Cause::Webhook | Cause::Response => false,
+        Cause::Webhook | Cause::Response | Cause::Queue => false,
     }
 }
 

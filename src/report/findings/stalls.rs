@@ -9,16 +9,15 @@ use crate::report::words::{counted, list, number, times};
 use crate::summary::{KeptStall, Stalled};
 
 pub fn of_storage(subject: &Subject<'_>) -> Option<Finding> {
-    let check = "etcd's disk first: look for \"slow fdatasync\", \"took too long\" and elections \
-                 in etcd's log at these times, and for a backup, a defragmentation or other I/O on \
-                 its node.";
+    let check = "the incident at that time, which names the cause or the log that would. A slow \
+                 disk, a lost quorum, the network and a frozen apiserver all look like this.";
     let finding = find(subject, Cause::Storage, "storage_stalls", "Storage")?;
     Some(finding.check(check))
 }
 
 pub fn of_unknown_cause(subject: &Subject<'_>) -> Option<Finding> {
-    let check = "the node's CPU and memory pressure at these times, then etcd: the log does not \
-                 show what they waited for.";
+    let check = "the incident at that time, which names the cause or the log that would. This log \
+                 does not show what they waited for.";
     let finding = find(subject, Cause::Other, "other_stalls", "The apiserver")?;
     Some(finding.check(check))
 }

@@ -1,5 +1,6 @@
 //! The report in a screen or two.
 
+mod incidents;
 mod screen;
 mod sections;
 mod text_table;
@@ -11,8 +12,8 @@ use super::document::Report;
 use super::findings::{Finding, HARMLESS, Level};
 use super::words::{counted, list};
 
-/// Once the text has this many lines, the remaining findings show only their titles.
-const FINDING_LINES: usize = 36;
+/// Once the findings have this many lines, the remaining findings show only their titles.
+const FINDING_LINES: usize = 34;
 /// The columns that a finding's level takes.
 const MARGIN: usize = 10;
 const NAMED_APISERVERS: usize = 3;
@@ -24,6 +25,7 @@ pub fn render(report: &Report, width: usize) -> String {
     window(&mut screen, report);
     narrowing(&mut screen, report);
     screen.blank_line();
+    incidents::draw(&mut screen, report);
     findings(&mut screen, report);
     if report.summary.period.is_some() {
         sections::draw_all(&mut screen, report);
@@ -76,7 +78,9 @@ fn findings(screen: &mut Screen, report: &Report) {
     let narrowing = report.narrowing.as_ref();
     if let Some(no_match) = narrowing.and_then(|narrowing| narrowing.no_match.as_ref()) {
         screen.paragraph((PLAIN, ""), BOLD, no_match);
-    } else if report.findings.iter().all(|one| one.kind == HARMLESS) {
+    } else if report.summary.incidents.all().len() == 0
+        && report.findings.iter().all(|one| one.kind == HARMLESS)
+    {
         let verdict = match report.summary.period {
             Some(_) => "No trouble found",
             None => "Nothing was logged in that time",
@@ -86,9 +90,10 @@ fn findings(screen: &mut Screen, report: &Report) {
             (PLAIN, ". See below for what this log cannot show."),
         ]);
     }
+    let last_line = screen.line_count() + FINDING_LINES;
     let mut has_room = true;
     for finding in &report.findings {
-        if has_room && screen.line_count() > FINDING_LINES {
+        if has_room && screen.line_count() > last_line {
             has_room = false;
             screen.line(&[(DIM, "The evidence for the rest is in --html and --json.")]);
         }
@@ -106,8 +111,10 @@ fn finding_title(screen: &mut Screen, report: &Report, finding: &Finding) {
         Level::Notice => ("NOTICE", AnsiColor::Cyan),
     };
     let style = Style::new().bold().fg_color(Some(color.into()));
-    let title = if report.summary.apiservers.len() > 1 {
-        format!("[{}] {}", finding.apiservers[0], finding.title)
+    let title = if report.summary.apiservers.len() > 1
+        && let Some(apiserver) = finding.apiservers.first()
+    {
+        format!("[{apiserver}] {}", finding.title)
     } else {
         finding.title.clone()
     };

@@ -21,7 +21,9 @@ use self::index::Index;
 use self::rule::{Line, Rule};
 use super::lines::Emit;
 use crate::limits::TEXT_BYTES;
-use crate::model::{Event, LoggedError, Message, Reporter, Severity, Stamp, Topic};
+use crate::model::{
+    Dependency, Event, LoggedError, Message, Rejection, Reporter, Severity, Stamp, Topic,
+};
 use crate::parse::structured;
 use crate::text::{clip, redact, unescape};
 
@@ -89,6 +91,19 @@ pub fn read_value(file: &str, text: &str, emit: Emit<'_>) {
         },
     };
     read(&message, false, emit);
+}
+
+/// Why a request failed, by the status message of its audit event.
+pub fn rejection(message: &str) -> Option<Rejection> {
+    let message = clip(message, SEARCHED_BYTES);
+    if message.contains("failed calling webhook") {
+        return Some(Rejection::Webhook);
+    }
+    if !message.contains("etcdserver: ") {
+        return None;
+    }
+    let topic = Topic::Dependency(Dependency::Etcd);
+    Some(Rejection::Storage(reasons::of(topic, message)))
 }
 
 fn may_be_trouble(message: &Message<'_>) -> bool {

@@ -109,9 +109,10 @@ const STORED_OBJECTS: Table = &[
 const CALLS: Table = &[
     (NoAgent, NO_AGENT),
     (NoSpace, &["database space exceeded", "alarm:NOSPACE"]),
+    (NoLeader, &["no leader"]),
     (
-        NoLeader,
-        &["no leader", "leader changed", "previous leader failure"],
+        LeaderChanged,
+        &["leader changed", "previous leader failure"],
     ),
     (Database, DATABASE),
     (Overloaded, &["too many requests", "buffer queue blocked"]),

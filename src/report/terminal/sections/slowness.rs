@@ -49,6 +49,7 @@ fn color(cause: Cause) -> AnsiColor {
         Cause::Storage => AnsiColor::Blue,
         Cause::Webhook => AnsiColor::Magenta,
         Cause::Response => AnsiColor::Green,
+        Cause::Queue => AnsiColor::Yellow,
         Cause::Other => AnsiColor::BrightBlack,
     }
 }

@@ -1,0 +1,126 @@
+//! One client's load hurt the others, or itself.
+
+use compact_str::CompactString;
+
+use super::diagnosis::Diagnosis;
+use crate::analyze::incidents::kinds::{is_of_webhook, is_slow, is_throttled, slow_cause};
+use crate::analyze::incidents::scene::{Scene, Set};
+use crate::checkpoint::SignalKind;
+use crate::model::{Cause, RootCause};
+use crate::time::to_duration;
+
+/// A heavy client has this many slow lists in flight on average.
+const FEWEST_IN_FLIGHT: i64 = 4;
+/// It keeps that up. A controller that starts while storage hangs has all its lists end together.
+const FEWEST_SECONDS: usize = 3;
+const FEWEST_LISTS: u64 = 12;
+const FEWEST_QUEUED: u64 = 5;
+/// If more clients than this wait outside the queue, the queue filled because something was slow.
+const MOST_SLOW_BYSTANDERS: usize = 2;
+
+/// The slow lists of the client that has the most of them, if it keeps many in flight.
+pub fn suspect<'a>(scene: &Scene<'a>) -> Option<Set<'a>> {
+    let lists = scene
+        .open
+        .of(|kind| matches!(kind, SignalKind::SlowList(_)) && !is_of_webhook(kind));
+    let runs = lists.of_top_name(|signal| signal.total).runs();
+    runs.into_iter().find(|run| {
+        let duration = run.interval().map_or(0, |interval| interval.duration());
+        run.count() >= FEWEST_LISTS
+            && run.seconds() >= FEWEST_SECONDS
+            && run.total() >= FEWEST_IN_FLIGHT * duration
+    })
+}
+
+pub fn heavy(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let lists = suspect(scene)?;
+    let client = lists.first()?.name();
+    let interval = lists.interval()?;
+    let during = scene.open.during(interval);
+    let others = during.filter(|seen| is_slow(seen.kind) && seen.name != client);
+    let throttled = scene
+        .open
+        .filter(|seen| is_throttled(seen.kind) && seen.name == client);
+    if lists.total() < others.total() || throttled.count() > lists.count() {
+        return None;
+    }
+    // Slow storage makes everyone about as slow, and the busiest client has most of the time.
+    let mean = lists.total() / lists.count() as i64;
+    let mean_of_others = others.total() / others.count().max(1) as i64;
+    let are_others_spared = 4 * others.count() <= lists.count() || 2 * mean >= 3 * mean_of_others;
+    if !are_others_spared {
+        return None;
+    }
+    let line = format!(
+        "{client} had {} slow lists of {:.1?} on average, {} at a time, which is {}% of the time \
+         of all slow requests",
+        lists.count(),
+        to_duration(mean),
+        lists.total() / interval.duration().max(1),
+        100 * i128::from(lists.total()) / i128::from(lists.total() + others.total()).max(1),
+    );
+    let evidence = vec![lists.first()?.saying(line)];
+    let interval = throttled
+        .interval()
+        .map_or(interval, |own| own.hull(interval));
+    let diagnosis = Diagnosis::new(RootCause::HeavyClient, interval, evidence);
+    Some(diagnosis.blaming(vec![account_of(scene, client)]))
+}
+
+pub fn queue(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let is_queued = |kind| is_throttled(kind) || slow_cause(kind) == Some(Cause::Queue);
+    let queued = scene.open.filter(|seen| {
+        is_queued(seen.kind) && !scene.is_restarting(&seen.server.name, seen.interval)
+    });
+    queued.runs().iter().find_map(|run| judge_queue(scene, run))
+}
+
+fn judge_queue(scene: &Scene<'_>, run: &Set<'_>) -> Option<Diagnosis> {
+    let interval = run.interval()?;
+    let clients = run.names();
+    let servers = run.servers();
+    let bystanders = scene.open.during(interval).filter(|seen| {
+        is_slow(seen.kind)
+            && !is_of_webhook(seen.kind)
+            && !clients.contains(seen.name())
+            && servers.contains(&*seen.server.name)
+    });
+    let held_by_storage = scene
+        .open
+        .during(interval)
+        .filter(|seen| seen.kind == SignalKind::Slow(Cause::Storage));
+    let is_symptom = bystanders.names().len() > MOST_SLOW_BYSTANDERS
+        || held_by_storage.names().len() > MOST_SLOW_BYSTANDERS;
+    if run.count() < FEWEST_QUEUED || is_symptom {
+        return None;
+    }
+    let rejected = run.of(is_throttled).count();
+    let line = format!(
+        "{rejected} requests were turned away with 429, and {} were slow in a queue",
+        run.count() - rejected
+    );
+    let mut diagnosis = Diagnosis::new(RootCause::Queue, interval, vec![run.first()?.saying(line)]);
+    let top = run.of_top_name(|signal| signal.count as i64);
+    // Those that share its queue are turned away too, but as seldom as they ask.
+    if let Some(first) = top.first()
+        && 3 * top.count() >= 2 * run.count()
+    {
+        let line = format!("{} of them came from {}", top.count(), first.name);
+        diagnosis.evidence.push(first.saying(line));
+        diagnosis.subjects.push(account_of(scene, first.name()));
+    }
+    Some(diagnosis)
+}
+
+/// Many programs share a user agent, so the account names a client better, if it has just one.
+fn account_of(scene: &Scene<'_>, program: &str) -> CompactString {
+    let accounts = scene
+        .around
+        .filter(|seen| seen.kind == SignalKind::Account && seen.name == program);
+    match accounts.first() {
+        Some(first) if accounts.0.iter().all(|other| other.line == first.line) => {
+            first.line().into()
+        }
+        _ => program.into(),
+    }
+}

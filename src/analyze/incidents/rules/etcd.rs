@@ -1,0 +1,241 @@
+//! The faults of etcd itself.
+
+use super::clients::suspect;
+use super::diagnosis::Diagnosis;
+use crate::analyze::incidents::kinds::{is_call, is_of_leader, is_slow, is_symptom, is_trouble};
+use crate::analyze::incidents::scene::{Scene, Set};
+use crate::checkpoint::SignalKind::{self, CallRefused, DialRefused, Member};
+use crate::model::MemberEventKind::*;
+use crate::model::RootCause;
+use crate::time::{Interval, Nanos, SECOND};
+
+/// An election takes a second or two. A member that is without a leader for longer has no quorum.
+const LONGEST_ELECTION: Nanos = 3 * SECOND;
+/// A dial is refused for a moment whenever a member restarts.
+const SHORTEST_REFUSAL: Nanos = 2 * SECOND;
+/// A leader that was frozen is late once, in one second.
+const FEWEST_LATE_SECONDS: usize = 3;
+const FEWEST_VICTIMS: u64 = 3;
+
+pub fn quota(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let signals = scene.open.of(|kind| {
+        matches!(
+            kind,
+            SignalKind::NoSpace | Member(NoSpaceAlarm | WriteRefused)
+        )
+    });
+    let alarms = signals.of(|kind| kind == Member(NoSpaceAlarm));
+    let mut evidence = alarms.quotes();
+    evidence.extend(signals.of(|kind| kind != Member(NoSpaceAlarm)).quotes());
+    Some(Diagnosis::new(
+        RootCause::EtcdQuota,
+        signals.interval()?,
+        evidence,
+    ))
+}
+
+/// A slow disk leads to elections, and a defragmentation to slow syncs. Of the faults that a log
+/// names outright, the one that began first is therefore the root.
+pub fn outright(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let leadership = down(scene).or_else(|| election(scene));
+    let faults = [defragmentation(scene), slow_disk(scene), leadership];
+    let faults = faults.into_iter().flatten();
+    faults.min_by_key(|fault| fault.interval.start)
+}
+
+fn defragmentation(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let ended = scene
+        .open
+        .filter(|seen| seen.kind == Member(Defragmentation) && is_trouble(seen));
+    if let Some(run) = ended.runs().first() {
+        let diagnosis = Diagnosis::new(RootCause::EtcdDefrag, run.interval()?, run.quotes());
+        return Some(diagnosis.blaming(run.subjects()));
+    }
+    let going_on = scene.around.filter(|begun| {
+        begun.kind == Member(DefragmentationStart)
+            && !scene.around.0.iter().any(|later| {
+                matches!(later.kind, Member(Defragmentation | Start))
+                    && later.server.id == begun.server.id
+                    && later.interval.end >= begun.interval.start
+            })
+    });
+    let since = Interval::new(going_on.interval()?.start, scene.spell.interval.end);
+    let victims = scene
+        .open
+        .filter(|seen| is_symptom(seen.kind) && seen.interval.end > since.start);
+    if victims.count() < FEWEST_VICTIMS {
+        return None;
+    }
+    let diagnosis = Diagnosis::new(RootCause::EtcdDefrag, since, going_on.quotes());
+    Some(diagnosis.blaming(going_on.subjects()))
+}
+
+fn slow_disk(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let syncs = scene.open.of(|kind| kind == Member(SlowSync));
+    let run = syncs.runs().into_iter().next()?;
+    let interval = run.interval()?;
+    // A leader that is frozen in the middle of a sync reports that sync as slow. One whose disk
+    // hangs goes on logging meanwhile, or has other slow syncs.
+    let leadership = scene.open.of(is_of_leader).during(interval);
+    let member = run.first()?.server.id;
+    let own = scene.around.filter(|seen| seen.server.id == member);
+    let meanwhile = own.filter(|seen| interval.widened(-SECOND / 4).holds(seen.interval.end));
+    if run.count() == 1 && !leadership.is_empty() && meanwhile.is_empty() {
+        return None;
+    }
+    let diagnosis = Diagnosis::new(RootCause::EtcdDisk, interval, run.quotes());
+    Some(diagnosis.blaming(run.subjects()))
+}
+
+fn down(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let runs = [
+        refusals(scene),
+        time_without_leader(scene),
+        restart_of_lone_member(scene),
+    ];
+    let mut found: Option<Diagnosis> = None;
+    for run in runs.into_iter().flatten() {
+        let interval = run.interval()?;
+        let diagnosis =
+            found.get_or_insert_with(|| Diagnosis::new(RootCause::EtcdDown, interval, Vec::new()));
+        diagnosis.interval = diagnosis.interval.hull(interval);
+        diagnosis.evidence.extend(run.quotes());
+        let refused = run.of(|kind| matches!(kind, DialRefused | CallRefused));
+        let addresses = refused.names().into_iter().filter(|name| !name.is_empty());
+        diagnosis.subjects.extend(addresses.map(Into::into));
+    }
+    found
+}
+
+/// An apiserver goes on dialling a member that is gone, and does well with the others. Refused
+/// dials show an outage only if calls fail too, or if the address is the node's own member, which
+/// is the only one that kubeadm and its kin are given.
+fn refusals<'a>(scene: &Scene<'a>) -> Option<Set<'a>> {
+    let refused = scene
+        .open
+        .of(|kind| matches!(kind, DialRefused | CallRefused));
+    refused.runs().into_iter().find(|run| {
+        let failed_calls = run.of(|kind| kind == CallRefused).count();
+        let has_lasted = run
+            .interval()
+            .is_some_and(|interval| interval.duration() >= SHORTEST_REFUSAL);
+        let dialled = run.of(|kind| kind == DialRefused).names();
+        let are_most = dialled.len() > 1
+            && run
+                .interval()
+                .is_some_and(|interval| victims(scene, interval) >= FEWEST_VICTIMS);
+        failed_calls >= FEWEST_VICTIMS
+            || (has_lasted && (are_most || dialled.into_iter().any(is_own_member)))
+    })
+}
+
+fn is_own_member(address: &str) -> bool {
+    matches!(address, "127.0.0.1:2379" | "localhost:2379" | "[::1]:2379")
+        || address.contains(".sock")
+}
+
+fn time_without_leader<'a>(scene: &Scene<'a>) -> Option<Set<'a>> {
+    let signals = scene.open.filter(|seen| match seen.kind {
+        SignalKind::NoLeader | Member(NoQuorum | LeaderLost) => true,
+        // A member that has just started has known no leader, and that is no outage.
+        Member(Election) => {
+            seen.total >= LONGEST_ELECTION && has_lost_leader(scene, seen.server.id)
+        }
+        _ => false,
+    });
+    signals.runs().into_iter().find(|run| {
+        // Losing the leader twice is two elections.
+        let without = run.of(|kind| kind != Member(LeaderLost)).interval();
+        without.is_some_and(|without| without.duration() >= LONGEST_ELECTION)
+    })
+}
+
+fn has_lost_leader(scene: &Scene<'_>, server: usize) -> bool {
+    let mut all = scene.around.0.iter();
+    all.any(|seen| seen.kind == Member(LeaderLost) && seen.server.id == server)
+}
+
+/// Requests that were waiting when the only member started had nobody to answer them.
+fn restart_of_lone_member<'a>(scene: &Scene<'a>) -> Option<Set<'a>> {
+    if scene.voters() != Some(1) {
+        return None;
+    }
+    let starts = scene.open.of(|kind| kind == Member(Start));
+    let start = starts.interval()?.start;
+    let waiting = scene.open.filter(|seen| {
+        is_symptom(seen.kind)
+            && !is_call(seen.kind)
+            && seen.interval.overlaps(Interval::new(start - SECOND, start))
+    });
+    let timeouts = scene
+        .open
+        .filter(|seen| seen.kind == SignalKind::Timeout && seen.interval.end < start);
+    (waiting.count() + timeouts.count() >= FEWEST_VICTIMS).then_some(starts)
+}
+
+fn election(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let signals = scene.open.of(is_of_leader);
+    let run = signals.runs().into_iter().find(|run| {
+        let Some(interval) = run.interval() else {
+            return false;
+        };
+        let is_orderly = scene.around.0.iter().any(|seen| {
+            seen.kind == Member(LeaderTransfer) && seen.interval.widened(SECOND).overlaps(interval)
+        });
+        // A member also learns of its leader at each start.
+        let is_loss = run.0.iter().any(|seen| is_trouble(seen));
+        let has_victims = victims(scene, interval) >= FEWEST_VICTIMS;
+        let is_starting = scene.around.0.iter().any(|seen| {
+            seen.kind == Member(Start) && seen.interval.widened(SECOND).overlaps(interval)
+        });
+        is_loss && (has_victims || !(is_orderly || is_starting))
+    })?;
+    let elections = run.of(|kind| kind == Member(Election));
+    let mut evidence = run.of(|kind| kind != Member(Election)).quotes();
+    evidence.extend(elections.quotes().into_iter().take(1));
+    // The members wait about a second for the old leader before they call an election.
+    let interval = run.interval()?;
+    let interval = Interval::new(interval.start - SECOND, interval.end);
+    Some(Diagnosis::new(RootCause::EtcdElection, interval, evidence))
+}
+
+/// etcd warns of a sync only from one second. Below that, a leader that waits for its disk is late
+/// with its heartbeats. A lone member has no heartbeats, and nothing but its disk to wait for in raft.
+pub fn slow_disk_without_warning(scene: &Scene<'_>) -> Option<Diagnosis> {
+    // A member that is short of CPU shows the same.
+    if suspect(scene).is_some() || has_large_reads(scene) {
+        return None;
+    }
+    let wanted = match scene.voters() {
+        Some(1) => SignalKind::RaftCall,
+        _ => Member(LateHeartbeat),
+    };
+    let runs = scene.open.of(|kind| kind == wanted).runs();
+    let run = runs.into_iter().find(|run| {
+        let interval = run.interval();
+        run.seconds() >= FEWEST_LATE_SECONDS
+            && interval.is_some_and(|interval| victims(scene, interval) >= FEWEST_VICTIMS)
+    })?;
+    let mut evidence = run.quotes();
+    let count = run.count();
+    let line = match wanted {
+        SignalKind::RaftCall => format!("{count} calls waited for raft, and it has no peers"),
+        _ => format!("It logged {count} late heartbeats"),
+    };
+    evidence.push(run.0.last()?.saying(line));
+    let diagnosis = Diagnosis::new(RootCause::EtcdDisk, run.interval()?, evidence);
+    Some(diagnosis.blaming(run.subjects()))
+}
+
+fn has_large_reads(scene: &Scene<'_>) -> bool {
+    let calls = scene.open.of(is_call);
+    let large = calls.of(|kind| kind == SignalKind::LargeCall);
+    3 * large.count() > calls.count()
+}
+
+/// The slow requests, or the slow calls if those are more.
+fn victims(scene: &Scene<'_>, interval: Interval) -> u64 {
+    let during = scene.open.during(interval);
+    let requests = during.of(|kind| is_slow(kind) || kind == SignalKind::Timeout);
+    requests.count().max(during.of(is_call).count())
+}

@@ -1,0 +1,264 @@
+//! Judges one spell after another, and follows each incident until it is over.
+
+use compact_str::CompactString;
+
+use super::account::{add_names, add_signals, add_testimony, is_timely};
+use super::kinds::{is_symptom, is_trouble};
+use super::rules::{Diagnosis, RULES, explains};
+use super::scene::{Scene, Set, Source};
+use super::spells::{LULL, earliest_verdict, next_trouble, spell_from};
+use crate::analyze::signals::Signals;
+use crate::checkpoint::{OpenIncident, Search, Second};
+use crate::model::{Component, Fact, Ids, Incident, IncidentNews, RootCause, Sink};
+use crate::time::{Interval, Nanos};
+
+/// An incident is over this long after its last signal.
+const LINGER: Second = 10;
+
+/// Whether [`search`] could have anything to do. It is asked for each second of the logs.
+pub fn is_due<'a>(
+    search: &Search,
+    signals: impl Iterator<Item = &'a Signals>,
+    horizon: Second,
+) -> bool {
+    let next = next_trouble(signals, search.judged);
+    let calm_until = next.unwrap_or(horizon).min(horizon);
+    next.is_some_and(|first| horizon >= earliest_verdict(first))
+        || search.open.iter().any(|open| is_over(open, calm_until))
+}
+
+fn is_over(open: &OpenIncident, calm_until: Second) -> bool {
+    calm_until > open.last_second + LINGER
+}
+
+/// A log has gone back to this second, so what was judged lies in its future.
+pub fn set_back(search: &mut Search, second: Second) {
+    if search.judged > second {
+        search.judged = 0;
+        search.explained = 0;
+        for open in &mut search.open {
+            open.last_second = 0;
+        }
+    }
+}
+
+/// Judges the spells that have ended by `horizon`. Returns whether the sink was told anything.
+pub fn search(
+    search: &mut Search,
+    sources: &[Source<'_>],
+    horizon: Second,
+    sink: &mut impl Sink,
+) -> bool {
+    let signals = || sources.iter().map(|source| source.signals);
+    let mut tracker = Tracker {
+        search,
+        sources,
+        sink,
+        has_told: false,
+    };
+    loop {
+        let next = next_trouble(signals(), tracker.search.judged);
+        tracker.close_those_over(next.unwrap_or(horizon).min(horizon));
+        let Some(spell) = next.and_then(|first| spell_from(signals(), first, horizon)) else {
+            return tracker.has_told;
+        };
+        let scene = Scene::new(spell, tracker.search.judged, sources);
+        tracker.search.judged = spell.last;
+        tracker.judge(scene);
+    }
+}
+
+struct Tracker<'a, S> {
+    search: &'a mut Search,
+    sources: &'a [Source<'a>],
+    sink: &'a mut S,
+    has_told: bool,
+}
+
+impl<S: Sink> Tracker<'_, S> {
+    fn close_those_over(&mut self, calm_until: Second) {
+        let over = self
+            .search
+            .open
+            .extract_if(.., |open| is_over(open, calm_until));
+        for open in over.collect::<Vec<_>>() {
+            if open.last_second > 0 {
+                self.search.explained = self.search.explained.max(open.holds_until);
+            }
+            let news = IncidentNews {
+                incident: &open.incident,
+                is_first: false,
+                is_last: true,
+                added: 0,
+            };
+            self.tell(&open, news);
+        }
+    }
+
+    fn judge(&mut self, mut scene: Scene<'_>) {
+        let durations: Vec<Nanos> = self.search.open.iter().map(duration).collect();
+        let explained = self.search.explained;
+        scene
+            .open
+            .extract(|seen| is_symptom(seen.kind) && seen.interval.start < explained);
+        for rule in RULES {
+            while let Some(diagnosis) = rule(&scene) {
+                let explained = take_explained(&mut scene.open, &diagnosis);
+                if explained.is_empty() {
+                    break;
+                }
+                self.accept(diagnosis, &explained);
+            }
+        }
+        // Too few to be an incident, they may still be the last victims of one.
+        self.add_stragglers(&mut scene.open);
+
+        let open = std::mem::take(&mut self.search.open);
+        for (index, open) in open.iter().enumerate() {
+            let before = durations.get(index);
+            if before.is_none() || open.last_second >= scene.spell.first {
+                let news = IncidentNews {
+                    incident: &open.incident,
+                    is_first: before.is_none(),
+                    is_last: false,
+                    added: duration(open) - before.unwrap_or(&0),
+                };
+                self.tell(open, news);
+            }
+        }
+        self.search.open = open;
+    }
+
+    /// Makes a new incident, unless the diagnosis goes on with one that is open.
+    fn accept(&mut self, diagnosis: Diagnosis, explained: &Set<'_>) {
+        let symptoms = explained.of(is_timely).interval();
+        let interval = symptoms.map_or(diagnosis.interval, |own| own.hull(diagnosis.interval));
+        let mut rest = explained.clone();
+        if diagnosis.cause.is_vague() {
+            self.add_stragglers(&mut rest);
+            if 2 * rest.count() <= explained.count() || self.is_aftermath(interval) {
+                return;
+            }
+        }
+        let goes_on = |open: &OpenIncident| {
+            let incident = &open.incident;
+            let is_alike = incident.cause == diagnosis.cause
+                || (incident.cause.is_vague() && diagnosis.cause.is_vague());
+            is_alike && open.scope == diagnosis.scope && interval.start <= incident.end + LULL
+        };
+        let index = self.search.open.iter().position(goes_on);
+        let index = index.unwrap_or_else(|| {
+            let owner = self.owner(&diagnosis, explained);
+            self.search.open.push(begin(&diagnosis, interval, owner));
+            self.search.open.len() - 1
+        });
+        let open = &mut self.search.open[index];
+        open.holds_until = open.holds_until.max(interval.end);
+        open.incident.end = open.incident.end.max(interval.end);
+        open.incident.missing_logs = diagnosis.missing_logs;
+        add_names(&mut open.incident.subjects, &diagnosis.subjects);
+        add_testimony(&mut open.incident.evidence, diagnosis.evidence);
+        prolong(open, &rest);
+    }
+
+    /// Adds the symptoms that began while an open incident held requests to that incident.
+    fn add_stragglers(&mut self, signals: &mut Set<'_>) {
+        for open in &mut self.search.open {
+            let stragglers = signals.extract(|seen| {
+                is_symptom(seen.kind)
+                    && seen.interval.start <= open.holds_until
+                    && seen.interval.end >= open.incident.start
+                    && !open.incident.cause.is_vague()
+                    && explains(open.incident.cause, &open.scope, seen)
+            });
+            prolong(open, &stragglers);
+        }
+    }
+
+    /// Clients retry and caches fill after a fault, and that is no trouble of its own.
+    fn is_aftermath(&self, interval: Interval) -> bool {
+        self.search.open.iter().any(|open| {
+            let incident = &open.incident;
+            let during = Interval::new(incident.start, incident.end).widened(LULL);
+            !incident.cause.is_vague()
+                && incident.cause != RootCause::Webhook
+                && during.overlaps(interval)
+                && during.widened(LULL).contains(interval)
+        })
+    }
+
+    /// An incident is counted once: under the apiserver that it hit hardest, or else the first.
+    fn owner(&self, diagnosis: &Diagnosis, explained: &Set<'_>) -> CompactString {
+        if !diagnosis.scope.is_empty() {
+            return diagnosis.scope.clone();
+        }
+        let apiservers = self.sources.iter().rev().map(|source| source.server);
+        let apiservers = apiservers.filter(|server| server.component == Component::Apiserver);
+        let symptoms = explained.of(is_symptom);
+        let hardest = apiservers.max_by_key(|server| symptoms.on(&server.name).count());
+        let first = explained.first().map(|seen| seen.server);
+        hardest
+            .or(first)
+            .map(|server| server.name.clone())
+            .unwrap_or_default()
+    }
+
+    fn tell(&mut self, open: &OpenIncident, news: IncidentNews<'_>) {
+        let mut sources = self.sources.iter();
+        let Some(owner) = sources.find(|source| source.server.name == open.owner) else {
+            return;
+        };
+        if news.is_last || self.search.judged > owner.counted_until {
+            self.has_told = true;
+            let fact = Fact::Incident(news);
+            self.sink.accept(owner.server, open.incident.end, &fact);
+        }
+    }
+}
+
+fn duration(open: &OpenIncident) -> Nanos {
+    open.incident.end - open.incident.start
+}
+
+/// Takes out what came with the evidence: the requests that it held, and all else from a little
+/// before the first of those to a little after the last.
+fn take_explained<'a>(signals: &mut Set<'a>, diagnosis: &Diagnosis) -> Set<'a> {
+    let is_explained = |seen: &_| explains(diagnosis.cause, &diagnosis.scope, seen);
+    let held = signals.during(diagnosis.interval);
+    let held = held.filter(|seen| is_timely(seen.kind) && is_explained(seen));
+    let core = held
+        .interval()
+        .map_or(diagnosis.interval, |own| own.hull(diagnosis.interval));
+    let near = core.widened(LULL);
+    let explained = signals.extract(|seen| is_explained(seen) && seen.interval.overlaps(near));
+    match explained.0.iter().any(|seen| is_trouble(seen)) {
+        true => explained,
+        false => Set::default(),
+    }
+}
+
+fn begin(diagnosis: &Diagnosis, interval: Interval, owner: CompactString) -> OpenIncident {
+    let hash = Ids::hash(&["incident", diagnosis.cause.label()], &[interval.start]);
+    OpenIncident {
+        incident: Incident {
+            ids: Ids::new(hash, ""),
+            cause: diagnosis.cause,
+            start: interval.start,
+            end: interval.end,
+            ..Incident::default()
+        },
+        owner,
+        scope: diagnosis.scope.clone(),
+        ..OpenIncident::default()
+    }
+}
+
+fn prolong(open: &mut OpenIncident, signals: &Set<'_>) {
+    for seen in &signals.0 {
+        open.last_second = open.last_second.max(seen.second);
+        if is_timely(seen.kind) {
+            open.incident.end = open.incident.end.max(seen.interval.end);
+        }
+    }
+    add_signals(&mut open.incident, signals);
+}

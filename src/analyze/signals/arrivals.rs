@@ -1,0 +1,205 @@
+//! Tells from the times at which requests came in whether the apiserver itself stood still.
+//!
+//! The apiserver stamps a request when it reads it. While storage hangs it goes on reading, and
+//! requests pile up inside it. While it is frozen they pile up in the kernel, and all get their
+//! stamps when it runs again. So a freeze is a gap in the arrivals that ends in a burst. A server
+//! that gets the CPU only now and then shows the same in small, over and over: a beat.
+//!
+//! Clients that wait for each answer before they ask again also fall silent while storage hangs,
+//! and return together. Those had a request in flight all through the gap, so only the others count
+//! as a burst.
+
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::store::{Sighting, Signals, second_of};
+use crate::checkpoint::{ArrivalSlot, Arrivals, Beat, SignalKind};
+use crate::model::{Request, RequestLog};
+use crate::time::{Interval, MILLI, Nanos, SECOND, seconds, to_duration};
+
+const SLOT: Nanos = 20 * MILLI;
+/// A request that is in flight through a gap came in at most this long before it.
+const KEPT: Nanos = 3 * SECOND;
+/// Slots are dropped as they are examined, so only a log whose times jump about has more.
+const MOST_SLOTS: usize = 1024;
+
+const SHORTEST_PAUSE: Nanos = 2 * SECOND;
+const BURST: Nanos = 200 * MILLI;
+const FEWEST_IN_BURST: u32 = 6;
+const FEWEST_CLIENTS_IN_BURST: u32 = 3;
+/// A gap that ends at the usual rate is a part of the log that is missing.
+const BURST_TO_USUAL: f64 = 3.0;
+/// A gap means something only if each of this many seconds before it had arrivals.
+const STEADY_SECONDS: u32 = 4;
+/// This many of the last 32 seconds had arrivals, too.
+const FEWEST_ACTIVE_SECONDS: u32 = 10;
+
+/// A shorter silence does not end a clump.
+const SHORTEST_BEAT: Nanos = 250 * MILLI;
+/// A clump lasts at most the period divided by this, and is that punctual.
+const BEAT_PRECISION: i64 = 6;
+const FEWEST_CLUMPS: u32 = 8;
+const FEWEST_CLIENTS_IN_BEAT: u32 = 5;
+
+#[inline]
+pub fn add_arrival(arrivals: &mut Arrivals, request: &Request<'_>) {
+    arrivals.has_audit_log |= request.log == RequestLog::Audit;
+    let is_repeated = arrivals.has_audit_log && request.log != RequestLog::Audit;
+    // A long-running request is logged at its end, far too late.
+    if is_repeated || request.is_long_running {
+        return;
+    }
+    let start = request.start - request.start.rem_euclid(SLOT);
+    let slots = &mut arrivals.slots;
+    let before = slots.iter().rposition(|slot| slot.start <= start);
+    let index = match before {
+        Some(index) if slots[index].start == start => index,
+        _ => {
+            let index = before.map_or(0, |index| index + 1);
+            let slot = ArrivalSlot {
+                start,
+                ..ArrivalSlot::default()
+            };
+            slots.insert(index, slot);
+            index
+        }
+    };
+    let slot = &mut slots[index];
+    slot.count += 1;
+    slot.slow += u32::from(request.is_slow());
+    slot.last_end = slot.last_end.max(request.start + request.duration);
+    slot.clients |= client_bit(request);
+    if slots.len() > MOST_SLOTS {
+        slots.pop_front();
+    }
+}
+
+fn client_bit(request: &Request<'_>) -> u64 {
+    let hash = match request.user {
+        "" => xxh3_64_with_seed(
+            request.user_agent.as_bytes(),
+            xxh3_64(request.address.as_bytes()),
+        ),
+        user => xxh3_64(user.as_bytes()),
+    };
+    1 << (hash % u64::from(u64::BITS))
+}
+
+/// Examines the arrivals up to `until`. Whatever was held up to then has been logged.
+pub fn examine_arrivals(arrivals: &mut Arrivals, until: Nanos, signals: &mut Signals) {
+    let first = arrivals
+        .slots
+        .partition_point(|slot| slot.start <= arrivals.examined);
+    for index in first..arrivals.slots.len() {
+        let slot = arrivals.slots[index];
+        if slot.start + BURST > until {
+            break;
+        }
+        if let Some(previous) = index.checked_sub(1).map(|index| arrivals.slots[index]) {
+            let gap = Interval::new(previous.start + SLOT, slot.start);
+            find_pause(arrivals, index, gap, signals);
+            follow_beat(&mut arrivals.beat, gap, signals);
+        }
+        arrivals.beat.count = arrivals.beat.count.saturating_add(slot.count);
+        arrivals.beat.slow = arrivals.beat.slow.saturating_add(slot.slow);
+        arrivals.beat.clients |= slot.clients;
+        remember(arrivals, slot);
+    }
+    let oldest = arrivals.examined - KEPT;
+    while arrivals
+        .slots
+        .front()
+        .is_some_and(|slot| slot.start < oldest)
+    {
+        arrivals.slots.pop_front();
+    }
+}
+
+fn remember(arrivals: &mut Arrivals, slot: ArrivalSlot) {
+    let elapsed = second_of(slot.start) - second_of(arrivals.examined);
+    if elapsed > 0 {
+        let shift = u32::try_from(elapsed).unwrap_or(u32::MAX);
+        arrivals.active_seconds = arrivals.active_seconds.unbounded_shl(shift);
+    }
+    arrivals.active_seconds |= 1;
+    arrivals.examined = slot.start;
+}
+
+/// `index` is the slot that ends the gap.
+fn find_pause(arrivals: &Arrivals, index: usize, gap: Interval, signals: &mut Signals) {
+    let was_steady = arrivals.active_seconds.trailing_ones() >= STEADY_SECONDS
+        && arrivals.active_seconds.count_ones() >= FEWEST_ACTIVE_SECONDS;
+    if gap.duration() < SHORTEST_PAUSE || !was_steady {
+        return;
+    }
+    let mut waiting_clients = 0;
+    let mut count_before = 0;
+    let before = arrivals.slots.range(..index);
+    for slot in before.filter(|slot| slot.start >= gap.start - KEPT) {
+        count_before += slot.count;
+        if slot.last_end >= gap.end - BURST {
+            waiting_clients |= slot.clients;
+        }
+    }
+    let mut count = 0;
+    let mut clients = 0;
+    for slot in arrivals.slots.range(index..) {
+        if slot.start < gap.end + BURST {
+            count += slot.count;
+            clients |= slot.clients;
+        }
+    }
+    let usual = f64::from(count_before) * seconds(BURST) / seconds(KEPT);
+    // A request that lasted through the gap shows that no part of the log is missing.
+    let is_burst = count >= FEWEST_IN_BURST
+        && (clients & !waiting_clients).count_ones() >= FEWEST_CLIENTS_IN_BURST
+        && (waiting_clients != 0 || f64::from(count) >= BURST_TO_USUAL * usual);
+    if is_burst {
+        let line = format!(
+            "No request came in for {:.1?}, and then {count} came within {:?}",
+            to_duration(gap.duration()),
+            to_duration(BURST)
+        );
+        let sighting = Sighting::new(SignalKind::Pause, gap);
+        sighting.quoting(&line).add_to(signals);
+    }
+}
+
+fn follow_beat(beat: &mut Beat, gap: Interval, signals: &mut Signals) {
+    if gap.duration() < SHORTEST_BEAT {
+        return;
+    }
+    let clump = gap.start - beat.last_clump;
+    let step = gap.end - beat.last_clump;
+    let is_brief = clump <= step / BEAT_PRECISION + SLOT;
+    // In one of its turns the server may find no request waiting.
+    let is_punctual = [1, 2]
+        .into_iter()
+        .any(|turns| (step - turns * beat.period).abs() <= beat.period / BEAT_PRECISION);
+    if is_brief && is_punctual {
+        beat.clumps += 1;
+    } else {
+        let may_begin = is_brief && step < SHORTEST_PAUSE;
+        *beat = Beat {
+            first_clump: if may_begin { beat.last_clump } else { gap.end },
+            period: if may_begin { step } else { 0 },
+            clumps: u32::from(may_begin),
+            ..Beat::default()
+        };
+    }
+    beat.last_clump = gap.end;
+    // Clients that storage releases on its own beat are slow, and these are answered at once.
+    let is_starved = beat.clumps >= FEWEST_CLUMPS
+        && beat.clients.count_ones() >= FEWEST_CLIENTS_IN_BEAT
+        && beat.count >= 2 * beat.clumps
+        && 2 * beat.slow < beat.count;
+    if is_starved {
+        let line = format!(
+            "Requests came in only in brief clumps, every {:.0?}",
+            to_duration(beat.period)
+        );
+        let interval = Interval::new(beat.first_clump, gap.end);
+        let sighting = Sighting::new(SignalKind::Beat, interval);
+        sighting.quoting(&line).add_to(signals);
+        beat.first_clump = gap.end;
+    }
+}

@@ -1,0 +1,94 @@
+//! The incidents, with which the text begins.
+
+use std::cmp::Reverse;
+
+use anstyle::{AnsiColor, Style};
+
+use super::screen::{BOLD, DIM, PLAIN, Screen};
+use crate::model::Incident;
+use crate::report::clock::Clock;
+use crate::report::document::Report;
+use crate::report::incidents::{advice, followed, hit, title};
+use crate::report::words::counted;
+use crate::summary::{Duration, Time};
+
+/// The worst so many have a line each, and fewer have their evidence too.
+const LISTED: usize = 24;
+const DETAILED: usize = 3;
+const QUOTED: usize = 3;
+const INDENT: &str = "          ";
+
+pub fn draw(screen: &mut Screen, report: &Report) {
+    let incidents = &report.summary.incidents;
+    let mut worst_first: Vec<&Incident> = incidents.all().collect();
+    if worst_first.is_empty() {
+        return;
+    }
+    worst_first.sort_by_key(|incident| {
+        let harm = (!incident.followed.is_empty(), incident.end - incident.start);
+        (incident.cause.is_vague(), Reverse(harm))
+    });
+    let rank = |incident| {
+        worst_first
+            .iter()
+            .position(|&one| std::ptr::eq(one, incident))
+    };
+    for incident in incidents.all() {
+        match rank(incident) {
+            Some(..DETAILED) => {
+                headline(screen, incident, &report.clock);
+                details(screen, incident, &report.clock);
+            }
+            Some(..LISTED) => headline(screen, incident, &report.clock),
+            _ => {}
+        }
+    }
+    let all = worst_first.len() as u64 + incidents.left_out;
+    if all > DETAILED as u64 {
+        let note = format!(
+            "{} in all. See any one with --since and --until, or the rest in --html and --json.",
+            counted(all, "incident")
+        );
+        screen.paragraph((PLAIN, ""), DIM, &note);
+    }
+    screen.blank_line();
+}
+
+fn headline(screen: &mut Screen, incident: &Incident, clock: &Clock) {
+    let color = match incident.cause.is_vague() {
+        true => AnsiColor::Yellow,
+        false => AnsiColor::Red,
+    };
+    let style = Style::new().bold().fg_color(Some(color.into()));
+    let text = format!(
+        "{} for {}: {} [{}]",
+        clock.time(Time(incident.start)),
+        Duration(incident.end - incident.start),
+        title(incident),
+        incident.cause.label()
+    );
+    screen.paragraph((style, "INCIDENT  "), BOLD, &text);
+}
+
+fn details(screen: &mut Screen, incident: &Incident, clock: &Clock) {
+    for testimony in incident.evidence.iter().take(QUOTED) {
+        let time = clock.time(Time(testimony.time));
+        let text = format!("{time} {}: {}", testimony.source, testimony.line);
+        screen.paragraph((DIM, &format!("{}- ", &INDENT[2..])), PLAIN, &text);
+    }
+    if let Some(hit) = hit(incident) {
+        screen.paragraph((DIM, &format!("{INDENT}Hit: ")), PLAIN, &hit);
+    }
+    let followed = followed(incident, clock);
+    if !followed.is_empty() {
+        screen.paragraph(
+            (DIM, &format!("{INDENT}Then: ")),
+            PLAIN,
+            &followed.join(" "),
+        );
+    }
+    for sentence in advice(incident) {
+        let check = format!("{INDENT}Check: ");
+        screen.paragraph((AnsiColor::Green.on_default(), &check), PLAIN, &sentence);
+    }
+}
