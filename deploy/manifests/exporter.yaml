@@ -68,6 +68,9 @@ spec:
             - --log.level=info
             - --log.format=text
             - "/var/log/pods/*_*/kube-apiserver/*.log"
+            - "/var/log/pods/*_etcd*/etcd/*.log"
+            - "/var/log/pods/*_kube-controller-manager*/kube-controller-manager/*.log"
+            - "/var/log/pods/*kube-scheduler*/kube-scheduler/*.log"
           env:
             - name: NODE_NAME
               valueFrom:

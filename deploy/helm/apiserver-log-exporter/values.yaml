@@ -12,8 +12,12 @@ fullnameOverride: ""
 namespaceOverride: ""
 
 # What to follow. The node's /var/log/pods is mounted; other places need extraVolumes.
+# etcd's log says why storage was slow. The last two are read only for lost leases.
 logPaths:
   - /var/log/pods/*_*/kube-apiserver/*.log
+  - /var/log/pods/*_etcd*/etcd/*.log
+  - /var/log/pods/*_kube-controller-manager*/kube-controller-manager/*.log
+  - /var/log/pods/*kube-scheduler*/kube-scheduler/*.log
 
 # Where Docker runs the pods, their logs are links into this folder, which is then mounted read-only.
 # It is usually /var/lib/docker/containers.
