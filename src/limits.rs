@@ -42,6 +42,14 @@ pub const TEXT_BYTES: usize = 2048;
 pub const QUOTE_BYTES: usize = 400;
 /// Requests that the span of a stall or an incident links to.
 pub const SPAN_LINKS: usize = 128;
+/// Bytes of a datastore's key: a prefix, a group, a resource, a namespace and a name.
+pub const KEY_BYTES: usize = 768;
+/// Steps of one call to the datastore.
+pub const CALL_STEPS: usize = 8;
+/// Slow calls of one member that wait for more of their lines.
+pub const PARTIAL_CALLS: usize = 1024;
+/// Resources that may be labels of one member's calls.
+pub const MEMBER_RESOURCES: usize = 500;
 /// The memory of spans from standard input that wait for the collector.
 pub const SPAN_QUEUE_BYTES: usize = 8 << 20;
 /// The end of standard input that is kept for the live page.

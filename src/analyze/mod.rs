@@ -7,6 +7,7 @@
 mod cluster;
 mod component;
 mod incidents;
+pub mod member;
 pub mod server;
 mod shared_process;
 mod signals;

@@ -6,6 +6,7 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::ServerKey;
+use super::member::Member;
 use super::process::Process;
 use crate::time::Nanos;
 
@@ -24,6 +25,8 @@ pub struct Knowledge {
     pub resources: BTreeSet<CompactString>,
     /// Likewise the namespaces.
     pub namespaces: BTreeSet<CompactString>,
+    /// Only a member of the datastore has it.
+    pub member: Option<Member>,
 }
 
 /// How many records of a stream were of each author, where no name says whose the stream is.

@@ -7,6 +7,7 @@
 pub mod base64;
 mod cursor;
 mod knowledge;
+mod member;
 mod pending;
 mod process;
 mod signals;
@@ -22,6 +23,7 @@ use crate::text::clip;
 
 pub use cursor::{Cursor, FilePosition, FileStage, JournalPosition, PartialLine, Position};
 pub use knowledge::{Clock, Crds, Evidence, Knowledge, ListingWait, Tracing};
+pub use member::{Member, PartialCall, PendingMember, Voters};
 pub use pending::{
     BlockItem, Blocks, CallKind, Claim, ClaimKind, Correlation, CsvTable, Decoding, Dials,
     JsonValue, OpenBlock, OrphanLines, Pending, PendingServer, Quoting, RecentFailure,

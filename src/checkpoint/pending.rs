@@ -5,6 +5,7 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::ServerKey;
+use super::member::PendingMember;
 use super::signals::Observation;
 use super::stalls::Stalls;
 use crate::model::{Ids, ItemKind, Reason, Reporter};
@@ -91,6 +92,8 @@ pub struct PendingServer {
     pub correlation: Correlation,
     pub shared_process: SharedProcess,
     pub observation: Observation,
+    /// Only a member of the datastore has it.
+    pub member: Option<PendingMember>,
 }
 
 /// The latest lines of a start, which tell it from those of other programs in the same process.

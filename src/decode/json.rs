@@ -33,6 +33,10 @@ impl<'a> Object<'a> {
         self.0.iter().copied()
     }
 
+    pub fn as_slice(&self) -> &[(&'a str, &'a str)] {
+        &self.0
+    }
+
     /// A member's value as JSON.
     pub fn get(&self, key: &str) -> Option<&'a str> {
         let (_, value) = self.members().find(|(name, _)| *name == key)?;

@@ -18,6 +18,10 @@ enum Evidence {
 const CRI: &str = r"\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-][\d:]{4,5}) std(?:err|out) [FP]";
 const KLOG: &str = r"[IWEF]\d{4} \d\d:\d\d:\d\d\.\d{6} {1,9}\d{1,10} [^\s\]]{0,99}:\d{1,7}\]";
 
+const CAPNSLOG: &str = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{6} [A-Z] \| |raft\d{4}/\d\d/\d\d ";
+const ZAP_CONSOLE: &str = r"\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-][\d:]{4,5})\t[a-z]{4,5}\t";
+const LOGRUS: &str = r#"time=\\?"\d{4}-\d\d-\d\dT"#;
+
 const AUDIT_EVENT: &str = r#"{"kind":"Event""#;
 
 const STARTS: &[(Evidence, &str)] = &[
@@ -29,6 +33,9 @@ const STARTS: &[(Evidence, &str)] = &[
     (Evidence::Line, CRI),
     (Evidence::Line, r"Trace\[\d+\]: "),
     (Evidence::Hint, r#"\{ ?\\?""#),
+    (Evidence::Hint, CAPNSLOG),
+    (Evidence::Hint, ZAP_CONSOLE),
+    (Evidence::Hint, LOGRUS),
     (Evidence::Hint, "panic: |fatal error: "),
 ];
 

@@ -2,7 +2,7 @@
 
 use super::{Decoder, Lines, Records};
 use crate::checkpoint::Decoding;
-use crate::model::{Origin, Record};
+use crate::model::{DatastoreLine, Origin, Record};
 use crate::text::programs::is_foreign;
 
 /// A line of klog's, which decodes to `info a.go up`.
@@ -19,6 +19,7 @@ impl Records for Descriptions {
             }
             Record::TraceLine(line) => line.to_owned(),
             Record::Audit(event) => format!("audit {} {}", event.id, event.stage),
+            Record::Datastore(line) => describe_datastore(line),
             Record::Unsupported(advice) => format!("unsupported {advice}"),
             Record::ErrorValue { file, text } => format!("value {file} {text}"),
             Record::Section => "section".to_owned(),
@@ -44,6 +45,17 @@ impl Records for Descriptions {
         }
         self.0.push(who + &what);
     }
+}
+
+fn describe_datastore(line: &DatastoreLine<'_>) -> String {
+    let severity = line.severity.label();
+    let mut text = format!("{} {severity} {}", line.product.label(), line.message);
+    for (name, _) in line.fields {
+        if !["level", "ts", "caller", "msg"].contains(name) {
+            text.extend([" ", name, "=", &line.field(name)]);
+        }
+    }
+    text
 }
 
 /// Describes each record of the log. All state passes through its stored form after each line.

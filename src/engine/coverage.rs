@@ -91,7 +91,7 @@ impl Coverage {
 /// Whether it was logged as Kubernetes logs, and so shows that its file is such a log.
 pub fn is_log_call(record: &Record<'_>) -> bool {
     match record {
-        Record::Message(_) | Record::TraceLine(_) | Record::Audit(_) => true,
+        Record::Message(_) | Record::TraceLine(_) | Record::Audit(_) | Record::Datastore(_) => true,
         Record::Unrecognized(line, _) => parse::is_last_error(line) || parse::is_error_line(line),
         _ => false,
     }

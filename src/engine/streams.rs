@@ -100,6 +100,9 @@ impl Streams {
     }
 
     fn route(&mut self, origin: &Origin<'_>, record: &Record<'_>, is_log_call: bool) -> Route {
+        if let Record::Datastore(_) = record {
+            return Route::Foreign(Program::Datastore);
+        }
         // journalctl puts its prefix only before the first line of a message.
         let goes_on = matches!(
             record,

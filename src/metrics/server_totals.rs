@@ -295,6 +295,7 @@ impl ServerTotals {
             Fact::Serving
             | Fact::Call(_)
             | Fact::Member(_)
+            | Fact::MemberStatus(_)
             | Fact::Voters(_)
             | Fact::SharedStall(_)
             | Fact::Line(_)

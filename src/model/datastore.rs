@@ -7,6 +7,33 @@ use super::{Ids, labels};
 use crate::time::Nanos;
 
 labels!(
+    #[derive(Default)]
+    Product {
+        #[default]
+        Etcd = "etcd",
+        Kine = "kine",
+        Dqlite = "dqlite",
+    }
+);
+
+/// What a member has said of itself. What it has not said is empty.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MemberStatus {
+    pub product: Product,
+    pub version: CompactString,
+    /// Its `--name`.
+    pub name: CompactString,
+    /// The size of the database's file, which is what counts against the quota.
+    pub bytes: Option<u64>,
+    /// What would be left of that after a defragmentation.
+    pub used_bytes: Option<u64>,
+    pub quota_bytes: Option<u64>,
+    pub is_out_of_space: bool,
+    pub is_corrupt: bool,
+}
+
+labels!(
     /// What a call asked of the datastore.
     #[derive(Default)]
     Operation {
@@ -17,6 +44,12 @@ labels!(
         Other = "other",
     }
 );
+
+impl Operation {
+    pub fn is_read(self) -> bool {
+        matches!(self, Self::Get | Self::List)
+    }
+}
 
 /// One slow call, put together from every line that the member logged of it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,6 +68,17 @@ pub struct Call {
     pub bytes: u64,
     /// How much of it went on waiting for raft, which is for the disk and the peers.
     pub raft_wait: Nanos,
+    /// In their order. etcd leaves out the short ones.
+    pub steps: Vec<CallStep>,
+    /// It is empty unless a line says that the call failed.
+    pub error: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CallStep {
+    pub name: String,
+    pub duration: Nanos,
 }
 
 impl Call {
@@ -50,6 +94,7 @@ labels!(
         /// A write to the disk took a second or more.
         SlowSync = "slow_sync",
         /// As the leader, it sent a heartbeat late. It logs that once for each peer.
+        /// The duration is by how much.
         LateHeartbeat = "late_heartbeat",
         /// It knows of no leader any more.
         LeaderLost = "leader_lost",
@@ -64,7 +109,12 @@ labels!(
         Defragmentation = "defragmentation",
         /// The alarm for a database that has reached its quota.
         NoSpaceAlarm = "no_space_alarm",
+        /// The end of [`Self::NoSpaceAlarm`].
         AlarmCleared = "alarm_cleared",
+        /// The alarm for members whose data differ.
+        CorruptionAlarm = "corruption_alarm",
+        CorruptionCleared = "corruption_cleared",
+        Compaction = "compaction",
         /// It refused a write, as the database has reached its quota.
         WriteRefused = "write_refused",
     }

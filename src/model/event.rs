@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Block, ErrorReason, Ids, Lifecycle, LoggedError, Severity, Times, labels};
+use super::{Block, ErrorReason, Ids, Lifecycle, LoggedError, MemberLine, Severity, Times, labels};
 use crate::text::Quote;
 use crate::time::{Nanos, SLOW};
 
@@ -126,6 +126,8 @@ pub enum Event<'a> {
         address: &'a str,
     },
     Request(Request<'a>),
+    /// What a member of the datastore says.
+    Member(MemberLine<'a>),
     Flaw(Flaw),
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Block, Call, Cause, Conversion, Exit, ExitStreak, Flaw, Ids, IncidentNews, LoggedError,
-    MemberEvent, Request, Server, Severity, Times, WebhookFailure,
+    MemberEvent, MemberStatus, Request, Server, Severity, Times, WebhookFailure,
 };
 use crate::time::Nanos;
 
@@ -55,6 +55,8 @@ pub enum Fact<'a> {
     /// A slow call in the log of a member of the datastore.
     Call(&'a Call),
     Member(MemberEvent<'a>),
+    /// It is told whenever any of it changes.
+    MemberStatus(&'a MemberStatus),
     /// How many voting members the datastore has, as one of them knows it.
     Voters(u32),
     Incident(IncidentNews<'a>),

@@ -3,6 +3,7 @@
 mod block;
 mod cause;
 mod datastore;
+mod datastore_line;
 mod event;
 mod fact;
 mod identity;
@@ -16,7 +17,10 @@ mod server;
 
 pub use block::{Block, Item, ItemKind, Role, Slice};
 pub use cause::{Cause, Times};
-pub use datastore::{Call, MemberEvent, MemberEventKind, Operation};
+pub use datastore::{
+    Call, CallStep, MemberEvent, MemberEventKind, MemberStatus, Operation, Product,
+};
+pub use datastore_line::{CallLine, CallSource, MemberLine};
 pub use event::{
     Admission, Conversion, ConversionOrigin, DeprecatedApi, Event, Flaw, Outcome, Reason, Refusal,
     Rejection, Reporter, Request, RequestLog, Verb, WebhookFailure,
@@ -30,7 +34,9 @@ pub use lifecycle::{
 };
 pub use logged_error::{Activity, DenialLog, Dependency, ErrorReason, LoggedError, Topic};
 pub use problem::{Explanation, Gravity, Problem};
-pub use record::{AuditEvent, EnvelopeTime, KlogTime, Message, Origin, Record, Severity, Stamp};
+pub use record::{
+    AuditEvent, DatastoreLine, EnvelopeTime, KlogTime, Message, Origin, Record, Severity, Stamp,
+};
 pub use server::{Component, LogId, Server, prefixed};
 
 /// Declares an enum whose variants are label values.

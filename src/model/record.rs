@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use super::datastore::Product;
+use crate::text::unescape;
 use crate::time::Nanos;
 
 super::labels!(Severity { Info = "info", Warning = "warning", Error = "error", Fatal = "fatal" });
@@ -15,6 +17,8 @@ pub enum Record<'a> {
     /// The first line that the Go runtime prints when the process dies.
     Crash(&'a str, EnvelopeTime<'a>),
     Audit(&'a AuditEvent<'a>),
+    /// A line that only a datastore logs, also where it shares the apiserver's process.
+    Datastore(&'a DatastoreLine<'a>),
     /// The first line of an error that klog prints under its record, as it has several. The text
     /// is empty if the log lacks it.
     ErrorValue {
@@ -71,6 +75,38 @@ impl<'a> Message<'a> {
     /// JSON logs give warnings, and up to 1.22 errors too, the look of information.
     pub fn may_be_error(&self) -> bool {
         self.severity != Severity::Info || self.stamp.klog.is_none()
+    }
+}
+
+/// A log call of etcd, kine or dqlite, whatever its format.
+#[derive(Debug)]
+pub struct DatastoreLine<'a> {
+    pub product: Product,
+    pub severity: Severity,
+    /// A time that names its zone stands in for the envelope's.
+    pub stamp: Stamp<'a>,
+    /// The year of a local time, which the stamp has no place for.
+    pub year: Option<i16>,
+    /// It may quote a value.
+    pub message: &'a str,
+    /// Each name with its value as printed, so that a string still has its quotes and escapes.
+    pub fields: &'a [(&'a str, &'a str)],
+}
+
+impl<'a> DatastoreLine<'a> {
+    /// A field's value as printed, or empty.
+    pub fn printed(&self, name: &str) -> &'a str {
+        let field = self.fields.iter().find(|(known, _)| *known == name);
+        field.map_or("", |(_, value)| value)
+    }
+
+    /// A field's text, or empty.
+    pub fn field(&self, name: &str) -> Cow<'a, str> {
+        let printed = self.printed(name);
+        let escaped = printed
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'));
+        escaped.map_or(Cow::Borrowed(printed), unescape)
     }
 }
 

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::outline::Outline;
 use super::sort::Key;
-use crate::model::{Event, Record};
+use crate::model::{CallSource, DatastoreLine, Event, MemberEventKind, MemberLine, Record};
 use crate::time::Nanos;
 
 /// The place of a flaw, whose time is only that of whatever line stood above it.
@@ -22,6 +22,8 @@ pub enum Kind {
     Start,
     Message,
     CrdRemoval,
+    /// A line of a datastore that ends what others began. Old versions stamp only milliseconds.
+    Conclusion,
     /// A trace's header or an audit event.
     WithId,
     Block,
@@ -52,11 +54,12 @@ impl Repeats {
 }
 
 impl Kind {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::BeforeStart,
         Self::Start,
         Self::Message,
         Self::CrdRemoval,
+        Self::Conclusion,
         Self::WithId,
         Self::Block,
         Self::DialAddress,
@@ -74,6 +77,14 @@ impl Kind {
             Event::Start { .. } => Self::Start,
             Event::CrdRemoved(_) => Self::CrdRemoval,
             Event::Dial { address } if !address.is_empty() => Self::DialAddress,
+            Event::Member(MemberLine::Call(call)) if call.source == CallSource::Total => {
+                Self::Conclusion
+            }
+            Event::Member(MemberLine::Event(event)) => match event.kind {
+                MemberEventKind::Start => Self::Start,
+                MemberEventKind::Election | MemberEventKind::Defragmentation => Self::Conclusion,
+                _ => self,
+            },
             _ => self,
         }
     }
@@ -82,7 +93,9 @@ impl Kind {
         match self {
             Self::Start | Self::WithId => Repeats::AreCopies,
             Self::Block => Repeats::MayBeMerged,
-            Self::BeforeStart | Self::Message | Self::CrdRemoval => Repeats::MayBeReal,
+            Self::BeforeStart | Self::Message | Self::CrdRemoval | Self::Conclusion => {
+                Repeats::MayBeReal
+            }
             Self::DialAddress | Self::Headless => Repeats::AreReal,
         }
     }
@@ -114,6 +127,7 @@ impl Fingerprint {
                 let seed = xxh3_64(event.id.as_bytes());
                 (Kind::WithId, xxh3_64_with_seed(event.uri.as_bytes(), seed))
             }
+            Record::Datastore(line) => (Kind::Message, hash_datastore(line)),
             Record::TraceLine(text)
             | Record::ErrorValue { text, .. }
             | Record::Crash(text, _)
@@ -126,6 +140,18 @@ impl Fingerprint {
     pub fn minor(self) -> u64 {
         (self.kind as u64) << HASH_BITS | self.hash >> (u64::BITS - HASH_BITS)
     }
+}
+
+/// A shipper may add fields and change their order, so only those count that tell apart two lines
+/// of the same instant and message.
+fn hash_datastore(line: &DatastoreLine<'_>) -> u64 {
+    let mut hash = xxh3_64(line.message.as_bytes());
+    for (name, value) in line.fields {
+        if matches!(*name, "took" | "time spent" | "duration" | "to" | "peer-id") {
+            hash ^= xxh3_64(value.as_bytes());
+        }
+    }
+    hash
 }
 
 /// Begins a payload. Only a record that is known by its text has an outline that is not empty.

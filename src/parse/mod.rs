@@ -8,6 +8,7 @@ mod authorship;
 mod calendar;
 mod civil;
 mod clock;
+mod datastore;
 mod duration;
 mod events;
 mod first_stamp;

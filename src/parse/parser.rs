@@ -9,6 +9,7 @@ use super::apiserver::{lifecycle, lines};
 use super::audit;
 use super::calendar::Calendar;
 use super::clock::{Clock, RecordClock, instant};
+use super::datastore;
 use super::events::Events;
 use crate::checkpoint;
 use crate::model::{Event, ExitReason, Flaw, Lifecycle, Message, Record, Stamp};
@@ -54,6 +55,7 @@ impl Parser {
             Record::Message(message) => self.message(message, calendar, out),
             Record::TraceLine(line) => self.trace(line, &Stamp::default(), calendar, out),
             Record::Audit(event) => audit::read(event, last_time, out),
+            Record::Datastore(line) => datastore::read(line, &mut self.clock, calendar, out),
             Record::ErrorValue { file, text }
                 if let Some(exit) = lifecycle::error_value(file, text) =>
             {

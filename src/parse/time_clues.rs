@@ -10,7 +10,8 @@ use regex::Regex;
 use super::apiserver::trace::{first_header_time, is_trace};
 use super::civil::{self, Civil};
 use super::clock::{DISORDER, ZONE_STEP, offset_in, offset_shown_by};
-use crate::model::{EnvelopeTime, KlogTime, Message, Record};
+use super::datastore::local_time;
+use crate::model::{DatastoreLine, EnvelopeTime, KlogTime, Message, Record};
 use crate::text::clip;
 use crate::time::{DAY, MINUTE, Nanos, SECOND};
 
@@ -53,6 +54,7 @@ impl TimeClues {
                 Some(klog) => self.add_klog(klog, message, shows_zone),
                 None => self.add_json(message, shows_zone),
             },
+            Record::Datastore(line) => self.add_datastore(line, shows_zone),
             Record::Audit(event) => self.add_time(&event.staged),
             Record::Unrecognized(line, time) if self.searched_lines < SEARCHED_LINES => {
                 self.searched_lines += 1;
@@ -132,6 +134,34 @@ impl TimeClues {
             && let Some(offset) = offset_in(time)
         {
             self.add_offset(offset, shows_zone);
+        }
+    }
+
+    /// A datastore stamps its lines in the zone of its process, and old etcd does not name that.
+    fn add_datastore(&mut self, line: &DatastoreLine<'_>, shows_zone: bool) {
+        let envelope = line.stamp.envelope;
+        let Some(klog) = line.stamp.klog else {
+            if let EnvelopeTime::Text(time) = envelope
+                && !line.fields.is_empty()
+                && self.searched_lines < SEARCHED_LINES
+                && let Some(offset) = offset_in(time)
+            {
+                self.searched_lines += 1;
+                self.add_offset(offset, shows_zone);
+            }
+            self.add_envelope(envelope);
+            return;
+        };
+        if self.last_minute == (klog.date, klog.of_day / MINUTE) {
+            return;
+        }
+        self.last_minute = (klog.date, klog.of_day / MINUTE);
+        if let Some(local) = local_time(line) {
+            self.add_day(local);
+        }
+        match offset_shown_by(klog, envelope) {
+            Some(offset) => self.add_offset(offset, shows_zone),
+            None => self.lacks_zone = true,
         }
     }
 

@@ -151,7 +151,7 @@ impl ServerAnalyzer {
             Event::Error(error, reporter) => self.error(error, reporter, time, &mut emit),
             Event::Dial { address } => self.dials.open(address),
             Event::Flaw(flaw) => emit(&Fact::Flaw(flaw)),
-            Event::BlockLine(_) => {}
+            Event::BlockLine(_) | Event::Member(_) => {}
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod audit;
 mod audit_columns;
+mod capnslog;
 mod crash;
 pub mod cri;
 pub mod csv;
@@ -15,12 +16,14 @@ pub mod klog;
 mod klog_json;
 mod list;
 mod logcli;
+mod logrus;
 mod prefix;
 mod row;
 mod section;
 mod split_header;
 pub mod trace_line;
 mod unnamed_message;
+mod zap;
 
 use super::unwrap::Form;
 
@@ -39,13 +42,18 @@ pub const FORMS: &[Form] = &[
     Form::Text(list::open),
     Form::Text(cri::open),
     Form::Text(crash::open),
+    Form::Text(capnslog::open),
+    Form::Text(zap::console),
+    Form::Text(logrus::open),
     Form::FileLine(json_stream::first_line),
     Form::Line(logcli::open),
     Form::Line(prefix::open),
     Form::FileLine(csv::header),
+    Form::Line(capnslog::bare),
     Form::Line(prefix::other_text),
     Form::Object(audit::open),
     Form::Object(klog_json::open),
+    Form::Object(zap::object),
     Form::Object(export::object),
     Form::Object(list::wrapper),
     Form::Object(unnamed_message::open),

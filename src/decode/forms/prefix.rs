@@ -1,6 +1,7 @@
 //! A record behind whatever a tool put before it. The prefix may say who wrote the record and when.
 
 use crate::decode::envelope::Envelope;
+use crate::decode::forms::capnslog;
 use crate::decode::forms::crash::is_crash;
 use crate::decode::start;
 use crate::decode::table::DELIMITERS;
@@ -71,7 +72,9 @@ pub fn other_text(line: &str, outer: &Envelope<'_>, unwrapper: &mut Unwrapper<'_
     let Some((envelope, text)) = found else {
         return false;
     };
-    unwrapper.unrecognized(text, &envelope);
+    if !capnslog::bare(text, &envelope, unwrapper) {
+        unwrapper.unrecognized(text, &envelope);
+    }
     true
 }
 

@@ -1,0 +1,65 @@
+//! The wording of etcd 3.2 to 3.7, of kine and of dqlite.
+//!
+//! Many lines quote a request, and old versions quote its values and passwords with it. Nothing
+//! but the key and the sizes is ever taken from a request.
+
+mod calls;
+mod happenings;
+mod kine;
+mod requests;
+mod status;
+#[cfg(test)]
+mod tests;
+
+use super::calendar::Calendar;
+use super::civil::{self, Civil};
+use super::clock::{Clock, RecordClock};
+use super::events::Events;
+use crate::model::{DatastoreLine, Event, MemberLine, Product};
+use crate::time::{Nanos, SECOND};
+
+pub fn read(
+    line: &DatastoreLine<'_>,
+    clock: &mut Clock,
+    calendar: &Calendar,
+    out: &mut impl Events,
+) {
+    let time = read_time(line, clock, calendar);
+    out.event(time, Event::Line(line.severity));
+    let emit = &mut |said: MemberLine<'_>| out.event(time, Event::Member(said));
+    // A member is taken for one of etcd unless it says otherwise.
+    if line.product != Product::Etcd {
+        emit(MemberLine::Product(line.product));
+        kine::read(line, time, emit);
+    } else if !calls::read(line, time, emit) {
+        happenings::read(line, emit);
+        status::read(line, emit);
+    }
+}
+
+/// The local time of a line that shows one without its zone.
+pub fn local_time(line: &DatastoreLine<'_>) -> Option<Civil> {
+    let klog = line.stamp.klog?;
+    let month = i8::try_from(klog.date / 100).ok()?;
+    let midnight = civil::midnight(line.year?, month, (klog.date % 100) as i8)?;
+    Some(midnight + klog.of_day)
+}
+
+fn read_time(line: &DatastoreLine<'_>, clock: &mut Clock, calendar: &Calendar) -> Nanos {
+    let before = clock.now(calendar);
+    clock.read(&line.stamp, calendar);
+    let Some(local) = local_time(line) else {
+        return clock.now(calendar);
+    };
+    let mut record = RecordClock {
+        clock,
+        stamp: &line.stamp,
+        calendar,
+    };
+    let time = local - record.show_local_time(local);
+    // raft prints whole seconds, and its line was not written before the one above it.
+    if time % SECOND == 0 && (time..time + SECOND).contains(&before) {
+        clock.set(before);
+    }
+    clock.now(calendar)
+}
