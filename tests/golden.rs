@@ -38,6 +38,11 @@ fn two_apiservers_that_stall_together() {
     check("two-apiservers", &["logs"]);
 }
 
+#[test]
+fn a_defragmentation_a_freeze_and_cpu_starvation_on_two_nodes() {
+    check("control-plane", &["logs"]);
+}
+
 fn check(case: &str, arguments: &[&str]) {
     let folder = PathBuf::from(env!("CARGO_MANIFEST_DIR"))
         .join("tests/golden")

@@ -1,5 +1,6 @@
 //! The analyzer that each component of a control plane has.
 
+use super::member::MemberAnalyzer;
 use super::server::ServerAnalyzer;
 use super::shared_process;
 use crate::checkpoint::{Knowledge, PendingServer, SharedProcess};
@@ -15,7 +16,7 @@ pub enum ComponentAnalyzer {
     },
     /// It loses its lease as it would inside the apiserver's process.
     Controller(Box<ServerAnalyzer>),
-    Datastore,
+    Datastore(Box<MemberAnalyzer>),
 }
 
 impl ComponentAnalyzer {
@@ -27,7 +28,7 @@ impl ComponentAnalyzer {
                 starts: SharedProcess::default(),
             },
             Component::Controller => Self::Controller(Box::default()),
-            Component::Datastore => Self::Datastore,
+            Component::Datastore => Self::Datastore(Box::default()),
         }
     }
 
@@ -43,7 +44,10 @@ impl ComponentAnalyzer {
             Self::Controller(analyzer) => {
                 **analyzer = ServerAnalyzer::restore(knowledge, pending.correlation);
             }
-            Self::Datastore => {}
+            Self::Datastore(analyzer) => {
+                let known = knowledge.member.clone().unwrap_or_default();
+                **analyzer = MemberAnalyzer::restore(known, pending.member.unwrap_or_default());
+            }
         }
         restored
     }
@@ -57,7 +61,11 @@ impl ComponentAnalyzer {
                 pending.shared_process = *starts;
             }
             Self::Controller(analyzer) => pending.correlation = analyzer.save(knowledge),
-            Self::Datastore => {}
+            Self::Datastore(analyzer) => {
+                let (known, recent) = analyzer.save();
+                knowledge.member = Some(known);
+                pending.member = Some(recent);
+            }
         }
     }
 
@@ -65,7 +73,8 @@ impl ComponentAnalyzer {
     pub fn announce(&self, out: &mut impl FnMut(&Fact<'_>)) {
         match self {
             Self::Apiserver { analyzer, .. } => analyzer.announce(out),
-            Self::Controller(_) | Self::Datastore => {}
+            Self::Controller(_) => {}
+            Self::Datastore(analyzer) => analyzer.announce(out),
         }
     }
 
@@ -86,7 +95,7 @@ impl ComponentAnalyzer {
                 event,
                 Event::Lifecycle(Lifecycle::RenewalFailed { .. } | Lifecycle::LeaderExit { .. })
             ),
-            Self::Datastore => true,
+            Self::Datastore(_) => true,
         }
     }
 
@@ -96,13 +105,15 @@ impl ComponentAnalyzer {
             Self::Apiserver { analyzer, .. } | Self::Controller(analyzer) => {
                 analyzer.event(time, event, out);
             }
-            Self::Datastore => {}
+            Self::Datastore(analyzer) => analyzer.event(time, event, out),
         }
     }
 
     /// The control plane's logs have reached `now`.
     pub fn tick(&mut self, now: Nanos, out: &mut impl FnMut(Nanos, &Fact<'_>)) {
-        let _ = (now, out);
+        if let Self::Datastore(analyzer) = self {
+            analyzer.advance(now, out);
+        }
     }
 
     /// Its own log has been quiet for `quiet`.

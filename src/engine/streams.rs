@@ -100,9 +100,6 @@ impl Streams {
     }
 
     fn route(&mut self, origin: &Origin<'_>, record: &Record<'_>, is_log_call: bool) -> Route {
-        if let Record::Datastore(_) = record {
-            return Route::Foreign(Program::Datastore);
-        }
         // journalctl puts its prefix only before the first line of a message.
         let goes_on = matches!(
             record,
@@ -267,7 +264,7 @@ impl<D: Downstream> Records for Router<'_, D> {
             _ => {}
         }
         let is_log_call = is_log_call(&record);
-        let is_of_datastore = is_of_datastore(&record);
+        let is_of_datastore = matches!(record, Record::Datastore(_));
         let route = streams.route(origin, &record, is_log_call && !is_of_datastore);
         let beside = match (route, &record) {
             (Route::Foreign(Program::Other), _) => None,
@@ -385,10 +382,6 @@ impl<D: Downstream> Router<'_, D> {
         };
         stream.parser.bystander(record, self.calendar, &mut events);
     }
-}
-
-fn is_of_datastore(_: &Record<'_>) -> bool {
-    false
 }
 
 struct StreamEvents<'a, D> {

@@ -182,7 +182,7 @@ pub struct Request<'a> {
 pub enum Rejection {
     /// API Priority and Fairness had no room for it.
     Queue,
-    /// The call to an admission webhook failed.
+    /// The call to an admission or a conversion webhook failed.
     Webhook,
     Storage(ErrorReason),
 }

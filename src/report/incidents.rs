@@ -26,7 +26,7 @@ pub fn title(incident: &Incident) -> String {
         RootCause::HeavyClient => format!("{subjects} loaded the apiserver with slow lists"),
         RootCause::Queue if subjects.is_empty() => "A queue of the apiserver was full".into(),
         RootCause::Queue => format!("{subjects} filled a queue of the apiserver"),
-        RootCause::Webhook => format!("Admission webhooks were slow or failed{}", with(": ")),
+        RootCause::Webhook => format!("Webhooks were slow or failed{}", with(": ")),
         RootCause::Storage => "Requests waited for storage, and these logs do not show why".into(),
         RootCause::Unknown => "Requests were slow or failed, and these logs do not show why".into(),
     }

@@ -5,6 +5,7 @@
 
 mod bad_input;
 mod files;
+mod incidents;
 mod limits;
 mod live;
 mod model;

@@ -28,6 +28,8 @@ const FEWEST_IN_BURST: u32 = 6;
 const FEWEST_CLIENTS_IN_BURST: u32 = 3;
 /// A gap that ends at the usual rate is a part of the log that is missing.
 const BURST_TO_USUAL: f64 = 3.0;
+/// Few clients that ask often are no more than usual over a burst, but they are in its first slot.
+const AT_ONCE_TO_USUAL: f64 = 4.0;
 /// A gap means something only if each of this many seconds before it had arrivals.
 const STEADY_SECONDS: u32 = 4;
 /// This many of the last 32 seconds had arrivals, too.
@@ -136,6 +138,10 @@ fn find_pause(arrivals: &Arrivals, index: usize, gap: Interval, signals: &mut Si
     let before = arrivals.slots.range(..index);
     for slot in before.filter(|slot| slot.start >= gap.start - KEPT) {
         count_before += slot.count;
+        // It answered a request, so it was running.
+        if gap.widened(-BURST).holds(slot.last_end) {
+            return;
+        }
         if slot.last_end >= gap.end - BURST {
             waiting_clients |= slot.clients;
         }
@@ -148,11 +154,14 @@ fn find_pause(arrivals: &Arrivals, index: usize, gap: Interval, signals: &mut Si
             clients |= slot.clients;
         }
     }
-    let usual = f64::from(count_before) * seconds(BURST) / seconds(KEPT);
-    // A request that lasted through the gap shows that no part of the log is missing.
+    let usual = |time: Nanos| f64::from(count_before) * seconds(time) / seconds(KEPT);
+    let at_once = arrivals.slots[index].count;
+    let is_unusual = f64::from(count) >= BURST_TO_USUAL * usual(BURST)
+        || (at_once >= FEWEST_IN_BURST && f64::from(at_once) >= AT_ONCE_TO_USUAL * usual(SLOT));
+    // A request that lasted through the gap also shows that no part of the log is missing.
     let is_burst = count >= FEWEST_IN_BURST
         && (clients & !waiting_clients).count_ones() >= FEWEST_CLIENTS_IN_BURST
-        && (waiting_clients != 0 || f64::from(count) >= BURST_TO_USUAL * usual);
+        && (is_unusual || waiting_clients != 0);
     if is_burst {
         let line = format!(
             "No request came in for {:.1?}, and then {count} came within {:?}",

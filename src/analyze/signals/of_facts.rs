@@ -1,11 +1,13 @@
 //! Which signals each fact gives.
 
+use compact_str::format_compact;
+
 use super::store::{Sighting, Signals};
 use crate::analyze::server::client_of_user_agent;
 use crate::checkpoint::SignalKind;
 use crate::model::{
-    Activity, Call, Cause, Dependency, ErrorReason, Exit, ExitReason, Fact, LoggedError, Operation,
-    Outcome, Rejection, Request, RequestLog, Role, Topic, Trace, Verb,
+    Activity, Call, Cause, ConversionOrigin, Dependency, ErrorReason, Exit, ExitReason, Fact,
+    LoggedError, Operation, Outcome, Rejection, Request, RequestLog, Role, Topic, Trace, Verb,
 };
 use crate::time::{Interval, MILLI, Nanos, SECOND, to_duration};
 
@@ -34,6 +36,13 @@ pub fn add_fact(signals: &mut Signals, time: Nanos, fact: &Fact<'_>) {
             } else {
                 sighting.quoting(&failure.error.redacted()).add_to(signals);
             }
+        }
+        Fact::ConversionFailure(failure) if failure.origin == ConversionOrigin::Client => {
+            let name = format_compact!("conversion of {}.{}", failure.kind, failure.group);
+            at_once(SignalKind::WebhookFailure)
+                .named(&name)
+                .quoting("A conversion webhook failed")
+                .add_to(signals);
         }
         Fact::Problem("handler_timeout") => at_once(SignalKind::Timeout).add_to(signals),
         Fact::Start { .. } | Fact::Serving => at_once(SignalKind::Restart).add_to(signals),

@@ -8,9 +8,9 @@ use crate::model::Ids;
 use crate::text::{abridge, clip};
 use crate::time::{Interval, Nanos, SECOND};
 
-/// Past this many signals in a second, further ones lose their names and starts. A client that
-/// causes an incident is among the first, as it sends the most.
-const NAMED_PER_SECOND: usize = 32;
+/// Past this many signals of a kind in a second, further ones lose their names and starts. A client
+/// that causes an incident is among the first, as it sends the most.
+const NAMED_PER_SECOND: usize = 24;
 const REQUESTS_PER_SIGNAL: usize = 4;
 
 pub type Signals = BTreeMap<Second, Vec<Signal>>;
@@ -69,14 +69,13 @@ impl<'a> Sighting<'a> {
         if let Some(index) = signals.iter().position(|signal| self.is_same(signal)) {
             return index;
         }
-        if signals.len() >= NAMED_PER_SECOND {
-            let is_alike = |signal: &Signal| signal.kind == self.kind && signal.name.is_empty();
-            if let Some(index) = signals.iter().position(is_alike) {
+        let of_kind = signals.iter().filter(|signal| signal.kind == self.kind);
+        if of_kind.count() >= NAMED_PER_SECOND {
+            let is_rest = |signal: &Signal| signal.kind == self.kind && signal.name.is_empty();
+            if let Some(index) = signals.iter().position(is_rest) {
                 return index;
             }
-            if signals.iter().any(|signal| signal.kind == self.kind) {
-                self.name = "";
-            }
+            self.name = "";
         }
         signals.push(Signal {
             kind: self.kind,

@@ -1,6 +1,7 @@
 //! The incidents, with which the text begins.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use anstyle::{AnsiColor, Style};
 
@@ -33,11 +34,13 @@ pub fn draw(screen: &mut Screen, report: &Report) {
             .iter()
             .position(|&one| std::ptr::eq(one, incident))
     };
+    let mut advised = HashSet::new();
     for incident in incidents.all() {
         match rank(incident) {
             Some(..DETAILED) => {
                 headline(screen, incident, &report.clock);
                 details(screen, incident, &report.clock);
+                check(screen, incident, &mut advised);
             }
             Some(..LISTED) => headline(screen, incident, &report.clock),
             _ => {}
@@ -87,7 +90,14 @@ fn details(screen: &mut Screen, incident: &Incident, clock: &Clock) {
             &followed.join(" "),
         );
     }
+}
+
+/// Each piece of advice is given once.
+fn check(screen: &mut Screen, incident: &Incident, advised: &mut HashSet<String>) {
     for sentence in advice(incident) {
+        if !advised.insert(sentence.clone()) {
+            continue;
+        }
         let check = format!("{INDENT}Check: ");
         screen.paragraph((AnsiColor::Green.on_default(), &check), PLAIN, &sentence);
     }

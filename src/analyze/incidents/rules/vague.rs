@@ -37,7 +37,8 @@ fn judge(scene: &Scene<'_>, run: &Set<'_>) -> Option<Diagnosis> {
     // The apiserver that a controller calls may be one whose log is not here, and it may be down.
     let has_lost_lease = !leases.is_empty() && !is_any_restarting(scene, interval);
     let is_incident = are_requests_hit(scene, run, interval)
-        || timeouts.count() >= FEWEST_VICTIMS
+        || (timeouts.servers().into_iter())
+            .any(|apiserver| are_many(scene, timeouts.on(apiserver).count(), apiserver, interval))
         || has_slow_calls
         || has_lost_lease;
     if !is_incident {
@@ -57,6 +58,10 @@ fn judge(scene: &Scene<'_>, run: &Set<'_>) -> Option<Diagnosis> {
     let mut evidence = describe_slow(&slow, &on_storage);
     evidence.extend(calls.quotes());
     evidence.extend(timeouts.quotes());
+    if let Some(first) = timeouts.first() {
+        let count = timeouts.count();
+        evidence.push(first.saying(format!("Requests and calls that timed out: {count}")));
+    }
     let mut diagnosis = Diagnosis::new(cause, interval, evidence);
     diagnosis.missing_logs = missing_logs(scene, run, interval);
     Some(diagnosis)
@@ -68,11 +73,14 @@ fn are_requests_hit(scene: &Scene<'_>, run: &Set<'_>, interval: Interval) -> boo
         let own = requests.on(apiserver);
         let slow = own.of(is_slow);
         let count = slow.count().max(own.count() - slow.count());
-        count >= FEWEST_VICTIMS
-            && count * SERVED_PER_VICTIM >= scene.served(apiserver, interval)
+        are_many(scene, count, apiserver, interval)
             && (own.names().len() > 1 || count >= FEWEST_OF_ONE_CLIENT)
             && (own.total() >= SHORTEST_TOTAL_WAIT || count > slow.count())
     })
+}
+
+fn are_many(scene: &Scene<'_>, victims: u64, apiserver: &str, interval: Interval) -> bool {
+    victims >= FEWEST_VICTIMS && victims * SERVED_PER_VICTIM >= scene.served(apiserver, interval)
 }
 
 fn is_any_restarting(scene: &Scene<'_>, interval: Interval) -> bool {

@@ -1,4 +1,4 @@
-//! Admission webhooks were slow, or failed closed.
+//! Webhooks were slow, or failed closed.
 
 use super::diagnosis::Diagnosis;
 use crate::analyze::incidents::kinds::{is_of_webhook, is_slow};

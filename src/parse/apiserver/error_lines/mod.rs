@@ -96,7 +96,7 @@ pub fn read_value(file: &str, text: &str, emit: Emit<'_>) {
 /// Why a request failed, by the status message of its audit event.
 pub fn rejection(message: &str) -> Option<Rejection> {
     let message = clip(message, SEARCHED_BYTES);
-    if message.contains("failed calling webhook") {
+    if message.contains("failed calling webhook") || message.contains("conversion webhook for ") {
         return Some(Rejection::Webhook);
     }
     if !message.contains("etcdserver: ") {
