@@ -5,8 +5,8 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_64;
 
-pub fn checksum(json: &str) -> String {
-    format!("{:016x}", xxh3_64(json.as_bytes()))
+pub fn checksum(json: impl AsRef<[u8]>) -> String {
+    format!("{:016x}", xxh3_64(json.as_ref()))
 }
 
 /// Parses the JSON if it has this checksum.

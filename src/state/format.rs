@@ -79,22 +79,28 @@ struct StoredSection<'a> {
     data: &'a RawValue,
 }
 
+/// It is written into one buffer, as copies of the totals would set the daemon's peak of memory.
 pub fn encode(checkpoint: &Checkpoint) -> String {
-    let sections = [
-        encode_section(Section::Cursor, &checkpoint.cursor),
-        encode_section(Section::Totals, &checkpoint.totals),
-        encode_section(Section::Knowledge, &checkpoint.knowledge),
-        encode_section(Section::Pending, &checkpoint.pending),
-    ];
-    let sections = sections.join(",\n");
-    format!("{{\"version\":{VERSION},\"sections\":[\n{sections}\n]}}\n")
+    let mut file = format!("{{\"version\":{VERSION},\"sections\":[\n").into_bytes();
+    add_section(&mut file, Section::Cursor, &checkpoint.cursor);
+    file.extend(b",\n");
+    add_section(&mut file, Section::Totals, &checkpoint.totals);
+    file.extend(b",\n");
+    add_section(&mut file, Section::Knowledge, &checkpoint.knowledge);
+    file.extend(b",\n");
+    add_section(&mut file, Section::Pending, &checkpoint.pending);
+    file.extend(b"\n]}\n");
+    String::from_utf8(file).expect("JSON is text")
 }
 
-fn encode_section(section: Section, data: &impl Serialize) -> String {
-    let data = serde_json::to_string(data).expect("every stored type has a JSON form");
+fn add_section(file: &mut Vec<u8>, section: Section, data: &impl Serialize) {
+    let start = file.len();
+    serde_json::to_writer(&mut *file, data).expect("every stored type has a JSON form");
     let name = section.name();
-    let checksum = checksum(&data);
-    format!(r#"{{"name":"{name}","checksum":"{checksum}","data":{data}}}"#)
+    let checksum = checksum(&file[start..]);
+    let opening = format!(r#"{{"name":"{name}","checksum":"{checksum}","data":"#);
+    file.splice(start..start, opening.into_bytes());
+    file.push(b'}');
 }
 
 pub fn decode(bytes: &[u8]) -> Result<Decoded, Newer> {
