@@ -5,6 +5,7 @@ use std::borrow::Cow;
 
 use opentelemetry::Key;
 use opentelemetry::trace::SpanKind;
+use smallvec::SmallVec;
 
 use super::span::Span;
 use crate::limits::TEXT_BYTES;
@@ -23,6 +24,8 @@ const OTHER: &str = "_OTHER";
 
 /// Every item has its kind and its printed name, besides the fields that it printed.
 const ITEM_ATTRIBUTES: usize = 2;
+/// A request prints 14 fields, and other items fewer.
+const USUAL_FIELDS: usize = 16;
 /// The most that [`add_slow_request`] adds.
 const SLOW_REQUEST_ATTRIBUTES: usize = 11;
 /// The most that [`request`] adds, besides the latencies.
@@ -46,14 +49,13 @@ pub fn item(trace: &Trace<'_>, index: usize) -> Span {
         span.set_parent(trace.ids.item(item.parent.into()));
     }
 
-    let fields = block.pairs(item);
-    let (field_count, _) = fields.size_hint();
+    let fields: SmallVec<[_; USUAL_FIELDS]> = block.pairs(item).collect();
     let request_attributes = request.map_or(0, |_| SLOW_REQUEST_ATTRIBUTES);
-    span.reserve(ITEM_ATTRIBUTES + field_count + request_attributes);
+    span.reserve(ITEM_ATTRIBUTES + fields.len() + request_attributes);
     span.label(KIND, item.kind.label());
     span.text("apiserver.log.name", block.get(item.name));
     let mut peer = Peer::default();
-    for (key, value) in fields {
+    for &(key, value) in &fields {
         span.text(field_key(key), value);
         match key {
             "client" => peer.address = value,
@@ -264,6 +266,7 @@ fn field_key(key: &str) -> Key {
         "api-version" => "api-version",
         "audit-id" => "audit-id",
         "client" => "client",
+        "group" => "group",
         "key" => "key",
         "name" => "name",
         "namespace" => "namespace",
