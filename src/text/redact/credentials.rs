@@ -18,6 +18,8 @@ const RANDOM_CASE_PERCENT: usize = 15;
 
 struct Rule {
     pattern: Pattern,
+    /// A text without this character cannot match, and is not searched.
+    required: Option<char>,
     replacement: &'static str,
     is_secret: fn(&Captures<'_>) -> bool,
 }
@@ -30,27 +32,39 @@ impl Rule {
     const fn when(is_secret: fn(&Captures<'_>) -> bool, pattern: &'static str) -> Self {
         Self {
             pattern: Pattern::new(pattern),
+            required: None,
             replacement: REDACTED,
             is_secret,
         }
+    }
+
+    const fn requiring(character: char, pattern: &'static str) -> Self {
+        let mut rule = Self::always(pattern);
+        rule.required = Some(character);
+        rule
     }
 }
 
 static RULES: [Rule; 11] = [
     // The user and password of a URL come first, as a password may hold a question mark. Digits and
     // a path of several parts after the colon are a port.
-    Rule::always(
+    Rule::requiring(
+        '@',
         r#"://(?<secret>[^\s:/@"\[]*:(?:\d*[^\s"\d/][^\s"]*|\d+(?:/[^\s"/@]*)?)|[^\s:/@"\[]+)@"#,
     ),
     // Go takes the start of a password that holds a slash for a port, and quotes it.
     Rule::always(r#"invalid port \\*":(?<secret>[^"\\]+)"#),
     // A URL that is itself encoded, as a parameter of another is.
-    Rule::always(r#"%3[Aa]%2[Ff]%2[Ff](?<secret>[^\s"\[]+)%40"#),
+    Rule::requiring('%', r#"%3[Aa]%2[Ff]%2[Ff](?<secret>[^\s"\[]+)%40"#),
     // A user and password in a data source name.
-    Rule::always(r#"(?<secret>[\w.-]+:[^\s"/][^\s"]*)@(?:tcp\(|unix\(|[\w.-]+:\d{2,5}\b)"#),
+    Rule::requiring(
+        '@',
+        r#"(?<secret>[\w.-]+:[^\s"/][^\s"]*)@(?:tcp\(|unix\(|[\w.-]+:\d{2,5}\b)"#,
+    ),
     // A query string, less the punctuation that follows its URL.
     Rule {
         pattern: Pattern::new(r#"(?<secret>(?:\?|%3[Ff])[^\s"]*[^\s":,\\)\]])"#),
+        required: None,
         replacement: "",
         is_secret: |_| true,
     },
@@ -93,6 +107,12 @@ static RULES: [Rule; 11] = [
 pub fn without_credentials(text: &str) -> Cow<'_, str> {
     let mut kept = Cow::Borrowed(text);
     for rule in &RULES {
+        if rule
+            .required
+            .is_some_and(|required| !kept.contains(required))
+        {
+            continue;
+        }
         let replaced = rule
             .pattern
             .replace(&kept, rule.replacement, rule.is_secret);
