@@ -1,6 +1,7 @@
 //! Small operations on log text that several stages need.
 
 pub mod fields;
+mod phrases;
 pub mod programs;
 mod redact;
 mod wording;
@@ -9,8 +10,12 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr_iter};
 
+pub use self::phrases::Phrases;
 pub use self::wording::wording;
 pub use redact::{Quote, REDACTED, cut_before_body, redact};
+
+/// `str::contains` looks for a text of up to this size without any preparation.
+const QUICK_NEEDLE_BYTES: usize = 32;
 
 /// At most `bytes` of `text`, cut between characters.
 #[inline]
@@ -34,8 +39,21 @@ pub fn split_at_byte(text: &str, byte: u8) -> Option<(&str, &str)> {
     Some((&text[..at], &text[at + 1..]))
 }
 
+/// None of `starts` may be empty. The first byte mostly decides, which saves a call to `memcmp`.
+#[inline]
+pub fn starts_with_any(text: &str, starts: &[&str]) -> bool {
+    let first = text.as_bytes().first();
+    starts
+        .iter()
+        .any(|start| start.as_bytes().first() == first && text.starts_with(start))
+}
+
 /// What follows the first `start`. `str::split_once` takes longer to prepare than this does to search.
 pub fn after<'a>(text: &'a str, start: &str) -> Option<&'a str> {
+    // Most searches find nothing, which this shows sooner.
+    if !text.contains(clip(start, QUICK_NEEDLE_BYTES)) {
+        return None;
+    }
     let index = memchr::memmem::find(text.as_bytes(), start.as_bytes())?;
     Some(&text[index + start.len()..])
 }

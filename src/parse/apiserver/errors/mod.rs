@@ -8,12 +8,10 @@ mod wording;
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
-
 use self::wording::{ANSWERS, BARE_TRANSPORT, PROXY_STATUSES, TRANSPORT};
 use crate::limits::TEXT_BYTES;
 use crate::model::Reason;
-use crate::text::{self, Quote, clip, cut_before_body, split_quoted};
+use crate::text::{self, Phrases, Quote, clip, cut_before_body, split_quoted, starts_with_any};
 
 /// Why a webhook call failed.
 #[derive(Debug, PartialEq)]
@@ -117,19 +115,10 @@ fn reason_after_url(cause: &str) -> Reason {
 
 /// The reason of the first row of [`TRANSPORT`] that has a phrase anywhere in `cause`.
 pub fn reason_of_transport(cause: &str) -> Reason {
-    static PHRASES: LazyLock<AhoCorasick> =
-        LazyLock::new(|| searcher(transport_phrases().map(|(_, phrase)| phrase)));
-    let matches = PHRASES.find_iter(clip(cause, TEXT_BYTES));
-    let first_phrase = matches.map(|found| found.pattern().as_usize()).min();
-    first_phrase
-        .and_then(|index| transport_phrases().nth(index))
-        .map_or(Reason::Other, |(reason, _)| reason)
-}
-
-fn transport_phrases() -> impl Iterator<Item = (Reason, &'static str)> {
-    TRANSPORT
-        .iter()
-        .flat_map(|(reason, phrases)| phrases.iter().map(|phrase| (*reason, *phrase)))
+    static PHRASES: LazyLock<Phrases> =
+        LazyLock::new(|| Phrases::new(TRANSPORT.iter().map(|(_, phrases)| *phrases)));
+    let rows = PHRASES.rows_in(clip(cause, TEXT_BYTES));
+    rows.first().map_or(Reason::Other, |&row| TRANSPORT[row].0)
 }
 
 /// Splits at the start of a webhook's error, if the text quotes one before any body.
@@ -142,17 +131,6 @@ fn split_webhook_error(error: &str) -> Option<(&str, &str)> {
     let lead_bytes = end_of("failed calling webhook \"", "\": ")
         .or_else(|| end_of("conversion webhook for ", "failed: "))?;
     Some(error.split_at(lead_bytes))
-}
-
-fn starts_with_any(text: &str, starts: &[&str]) -> bool {
-    starts.iter().any(|start| text.starts_with(start))
-}
-
-fn searcher<'a>(phrases: impl IntoIterator<Item = &'a str>) -> AhoCorasick {
-    AhoCorasick::builder()
-        .match_kind(MatchKind::LeftmostFirst)
-        .build(phrases)
-        .expect("the phrases are few")
 }
 
 #[cfg(test)]
