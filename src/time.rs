@@ -103,19 +103,22 @@ pub fn parse_rfc3339(text: &str) -> Option<Nanos> {
 }
 
 /// Reads `hh:mm:ss.` and that many digits from the start of the text, as the time since midnight.
-pub fn time_of_day(text: &[u8], fraction_digits: usize) -> Option<Nanos> {
+#[inline]
+pub fn time_of_day<const FRACTION_DIGITS: usize>(text: &[u8]) -> Option<Nanos> {
     let [h1, h2, b':', m1, m2, b':', s1, s2, b'.', rest @ ..] = text else {
         return None;
     };
     let hours = number(&[*h1, *h2])?;
     let minutes = number(&[*m1, *m2])?;
     let seconds = number(&[*s1, *s2])?;
-    let fraction = number(rest.get(..fraction_digits)?)?;
-    let unit = SECOND / Nanos::pow(10, fraction_digits as u32);
+    let fraction = number(rest.first_chunk::<FRACTION_DIGITS>()?)?;
+    let unit = SECOND / Nanos::pow(10, FRACTION_DIGITS as u32);
     Some(hours * HOUR + minutes * MINUTE + seconds * SECOND + fraction * unit)
 }
 
-fn number(digits: &[u8]) -> Option<i64> {
+/// Reads a fixed number of decimal digits.
+#[inline]
+pub fn number<const N: usize>(digits: &[u8; N]) -> Option<i64> {
     digits.iter().try_fold(0, |value, &digit| {
         Some(value * 10 + i64::from(char::from(digit).to_digit(10)?))
     })

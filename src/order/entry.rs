@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::outline::Outline;
 use super::sort::Key;
 use crate::model::{CallSource, DatastoreLine, Event, MemberEventKind, MemberLine, Record};
+use crate::text::split_at_byte;
 use crate::time::Nanos;
 
 /// The place of a flaw, whose time is only that of whatever line stood above it.
@@ -113,7 +114,7 @@ impl Fingerprint {
         let (kind, hash) = match record {
             // Some envelopes join the rest of a block to its header.
             Record::Message(message) if message.text.starts_with("Trace[") => {
-                let id = message.text.split(':').next().unwrap_or_default();
+                let id = split_at_byte(message.text, b':').map_or(message.text, |(id, _)| id);
                 (Kind::WithId, xxh3_64(id.as_bytes()))
             }
             Record::Message(message) => {

@@ -4,6 +4,7 @@
 //! Kubernetes program, but some are in one alone.
 
 use crate::model::{Message, Record};
+use crate::text::starts_with_any;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Author {
@@ -47,16 +48,14 @@ fn of_message(message: &Message<'_>) -> Author {
     if message.text.starts_with("Trace[") {
         return of_trace(message.text);
     }
-    let starts_with_any =
-        |starts: &[&str]| starts.iter().any(|start| message.text.starts_with(start));
     let may_be_of_main = matches!(message.file, "server.go" | "run.go" | "");
-    if starts_with_any(APISERVER_WORDINGS) {
+    if starts_with_any(message.text, APISERVER_WORDINGS) {
         Author::Apiserver
     } else if message.text.starts_with("Adding GroupVersion ") {
         Author::AnyApiserver
-    } else if may_be_of_main && starts_with_any(KUBELET_STARTS) {
+    } else if may_be_of_main && starts_with_any(message.text, KUBELET_STARTS) {
         Author::StartingKubelet
-    } else if may_be_of_main && starts_with_any(OTHER_WORDINGS) {
+    } else if may_be_of_main && starts_with_any(message.text, OTHER_WORDINGS) {
         Author::Other
     } else {
         of_file(message.file.strip_suffix(".go").unwrap_or_default())

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use jiff::civil::Date;
 use regex::Regex;
 
-use super::apiserver::trace::{first_header_time, is_trace};
+use super::apiserver::trace::{DateCache, first_header_time, is_trace};
 use super::civil::{self, Civil};
 use super::clock::{DISORDER, ZONE_STEP, offset_in, offset_shown_by};
 use super::datastore::local_time;
@@ -23,6 +23,7 @@ const SEARCHED_LINES: u32 = 2000;
 const SEARCHED_BYTES: usize = 64;
 /// A longer step back from one line to the next may be the clocks going back.
 const LONGEST_STEP_BACK: Nanos = 30 * MINUTE;
+const OLD_START: &str = "(started: ";
 
 #[derive(Clone, Debug, Default)]
 pub struct TimeClues {
@@ -44,6 +45,7 @@ pub struct TimeClues {
     /// The start of the last time that was looked at, which holds its day.
     last_time: String,
     searched_lines: u32,
+    dates: DateCache,
 }
 
 impl TimeClues {
@@ -103,14 +105,16 @@ impl TimeClues {
         if !is_trace(message.text) {
             return;
         }
-        if let Some(start) = first_header_time(message.text.as_bytes()) {
+        if let Some(start) = first_header_time(message.text.as_bytes(), &mut self.dates) {
             self.add_day(start);
         }
         let second = (klog.date, klog.of_day / SECOND);
         if self.last_header_second != second {
             self.last_header_second = second;
             // Up to 1.18 a header shows the zone too.
-            if let Some((_, started)) = message.text.rsplit_once("(started: ") {
+            if message.text.contains(OLD_START)
+                && let Some((_, started)) = message.text.rsplit_once(OLD_START)
+            {
                 self.add_text(started, shows_zone);
             }
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
-use super::apiserver::trace::first_header_time;
+use super::apiserver::trace::{DateCache, first_header_time};
 use super::calendar::{Calendar, HALF_YEAR, LONGEST_STEP, Occurrence, Year};
 use super::civil::{self, Civil};
 use super::clock::last_occurrence;
@@ -37,12 +37,15 @@ pub struct Revised {
 impl TimeDefaults {
     /// Whether a log that starts with `beginning` shows its own year.
     pub fn shows_year(beginning: &[u8]) -> bool {
-        first_header_time(beginning).is_some()
+        first_header_time(beginning, &mut DateCache::default()).is_some()
     }
 
     /// The calendar of a log that starts with `beginning`, in a file last changed at `modified`.
     pub fn calendar(&self, beginning: &[u8], modified: Nanos) -> Calendar {
-        let year = match (first_header_time(beginning), self.end_of_year()) {
+        let year = match (
+            first_header_time(beginning, &mut DateCache::default()),
+            self.end_of_year(),
+        ) {
             (Some(time), _) => Year::Near(time),
             (None, Some(end)) => Year::FirstBefore(end),
             (None, None) => Year::AllBefore(modified),

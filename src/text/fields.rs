@@ -70,11 +70,10 @@ pub struct Field {
     pub value: Range<usize>,
 }
 
-/// Text that looks like the start of a field.
+/// Text that looks like the start of a field. With only two members, it is passed in registers.
 #[derive(Clone, Copy)]
 struct Candidate {
     key: Key,
-    start: usize,
     colon: usize,
 }
 
@@ -84,6 +83,8 @@ struct Fields<'a> {
     is_request: bool,
     /// The start of the field that comes next.
     upcoming: Option<Candidate>,
+    /// Where the last candidate starts.
+    start: usize,
     /// How many fields have been returned.
     count: usize,
 }
@@ -91,14 +92,19 @@ struct Fields<'a> {
 impl Iterator for Fields<'_> {
     type Item = Field;
 
+    #[inline]
     fn next(&mut self) -> Option<Field> {
         let current = self.upcoming?;
+        let start = self.start;
         self.count += 1;
         self.upcoming = self.field_after(current.key);
-        let end = self.upcoming.map_or(self.text.len(), |next| next.start - 1);
+        let end = match self.upcoming {
+            Some(_) => self.start - 1,
+            None => self.text.len(),
+        };
         Some(Field {
             key: current.key,
-            name: current.start..current.colon,
+            name: start..current.colon,
             value: current.colon + 1..end,
         })
     }
@@ -110,8 +116,8 @@ impl Fields<'_> {
             return None;
         }
         loop {
-            let comma = self.commas.next()?;
-            if let Some(next) = candidate_at(self.text, comma + 1)
+            self.start = self.commas.next()? + 1;
+            if let Some(next) = candidate_at(self.text, self.start)
                 && self.can_follow(key, next)
             {
                 return Some(next);
@@ -126,7 +132,7 @@ impl Fields<'_> {
             Key::Name if self.is_request => next.key == Key::Subresource,
             // A user agent can hold a verb of its own, but the real one comes last.
             Key::UserAgent if self.is_request => {
-                next.key == Key::Verb && !self.text[next.start..].contains(&b',')
+                next.key == Key::Verb && !self.text[next.colon..].contains(&b',')
             }
             Key::UserAgent => matches!(next.key, Key::AuditId | Key::Client),
             Key::Last => false,
@@ -135,6 +141,7 @@ impl Fields<'_> {
     }
 }
 
+#[inline]
 fn candidate_at(text: &[u8], start: usize) -> Option<Candidate> {
     let rest = &text[start..];
     // A key is so short that a plain loop beats a call to `memchr`.
@@ -144,11 +151,11 @@ fn candidate_at(text: &[u8], start: usize) -> Option<Candidate> {
     }
     Some(Candidate {
         key: Key::of(&rest[..end])?,
-        start,
         colon: start + end,
     })
 }
 
+#[inline]
 pub fn split(text: &str) -> impl Iterator<Item = Field> {
     let bytes = text.as_bytes();
     let mut fields = Fields {
@@ -156,6 +163,7 @@ pub fn split(text: &str) -> impl Iterator<Item = Field> {
         commas: memchr_iter(b',', bytes),
         is_request: are_of_request(text),
         upcoming: candidate_at(bytes, 0),
+        start: 0,
         count: 0,
     };
     if fields.upcoming.is_none() {
@@ -165,6 +173,7 @@ pub fn split(text: &str) -> impl Iterator<Item = Field> {
 }
 
 /// Each key with its value.
+#[inline]
 pub fn pairs(text: &str) -> impl Iterator<Item = (&str, &str)> {
     split(text).map(|field| (&text[field.name], &text[field.value]))
 }

@@ -39,7 +39,7 @@ pub fn bare(text: &str, envelope: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) 
 
 fn package_line<'a>(text: &'a str, envelope: &Envelope<'a>) -> Option<DatastoreLine<'a>> {
     let (date, rest) = text.split_at_checked(DATE_BYTES)?;
-    let of_day = time_of_day(rest.as_bytes(), FRACTION_DIGITS)?;
+    let of_day = time_of_day::<FRACTION_DIGITS>(rest.as_bytes())?;
     let rest = rest.get("22:58:39.960955 ".len()..)?;
     let (level, rest) = rest.split_at_checked(1)?;
     let (package, message) = rest.strip_prefix(" | ")?.split_once(": ")?;
@@ -53,7 +53,7 @@ fn raft_line<'a>(text: &'a str, envelope: &Envelope<'a>) -> Option<DatastoreLine
     let (date, rest) = text.split_at_checked(DATE_BYTES)?;
     let (time, rest) = rest.split_once(' ')?;
     let (level, message) = rest.split_once(": ")?;
-    let of_day = time_of_day(format!("{time}.0").as_bytes(), 1)?;
+    let of_day = time_of_day::<1>(format!("{time}.0").as_bytes())?;
     dated(etcd_line(severity(level), message, envelope), date, of_day)
 }
 

@@ -6,7 +6,7 @@ use crate::decode::envelope::Envelope;
 use crate::decode::memory::Memory;
 use crate::decode::unwrap::{Records, Unwrapper};
 use crate::model::{EnvelopeTime, KlogTime, Message, Origin, Record, Severity, Stamp};
-use crate::time::time_of_day;
+use crate::time::{number, time_of_day};
 
 /// The part of the header whose width is fixed.
 const STAMP_BYTES: usize = "I0102 08:52:06.635007 ".len();
@@ -29,7 +29,8 @@ pub fn read(
     memory: &mut Memory,
     out: &mut (impl Records + ?Sized),
 ) -> bool {
-    let Some(message) = parse(text.trim_ascii_end(), envelope.time) else {
+    // The message is borrowed where it was built, as moving it showed in profiles.
+    let Some(message) = &parse(text.trim_ascii_end(), envelope.time) else {
         return false;
     };
     if let Some(file) = &memory.awaited_error {
@@ -37,7 +38,7 @@ pub fn read(
     }
     memory.awaited_error = message.awaits_error().then(|| message.file.into());
     memory.is_within_value = text.ends_with(VALUE_OPENER);
-    out.record(&envelope.origin, Record::Message(&message));
+    out.record(&envelope.origin, Record::Message(message));
     true
 }
 
@@ -77,7 +78,7 @@ fn parse<'a>(line: &'a str, envelope: EnvelopeTime<'a>) -> Option<Message<'a>> {
     };
     let klog = KlogTime {
         date: date([*m1, *m2, *d1, *d2])?,
-        of_day: time_of_day(clock, FRACTION_DIGITS)?,
+        of_day: time_of_day::<FRACTION_DIGITS>(clock)?,
     };
     let bytes = rest.as_bytes();
     let bracket = memchr(b']', &bytes[..bytes.len().min(CALLER_BYTES)])?;
@@ -99,10 +100,7 @@ fn parse<'a>(line: &'a str, envelope: EnvelopeTime<'a>) -> Option<Message<'a>> {
 
 /// Reads `mmdd` as one number.
 fn date(digits: [u8; 4]) -> Option<i64> {
-    let mut date = 0;
-    for digit in digits {
-        date = date * 10 + i64::from(char::from(digit).to_digit(10)?);
-    }
+    let date = number(&digits)?;
     if date / 100 > LAST_MONTH {
         return None;
     }

@@ -3,7 +3,7 @@
 use super::reasons::exit_line;
 use crate::model::{Lifecycle, Message, Printer, Severity};
 use crate::parse::structured::Pairs;
-use crate::text::unescape;
+use crate::text::{starts_with_any, unescape};
 
 /// Only a shutdown logs these. Several other controllers log "Shutting down" at every start.
 const SHUTDOWN: &[&str] = &[
@@ -23,8 +23,8 @@ const FATAL: &[&str] = &[
 
 pub fn read(message: &Message<'_>) -> Option<Lifecycle<'static>> {
     let text = message.text;
-    let starts_with_any = |starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
-    if message.severity == Severity::Fatal || message.stamp.klog.is_none() && starts_with_any(FATAL)
+    if message.severity == Severity::Fatal
+        || message.stamp.klog.is_none() && starts_with_any(text, FATAL)
     {
         return Some(fatal(text));
     }
@@ -34,7 +34,7 @@ pub fn read(message: &Message<'_>) -> Option<Lifecycle<'static>> {
         let (_, error) = Pairs::new(pairs).find(|(key, _)| *key == "err")?;
         return Some(returned_error(Printer::Command, &unescape(error)));
     }
-    if starts_with_any(SHUTDOWN) {
+    if starts_with_any(text, SHUTDOWN) {
         return Some(Lifecycle::Stop);
     }
     None

@@ -7,6 +7,7 @@ use super::kind::{Emit, LineKind};
 use crate::model::{Event, Message, Outcome, Reason, Reporter, WebhookFailure};
 use crate::parse::apiserver::errors::{self, CallError};
 use crate::parse::structured;
+use crate::text::{split_at_byte, starts_with_any};
 use crate::time::Nanos;
 
 pub const KIND: LineKind = LineKind {
@@ -24,7 +25,7 @@ const STARTS: [&str; 6] = [
 ];
 
 fn read(message: &Message<'_>, _time: Nanos, emit: Emit<'_>) -> bool {
-    if !STARTS.iter().any(|start| message.text.starts_with(start)) {
+    if !starts_with_any(message.text, &STARTS) {
         return false;
     }
     let text = structured::unwrap_error(message.text);
@@ -40,13 +41,13 @@ fn read(message: &Message<'_>, _time: Nanos, emit: Emit<'_>) -> bool {
 /// Reads `Failed calling webhook, failing open NAME: ERROR`, or the same with `closed`.
 fn warning(text: &str) -> Option<WebhookFailure<'_>> {
     let rest = text.strip_prefix("Failed calling webhook, failing ")?;
-    let (policy, rest) = rest.split_once(' ')?;
+    let (policy, rest) = split_at_byte(rest, b' ')?;
     let outcome = match policy {
         "open" => Outcome::FailedOpen,
         "closed" => Outcome::FailedClosed,
         _ => return None,
     };
-    let (webhook, rest) = rest.split_once(':')?;
+    let (webhook, rest) = split_at_byte(rest, b':')?;
     let rest = rest.trim_ascii_start();
     let error = split_call(rest).map_or(rest, |(_, error)| error);
     Some(failure(webhook, outcome, errors::of_webhook_call(error)))
@@ -70,7 +71,7 @@ fn match_condition(text: &str) -> Option<WebhookFailure<'_>> {
 
 fn panic(text: &str) -> Option<WebhookFailure<'_>> {
     let rest = text.strip_prefix("Panic calling webhook, failing open ")?;
-    let (webhook, _) = rest.split_once(':')?;
+    let (webhook, _) = split_at_byte(rest, b':')?;
     let error = CallError::new(Reason::Other, "the call panicked");
     Some(failure(webhook, Outcome::FailedOpen, error))
 }
@@ -89,7 +90,7 @@ fn repeated_error<'a>(file: &str, text: &'a str) -> Option<WebhookFailure<'a>> {
 fn split_call(text: &str) -> Option<(&str, &str)> {
     let rest = text.strip_prefix("failed calling ")?;
     let rest = rest.strip_prefix("admission ").unwrap_or(rest);
-    let (webhook, error) = rest.strip_prefix("webhook \"")?.split_once('"')?;
+    let (webhook, error) = split_at_byte(rest.strip_prefix("webhook \"")?, b'"')?;
     Some((webhook, error.trim_start_matches([':', ' '])))
 }
 

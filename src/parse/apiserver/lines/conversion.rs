@@ -2,7 +2,7 @@
 
 use super::kind::{Emit, LineKind};
 use crate::model::{Conversion, ConversionOrigin, Event, Message};
-use crate::text::after;
+use crate::text::{after, split_at_byte};
 use crate::time::Nanos;
 
 pub const KIND: LineKind = LineKind {
@@ -24,9 +24,9 @@ fn read(message: &Message<'_>, _time: Nanos, emit: Emit<'_>) -> bool {
 fn conversion<'a>(message: &Message<'a>) -> Option<Conversion<'a>> {
     let origin = origin(message)?;
     let rest = after(message.text, "conversion webhook for ")?;
-    let (group, rest) = rest.split_once('/')?;
-    let (_, rest) = rest.split_once('=')?;
-    let (kind, _) = rest.split_once(' ')?;
+    let (group, rest) = split_at_byte(rest, b'/')?;
+    let (_, rest) = split_at_byte(rest, b'=')?;
+    let (kind, _) = split_at_byte(rest, b' ')?;
     if group.contains(' ') {
         return None;
     }

@@ -3,6 +3,7 @@
 use super::kind::{Emit, LineKind};
 use crate::limits::LABEL_BYTES;
 use crate::model::{Event, Message};
+use crate::text::split_at_byte;
 use crate::time::Nanos;
 
 pub const KIND: LineKind = LineKind {
@@ -27,11 +28,11 @@ fn read(message: &Message<'_>, _time: Nanos, emit: Emit<'_>) -> bool {
 
 /// Reads `GROUP VERSION to ResourceManager`. The core group is empty.
 fn registration(text: &str) -> Option<Event<'_>> {
-    let (group, rest) = text.split_once(' ')?;
+    let (group, rest) = split_at_byte(text, b' ')?;
     if is_not_custom(group) || !group.contains('.') {
         return None;
     }
-    let (version, rest) = rest.split_once(' ')?;
+    let (version, rest) = split_at_byte(rest, b' ')?;
     if !rest.starts_with("to ") {
         return None;
     }
@@ -40,7 +41,7 @@ fn registration(text: &str) -> Option<Event<'_>> {
 
 /// Reads `NAME changed` or `NAME was removed`.
 fn change(text: &str) -> Option<Event<'_>> {
-    let (name, rest) = text.split_once(' ')?;
+    let (name, rest) = split_at_byte(text, b' ')?;
     if name.len() > LABEL_BYTES {
         None
     } else if rest.starts_with("changed") {

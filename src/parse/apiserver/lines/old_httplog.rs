@@ -4,6 +4,7 @@ use super::kind::{Emit, LineKind};
 use crate::model::{Event, Message, Request, RequestLog};
 use crate::parse::duration::{self, split_digits};
 use crate::parse::request::{LoggedRequest, SWITCHING_PROTOCOLS, without_port};
+use crate::text::starts_with_any;
 use crate::time::Nanos;
 
 pub const KIND: LineKind = LineKind {
@@ -14,7 +15,7 @@ pub const KIND: LineKind = LineKind {
 const STARTS: [&str; 5] = ["GET /", "PUT /", "POST /", "PATCH /", "DELETE /"];
 
 fn read(message: &Message<'_>, time: Nanos, emit: Emit<'_>) -> bool {
-    if !STARTS.iter().any(|start| message.text.starts_with(start)) {
+    if !starts_with_any(message.text, &STARTS) {
         return false;
     }
     let Some(request) = request(message.text, time) else {

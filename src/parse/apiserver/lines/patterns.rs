@@ -74,11 +74,13 @@ impl Patterns {
     }
 
     /// Emits the message's problem, and returns whether any rule matched.
+    #[inline]
     pub fn read(&self, message: &Message<'_>, emit: Emit<'_>) -> bool {
-        if !self.applies_to(message) {
-            return false;
-        }
-        let Some(rule) = self.first_match(message.text) else {
+        self.applies_to(message) && self.read_text(message.text, emit)
+    }
+
+    fn read_text(&self, text: &str, emit: Emit<'_>) -> bool {
+        let Some(rule) = self.first_match(text) else {
             return false;
         };
         if let Some(problem) = rule.problem {
@@ -87,6 +89,7 @@ impl Patterns {
         true
     }
 
+    #[inline]
     fn applies_to(&self, message: &Message<'_>) -> bool {
         // The JSON of 1.20 names no file, so there the text alone decides.
         if message.file.is_empty() {

@@ -3,9 +3,13 @@
 //! Fields are printed without escapes and clients choose some of them. Whatever follows the fields
 //! is therefore searched for from the end of the line.
 
+use std::sync::LazyLock;
+
 use jiff::civil::Date;
 use jiff::fmt::strtime::BrokenDownTime;
-use memchr::{memmem, memrchr, memrchr_iter};
+use memchr::memmem::Finder;
+use memchr::{memrchr, memrchr_iter};
+use smallvec::SmallVec;
 
 use crate::model::ItemKind;
 use crate::parse::civil::{self, Civil};
@@ -90,6 +94,7 @@ pub fn is_trace(text: &str) -> bool {
 }
 
 /// Splits `Trace[ID]: REST` into the id and the rest.
+#[inline]
 pub fn split_id(line: &str) -> Option<(&str, &str)> {
     let text = line.strip_prefix(LINE_START)?;
     let digits = text.bytes().take(ID_DIGITS).take_while(u8::is_ascii_digit);
@@ -117,14 +122,14 @@ pub fn header<'a>(text: &'a str, dates: &mut DateCache) -> Option<Header<'a>> {
 
 /// The start of one of the first headers in a raw log, which gives the lines above it their year.
 /// It is the median, so that one wild date cannot decide.
-pub fn first_header_time(log: &[u8]) -> Option<Civil> {
-    let ends = memmem::find_iter(log, b") (total time: ").take(HEADERS_TO_TRY);
-    let mut dates = DateCache::default();
+pub fn first_header_time(log: &[u8], dates: &mut DateCache) -> Option<Civil> {
+    static END: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(") (total time: "));
+    let ends = END.find_iter(log).take(HEADERS_TO_TRY);
     let starts = ends.filter_map(|end| {
         let parenthesis = memrchr(b'(', &log[..end])?;
-        Some(start(&log[parenthesis + 1..end], &mut dates)?.local)
+        Some(start(&log[parenthesis + 1..end], dates)?.local)
     });
-    let mut starts: Vec<Civil> = starts.collect();
+    let mut starts: SmallVec<[Civil; HEADERS_TO_TRY]> = starts.collect();
     starts.sort_unstable();
     starts.get(starts.len() / 2).copied()
 }
@@ -135,7 +140,7 @@ fn start(text: &[u8], dates: &mut DateCache) -> Option<Start> {
         return old_start(time);
     }
     let (date, rest) = text.split_first_chunk()?;
-    let time = time_of_day(rest.get(1..)?, FRACTION_DIGITS)?;
+    let time = time_of_day::<FRACTION_DIGITS>(rest.get(1..)?)?;
     Some(Start {
         local: dates.midnight(date)? + time,
         offset: None,
@@ -153,6 +158,7 @@ fn old_start(text: &[u8]) -> Option<Start> {
     })
 }
 
+#[inline]
 pub fn body(text: &str) -> Option<Body<'_>> {
     if let Some(rest) = text.strip_prefix("[\"") {
         return item(ItemKind::Nested, rest).map(Body::Item);
@@ -191,7 +197,7 @@ fn item(kind: ItemKind, text: &str) -> Option<ItemLine<'_>> {
     memrchr_iter(b'(', rest.as_bytes()).find_map(|parenthesis| {
         let (before, clock) = rest.split_at(parenthesis);
         let before_unit = before.strip_suffix("ms ")?;
-        let time_of_day = time_of_day(&clock.as_bytes()[1..], FRACTION_DIGITS)?;
+        let time_of_day = time_of_day::<FRACTION_DIGITS>(&clock.as_bytes()[1..])?;
         let space = before_unit.bytes().rposition(|byte| byte == b' ')?;
         let after = clock.as_bytes().get(CLOCK_BYTES..)?;
         Some(ItemLine {
@@ -247,7 +253,10 @@ mod tests {
             start.local,
             civil::midnight(2018, 7, 16).unwrap() + 15 * HOUR
         );
-        assert_eq!(first_header_time(text.as_bytes()), Some(start.local));
+        assert_eq!(
+            first_header_time(text.as_bytes(), &mut DateCache::default()),
+            Some(start.local)
+        );
     }
 
     #[test]

@@ -14,5 +14,5 @@ mod regroup;
 mod vocabulary;
 
 pub use blocks::{Blocks, read_time};
-pub use grammar::{first_header_time, is_trace};
+pub use grammar::{DateCache, first_header_time, is_trace};
 pub use regroup::{BlockRecord, block_id, regroup};
