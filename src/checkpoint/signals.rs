@@ -29,7 +29,7 @@ pub struct Observation {
 }
 
 /// What a log shows of trouble, or of its absence.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SignalKind {
     /// Any request that is not long-running. It has no name.
@@ -59,6 +59,8 @@ pub enum SignalKind {
     Pause,
     /// Requests came in only on a fixed beat.
     Beat,
+    /// The same, but too briefly to be sure.
+    BriefBeat,
     /// The apiserver started, became ready or ended.
     Restart,
     /// Named after the program.
@@ -109,7 +111,6 @@ pub struct Arrivals {
 pub struct ArrivalSlot {
     pub start: Nanos,
     pub count: u32,
-    pub slow: u32,
     /// When the last of them was answered.
     pub last_end: Nanos,
     /// One bit for each client, chosen by a hash of it.
@@ -124,9 +125,11 @@ pub struct Beat {
     pub last_clump: Nanos,
     pub period: Nanos,
     pub clumps: u32,
-    pub count: u32,
-    pub slow: u32,
+    /// How many of the clumps had several clients.
+    pub shared_clumps: u32,
+    /// The clients of all the clumps, and those of the last.
     pub clients: u64,
+    pub last_clients: u64,
 }
 
 /// What it takes to count a slow request once, though a trace and an audit event both show it.

@@ -164,6 +164,34 @@ fn a_frozen_apiserver_is_named_at_any_load() {
 }
 
 #[test]
+fn an_apiserver_that_runs_only_now_and_then_is_not_taken_for_a_slow_network() {
+    for turns in [0, 1, 3] {
+        let plane = Plane::with_clients(12, 1000, |sent| match sent {
+            40_000..55_000 => {
+                let received = sent + 700 - sent % 700;
+                Answer {
+                    end: received + 2 + 700 * (sent % (turns + 1)),
+                    ..quickly(received)
+                }
+            }
+            _ => quickly(sent),
+        });
+        let incidents = plane.with_quiet_member("1", END).incidents();
+        assert_eq!(incidents, ["apiserver_paused cp-1/audit"], "{turns}");
+    }
+}
+
+#[test]
+fn the_sparse_requests_of_an_idle_server_make_no_beat() {
+    for (clients, pause) in [(5, 5000), (6, 10_000), (8, 4000), (20, 10_000)] {
+        assert_eq!(
+            Plane::with_clients(clients, pause, quickly).incidents(),
+            NONE
+        );
+    }
+}
+
+#[test]
 fn clients_that_storage_releases_together_are_no_sign_of_a_freeze() {
     for (clients, pause) in [(12, 2000), (200, 1000), (8, 30)] {
         let plane = Plane::with_clients(clients, pause, held_during(FAULT));

@@ -8,9 +8,10 @@ use flate2::read::GzDecoder;
 use regex::Regex;
 use rustix::process::Signal;
 
+use crate::support::collector::HTTP;
 use crate::support::disk::{append, list};
 use crate::support::page::Page;
-use crate::support::{Node, becomes};
+use crate::support::{Collector, Node, becomes};
 
 const LOGS: [&str; 5] = [
     "cp-1/audit.log",
@@ -72,7 +73,8 @@ fn compared(page: &Page) -> Vec<(String, f64)> {
 /// Writes the recording second by second. After one second in `kill_every` the exporter is killed,
 /// and `while_down` is called.
 fn follow(kill_every: Option<u8>, mut while_down: impl FnMut(&Node)) {
-    let node = Node::new();
+    let collector = Collector::new(HTTP);
+    let node = Node::sending_to(&collector);
     let mut random = fastrand::Rng::with_seed(1);
     for log in LOGS {
         append(&node.path(&format!("logs/{log}")), "");
@@ -92,7 +94,10 @@ fn follow(kill_every: Option<u8>, mut while_down: impl FnMut(&Node)) {
             exporter = node.run(arguments);
         }
     }
-    let replay = node.assert_exit(&format!("replay {arguments} --metrics -"), 0, &[]);
+    let offline = Node::new();
+    let logs = node.path("logs");
+    let replay = format!("replay {} --year 2027 --metrics -", logs.display());
+    let replay = offline.assert_exit(&replay, 0, &[]);
     let afterwards = Page::parse(&replay.output());
     assert_eq!(afterwards.sum_of("incidents_total", "etcd_defrag"), 1);
     assert_eq!(afterwards.sum_of("incidents_total", "apiserver_paused"), 2);
@@ -101,6 +106,14 @@ fn follow(kill_every: Option<u8>, mut while_down: impl FnMut(&Node)) {
     becomes(compared(&afterwards), "the live totals", || {
         compared(&exporter.scrape())
     });
+    let causes = [
+        "apiserver_paused",
+        "apiserver_paused",
+        "etcd_defrag",
+        "webhook",
+    ];
+    let names = causes.map(|cause| format!("Incident {cause}")).to_vec();
+    becomes(names, "the spans of incidents", || collector.incidents());
 }
 
 #[test]

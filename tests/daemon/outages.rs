@@ -386,7 +386,8 @@ fn queue_of_standard_input_is_bounded_and_drops_are_counted() {
         lost > waiting && waiting > 0,
         "{lost} lost, {waiting} waiting"
     );
-    assert_eq!(lost + waiting, records.counts.spans());
+    let incidents = page.sum("incidents_total") as usize;
+    assert_eq!(lost + waiting, records.counts.spans() + incidents);
     assert!(exporter.memory_kib("RssAnon") < before + (16 << 10));
     assert_eq!(
         exporter.times_said("the queue of spans from a pipe is full"),

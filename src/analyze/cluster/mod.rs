@@ -38,6 +38,8 @@ pub struct ClusterAnalyzer {
     /// `None` until it is restored or the first tick.
     search: Option<Search>,
     shared_stalls: SharedStalls,
+    /// Some request has been counted from an audit log.
+    has_audited: bool,
 }
 
 impl ClusterAnalyzer {
@@ -88,13 +90,13 @@ impl ClusterAnalyzer {
 
     /// Whether the trace comes after its request was counted from the audit log.
     fn was_counted(&self, trace: &Trace<'_>) -> bool {
-        if trace.request.is_none() || trace.source != TraceSource::Trace {
+        if !self.has_audited || trace.request.is_none() || trace.source != TraceSource::Trace {
             return false;
         }
-        self.observers.iter().any(|observer| {
-            let audited = &observer.observation.untraced.audited;
-            !audited.is_empty() && untraced::contains(audited, &untraced::of_trace(trace.block))
-        })
+        let request = untraced::of_trace(trace.block);
+        let mut observers = self.observers.iter();
+        observers
+            .any(|observer| untraced::contains(&observer.observation.untraced.audited, &request))
     }
 
     /// The time that the control plane has reached, if every log is quiet.
@@ -157,6 +159,7 @@ impl ClusterAnalyzer {
                 untraced::remember(&mut observer.observation.untraced.audited, counted);
             }
             observer.has_news = true;
+            self.has_audited = true;
         }
         stalls.advance(now - HOLD, 0, &mut |stall| found.push(stall.clone()));
         self.observers[place].observation.untraced.stalls = stalls.save();
@@ -225,6 +228,7 @@ impl ClusterAnalyzer {
 
     pub fn restore(&mut self, place: usize, mut observation: Observation) {
         let saved = observation.search.take();
+        self.has_audited |= !observation.untraced.audited.is_empty();
         let observer = &mut self.observers[place];
         observer.observation = observation;
         let Some(saved) = saved else {

@@ -14,6 +14,7 @@ pub fn is_trouble(signal: &Signal) -> bool {
         SignalKind::Served(_)
         | SignalKind::Annotated(_)
         | SignalKind::Account
+        | SignalKind::BriefBeat
         | SignalKind::Restart => false,
         SignalKind::Member(Defragmentation) => signal.total >= LONG_DEFRAGMENTATION,
         SignalKind::Member(kind) => matches!(

@@ -57,7 +57,15 @@ impl<'a> Seen<'a> {
 
     /// Its line, at the time when that was logged.
     pub fn quote(&self) -> Testimony {
-        self.saying(self.line.clone())
+        let mut testimony = self.saying(self.line.clone());
+        if self.total == 0 {
+            testimony.time = self.interval.start;
+        }
+        testimony
+    }
+
+    pub fn mean(&self) -> Nanos {
+        self.total / self.count.max(1) as i64
     }
 
     pub fn saying(&self, line: String) -> Testimony {
@@ -170,12 +178,14 @@ impl<'a> Set<'a> {
         runs
     }
 
-    /// The longest line of each server, or its first if they have no durations.
+    /// For each server and kind, the line of the longest, or the first if they have no durations.
     pub fn quotes(&self) -> Vec<Testimony> {
-        let mut by_server = BTreeMap::<&str, &Seen<'_>>::new();
+        let mut by_server = BTreeMap::<_, &Seen<'_>>::new();
         for seen in self.0.iter().filter(|seen| !seen.line.is_empty()) {
-            let kept = by_server.entry(&seen.server.name).or_insert(seen);
-            if seen.interval.duration() > kept.interval.duration() {
+            let kept = by_server
+                .entry((&seen.server.name, seen.kind))
+                .or_insert(seen);
+            if seen.mean() > kept.mean() {
                 *kept = seen;
             }
         }

@@ -39,7 +39,10 @@ const FEWEST_ACTIVE_SECONDS: u32 = 10;
 const SHORTEST_BEAT: Nanos = 250 * MILLI;
 /// A clump lasts at most the period divided by this, and is that punctual.
 const BEAT_PRECISION: i64 = 6;
+/// In some of its turns the server finds no request waiting, or none that ends in time to be seen.
+const MOST_TURNS: i64 = 4;
 const FEWEST_CLUMPS: u32 = 8;
+const FEWEST_CLUMPS_TO_DOUBT: u32 = 3;
 const FEWEST_CLIENTS_IN_BEAT: u32 = 5;
 
 #[inline]
@@ -67,7 +70,6 @@ pub fn add_arrival(arrivals: &mut Arrivals, request: &Request<'_>) {
     };
     let slot = &mut slots[index];
     slot.count += 1;
-    slot.slow += u32::from(request.is_slow());
     slot.last_end = slot.last_end.max(request.start + request.duration);
     slot.clients |= client_bit(request);
     if slots.len() > MOST_SLOTS {
@@ -101,9 +103,7 @@ pub fn examine_arrivals(arrivals: &mut Arrivals, until: Nanos, signals: &mut Sig
             find_pause(arrivals, index, gap, signals);
             follow_beat(&mut arrivals.beat, gap, signals);
         }
-        arrivals.beat.count = arrivals.beat.count.saturating_add(slot.count);
-        arrivals.beat.slow = arrivals.beat.slow.saturating_add(slot.slow);
-        arrivals.beat.clients |= slot.clients;
+        arrivals.beat.last_clients |= slot.clients;
         remember(arrivals, slot);
     }
     let oldest = arrivals.examined - KEPT;
@@ -177,38 +177,48 @@ fn follow_beat(beat: &mut Beat, gap: Interval, signals: &mut Signals) {
     if gap.duration() < SHORTEST_BEAT {
         return;
     }
-    let clump = gap.start - beat.last_clump;
+    let clients = std::mem::take(&mut beat.last_clients);
     let step = gap.end - beat.last_clump;
-    let is_brief = clump <= step / BEAT_PRECISION + SLOT;
-    // In one of its turns the server may find no request waiting.
-    let is_punctual = [1, 2]
-        .into_iter()
-        .any(|turns| (step - turns * beat.period).abs() <= beat.period / BEAT_PRECISION);
-    if is_brief && is_punctual {
-        beat.clumps += 1;
-    } else {
-        let may_begin = is_brief && step < SHORTEST_PAUSE;
-        *beat = Beat {
-            first_clump: if may_begin { beat.last_clump } else { gap.end },
-            period: if may_begin { step } else { 0 },
-            clumps: u32::from(may_begin),
-            ..Beat::default()
-        };
+    let is_brief = gap.start - beat.last_clump <= step / BEAT_PRECISION + SLOT;
+    match common_period(beat.period, step) {
+        Some(period) if is_brief => beat.period = period,
+        _ => {
+            *beat = Beat {
+                first_clump: beat.last_clump,
+                period: if is_brief && step < SHORTEST_PAUSE {
+                    step
+                } else {
+                    0
+                },
+                ..Beat::default()
+            };
+        }
     }
     beat.last_clump = gap.end;
-    // Clients that storage releases on its own beat are slow, and these are answered at once.
-    let is_starved = beat.clumps >= FEWEST_CLUMPS
-        && beat.clients.count_ones() >= FEWEST_CLIENTS_IN_BEAT
-        && beat.count >= 2 * beat.clumps
-        && 2 * beat.slow < beat.count;
-    if is_starved {
-        let line = format!(
-            "Requests came in only in brief clumps, every {:.0?}",
-            to_duration(beat.period)
-        );
-        let interval = Interval::new(beat.first_clump, gap.end);
-        let sighting = Sighting::new(SignalKind::Beat, interval);
-        sighting.quoting(&line).add_to(signals);
-        beat.first_clump = gap.end;
+    beat.clumps = beat.clumps.saturating_add(1);
+    beat.shared_clumps += u32::from(clients.count_ones() > 1);
+    beat.clients |= clients;
+
+    // The requests of an idle server come one by one, and may happen to keep time.
+    if beat.clumps < FEWEST_CLUMPS_TO_DOUBT || beat.shared_clumps < beat.clumps / 2 {
+        return;
     }
+    let interval = Interval::new(beat.first_clump, gap.end);
+    if beat.clumps < FEWEST_CLUMPS || beat.clients.count_ones() < FEWEST_CLIENTS_IN_BEAT {
+        Sighting::new(SignalKind::BriefBeat, interval).add_to(signals);
+        return;
+    }
+    let period = to_duration(beat.period);
+    let line = format!("Requests came in only in brief clumps, every {period:.0?}");
+    let sighting = Sighting::new(SignalKind::Beat, interval);
+    sighting.quoting(&line).add_to(signals);
+    beat.first_clump = gap.end;
+}
+
+/// The shorter of the two, if the longer is a multiple of it.
+fn common_period(period: Nanos, step: Nanos) -> Option<Nanos> {
+    let shorter = period.min(step);
+    let longer = period.max(step);
+    let fits = |turns: i64| (longer - turns * shorter).abs() <= shorter / BEAT_PRECISION;
+    (shorter > 0 && (1..=MOST_TURNS).any(fits)).then_some(shorter)
 }

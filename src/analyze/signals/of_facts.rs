@@ -103,7 +103,10 @@ fn add_request(signals: &mut Signals, request: &Request<'_>, client: &str) {
         served.add_to(signals);
     }
     let is_audited = request.log == RequestLog::Audit;
-    let has_failed = matches!(request.code, Some(INTERNAL_ERROR | GATEWAY_TIMEOUT));
+    // A probe is told at once that the server is not ready, as at every start.
+    let is_quick_probe = || request.resource == "health" && !request.is_slow();
+    let has_failed =
+        matches!(request.code, Some(INTERNAL_ERROR | GATEWAY_TIMEOUT)) && !is_quick_probe();
     let kind = match request.rejection {
         Some(Rejection::Queue) => Some(SignalKind::Throttled(request.log)),
         Some(Rejection::Webhook) => Some(SignalKind::WebhookFailure),

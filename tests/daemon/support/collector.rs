@@ -1,6 +1,6 @@
 //! A mock OTLP collector, over HTTP or gRPC, that answers as a test tells it to.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::convert::Infallible;
 use std::io::{self, Read};
 use std::net::SocketAddr;
@@ -65,6 +65,8 @@ struct Inbox {
     ids: HashSet<[u8; 8]>,
     /// How many spans were taken, repeats included.
     taken: usize,
+    /// The names of the spans of incidents, by id. They are of no one record, so they count apart.
+    incidents: BTreeMap<Vec<u8>, String>,
     policy: Option<Policy>,
 }
 
@@ -151,6 +153,12 @@ impl Collector {
     /// Repeats included.
     pub fn taken(&self) -> usize {
         self.inbox.lock().taken
+    }
+
+    pub fn incidents(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.inbox.lock().incidents.values().cloned().collect();
+        names.sort();
+        names
     }
 
     pub fn distinct(&self) -> usize {
@@ -272,8 +280,14 @@ fn file_and_decide(request: Request, inbox: &Mutex<Inbox>) -> Answer {
         .as_mut()
         .map_or(Answer::Accept, |policy| policy(&request));
     if matches!(answer, Answer::Accept | Answer::Partial(_)) {
-        inbox.taken += request.spans.len();
         for (_, span) in &request.spans {
+            if span.name.starts_with("Incident ") {
+                inbox
+                    .incidents
+                    .insert(span.span_id.clone(), span.name.clone());
+                continue;
+            }
+            inbox.taken += 1;
             inbox.ids.insert(span.span_id[..].try_into().unwrap());
         }
     }

@@ -91,6 +91,7 @@ impl Records {
         )
     }
 
+    /// It fails open, so that it makes no incident.
     pub fn failure(&mut self) -> String {
         self.failure_of(&format!("policy-{}.example.com", self.server))
     }
@@ -98,7 +99,7 @@ impl Records {
     pub fn failure_of(&mut self, webhook: &str) -> String {
         self.counts.failures += 1;
         let text = format!(
-            "Failed calling webhook, failing closed {webhook}: failed calling webhook \"{webhook}\": failed to call \
+            "Failed calling webhook, failing open {webhook}: failed calling webhook \"{webhook}\": failed to call \
              webhook: Post \"https://policy.svc:443/admit?timeout=10s\": service \"policy\" not found"
         );
         self.message('W', "dispatcher.go:225", &text)

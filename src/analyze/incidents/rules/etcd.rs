@@ -24,13 +24,10 @@ pub fn quota(scene: &Scene<'_>) -> Option<Diagnosis> {
             SignalKind::NoSpace | Member(NoSpaceAlarm | WriteRefused)
         )
     });
-    let alarms = signals.of(|kind| kind == Member(NoSpaceAlarm));
-    let mut evidence = alarms.quotes();
-    evidence.extend(signals.of(|kind| kind != Member(NoSpaceAlarm)).quotes());
     Some(Diagnosis::new(
         RootCause::EtcdQuota,
         signals.interval()?,
-        evidence,
+        signals.quotes(),
     ))
 }
 

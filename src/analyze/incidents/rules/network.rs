@@ -41,7 +41,10 @@ fn judge(scene: &Scene<'_>, apiserver: &str, run: &Set<'_>) -> Option<Diagnosis>
         && 3 * run.count() >= served
         && 3 * failed <= run.count()
         && arriving >= SHORTEST_ARRIVING;
+    let beats = scene.around.of(|kind| kind == SignalKind::BriefBeat);
+    let may_be_starved = !beats.on(apiserver).during(interval).is_empty();
     if !waits_for_storage
+        || may_be_starved
         || scene.is_restarting(apiserver, interval)
         || !scene.are_all_members_heard(interval)
     {

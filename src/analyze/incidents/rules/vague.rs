@@ -30,7 +30,7 @@ pub fn find(scene: &Scene<'_>) -> Option<Diagnosis> {
 fn judge(scene: &Scene<'_>, run: &Set<'_>) -> Option<Diagnosis> {
     let interval = run.interval()?;
     let slow = run.of(is_slow);
-    let calls = run.filter(|seen| is_call(seen.kind) && seen.total / seen.count as i64 >= SLOW);
+    let calls = run.filter(|seen| is_call(seen.kind) && seen.mean() >= SLOW);
     let timeouts = run.of(|kind| kind == SignalKind::Timeout);
     let leases = run.of(|kind| kind == SignalKind::LeaseLost);
     let has_slow_calls = calls.count() >= FEWEST_VICTIMS && calls.total() >= SHORTEST_TOTAL_WAIT;
