@@ -9,7 +9,7 @@ use crate::model::{
     Activity, Call, Cause, ConversionOrigin, Dependency, ErrorReason, Exit, ExitReason, Fact,
     LoggedError, Operation, Outcome, Rejection, Request, RequestLog, Role, Topic, Trace, Verb,
 };
-use crate::time::{Interval, MILLI, Nanos, SECOND, to_duration};
+use crate::time::{Interval, MILLI, Nanos, SECOND, SLOW, to_duration};
 
 /// By default a leader gives up after this long without a renewal.
 const RENEW_DEADLINE: Nanos = 10 * SECOND;
@@ -84,7 +84,7 @@ fn add_trace(signals: &mut Signals, trace: &Trace<'_>) {
         .named(request.client)
         .of_request(Some(trace.ids))
         .add_to(signals);
-    if request.cause != Cause::Webhook {
+    if request.times[Cause::Webhook as usize] < SLOW {
         return;
     }
     for item in &block.items {

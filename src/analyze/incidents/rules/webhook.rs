@@ -1,18 +1,25 @@
 //! Webhooks were slow, or failed closed.
 
+use super::clients::suspect;
 use super::diagnosis::Diagnosis;
 use crate::analyze::incidents::kinds::{is_of_webhook, is_slow};
 use crate::analyze::incidents::scene::{Scene, Set};
 use crate::checkpoint::SignalKind;
 use crate::model::{MissingLog, RootCause};
-use crate::time::to_duration;
+use crate::time::{SECOND, to_duration};
 
 const FEWEST_REQUESTS: u64 = 3;
 /// A webhook is named if it took at least one part in this many of the slow requests' time.
 const NAMED_SHARE: i64 = 4;
 
 pub fn find(scene: &Scene<'_>) -> Option<Diagnosis> {
-    scene.open.of(is_of_webhook).runs().iter().find_map(judge)
+    let mut runs = scene.open.of(is_of_webhook).runs();
+    // An apiserver that a client keeps busy is slow to read a webhook's answer.
+    if let Some(busy) = suspect(scene).and_then(|lists| lists.interval()) {
+        let is_within = |own| busy.widened(SECOND).contains(own);
+        runs.retain(|run| !run.interval().is_some_and(is_within));
+    }
+    runs.iter().find_map(judge)
 }
 
 fn judge(run: &Set<'_>) -> Option<Diagnosis> {
@@ -21,7 +28,9 @@ fn judge(run: &Set<'_>) -> Option<Diagnosis> {
     // The audit log has each failure again, without the webhook's name.
     let named = failures.filter(|seen| !seen.name.is_empty());
     let failed = named.count().max(failures.count() - named.count());
-    if slow.count().max(failed) < FEWEST_REQUESTS {
+    // A request may have waited for a webhook, and even longer for storage.
+    let calls = run.of(|kind| kind == SignalKind::WebhookCall);
+    if slow.count().max(calls.count()).max(failed) < FEWEST_REQUESTS {
         return None;
     }
     let mut diagnosis = Diagnosis::new(RootCause::Webhook, run.interval()?, Vec::new());
@@ -30,10 +39,10 @@ fn judge(run: &Set<'_>) -> Option<Diagnosis> {
         diagnosis.subjects.push(webhook.into());
         diagnosis.evidence.extend(own.quotes());
     }
-    let calls = run.of(|kind| kind == SignalKind::WebhookCall);
     for (webhook, total) in calls.by_name(|signal| signal.total) {
         let own = calls.filter(|seen| seen.name == webhook);
-        if total < slow.total() / NAMED_SHARE || named.names().contains(webhook) {
+        if total < slow.total().max(calls.total()) / NAMED_SHARE || named.names().contains(webhook)
+        {
             continue;
         }
         let count = own.count();
