@@ -45,7 +45,7 @@ fn metrics_page_is_current() {
             .map(|&family| {
                 row(
                     &FamilyView::empty(family),
-                    [&["apiserver"], family.spec().labels].concat(),
+                    [&[family.component().label()], family.spec().labels].concat(),
                 )
             })
             .collect()

@@ -5,6 +5,7 @@
 //! label value therefore needs no migration. Renaming or removing one needs the next format number.
 
 pub mod base64;
+mod calls;
 mod cursor;
 mod knowledge;
 mod member;
@@ -21,6 +22,7 @@ use crate::limits::LABEL_BYTES;
 use crate::model::{Origin, hosted_cluster};
 use crate::text::clip;
 
+pub use calls::{RecentWork, StorageStep, StoredRequest};
 pub use cursor::{Cursor, FilePosition, FileStage, JournalPosition, PartialLine, Position};
 pub use knowledge::{Clock, Crds, Evidence, Knowledge, ListingWait, Tracing};
 pub use member::{Member, PartialCall, PendingMember, Voters};

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, VecDeque};
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
+use super::calls::RecentWork;
 use super::stalls::Stalls;
 use crate::model::{Cause, Ids, Incident, MemberEventKind, RequestLog, Verb};
 use crate::time::{Interval, Nanos};
@@ -25,6 +26,7 @@ pub struct Observation {
     pub signals: BTreeMap<Second, Vec<Signal>>,
     pub arrivals: Arrivals,
     pub untraced: Untraced,
+    pub work: RecentWork,
     pub search: Option<Search>,
 }
 

@@ -3,7 +3,9 @@
 use super::coverage::Coverage;
 use super::streams::{Downstream, Router, Streams};
 use crate::analyze::Analysis;
-use crate::checkpoint::{Checkpoint, Cursor, Knowledge, Pending, PendingServer, ServerKey};
+use crate::checkpoint::{
+    Checkpoint, Cursor, Evidence, Knowledge, Pending, PendingServer, ServerKey,
+};
 use crate::decode::{Decoder, Line};
 use crate::input::Input;
 use crate::model::{Identity, LogId, Sink};
@@ -144,6 +146,10 @@ impl Log {
         checkpoint.pending.section.clone_from(&self.streams.section);
         checkpoint.pending.last_server = self.streams.last_origin();
         for stream in &self.streams.all {
+            // Only a datastore's lines have had its origin. Restored, it would be an apiserver.
+            if stream.id.is_none() && stream.evidence == Evidence::default() {
+                continue;
+            }
             let (clock, blocks) = stream.parser.save();
             let mut knowledge = Knowledge {
                 server: stream.key.clone(),

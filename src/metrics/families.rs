@@ -1,6 +1,7 @@
 //! Every metric that comes from a log, declared once. Each also has the label of its server's
 //! component: `apiserver`, `member` or `controller`.
 
+use crate::model::Component;
 use crate::time::{MILLI, Nanos};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -179,6 +180,38 @@ families! {
         "1 for the version of the apiserver's last start.";
     TracesEnabled: "traces_enabled", Gauge, [], 1,
         "1 when the log shows that traces are on, 0 when a webhook timed out untraced; else no series.";
+    DatastoreCalls: "datastore_call_duration_seconds", STEP, [operation, resource], 400,
+        "Length of each call that the member logged as slow: from 100 ms for etcd and 1 s for kine. This is not overall latency.";
+    DatastoreCallLast: "datastore_call_last_timestamp_seconds", Timestamp, [], 1,
+        "Log time at which the last slow call ended.";
+    DatastoreRaftWait: "datastore_call_raft_seconds_total", SecondsCounter, [], 1,
+        "Time that those calls are known to have waited for raft, which is for the disk and the peers.";
+    DatastoreSync: "datastore_sync_duration_seconds", SLOW, [], 1,
+        "Disk syncs of the write-ahead log. etcd logs them only from 1 s.";
+    DatastoreElection: "datastore_election_duration_seconds", STEP, [], 1,
+        "Times that the member learnt of a leader, with how long it had known of none. That is 0 after its start.";
+    DatastoreDefragmentation: "datastore_defragmentation_duration_seconds", STEP, [], 1,
+        "Defragmentations, during which the member serves nothing.";
+    DatastoreCompaction: "datastore_compaction_duration_seconds", STEP, [], 1,
+        "Compactions of old revisions.";
+    DatastoreEvents: "datastore_events_total", Counter, [event], 32,
+        "What happened to the member, such as a late heartbeat, an election or an alarm.";
+    DatastoreEventLast: "datastore_event_last_timestamp_seconds", Timestamp, [event], 32,
+        "Log time at which the event last ended.";
+    DatastoreAlarm: "datastore_alarm_active", Gauge, [alarm], 2,
+        "1 from the line that raises the alarm to the one that disarms it.";
+    DatastoreSize: "datastore_size_bytes", Gauge, [], 1,
+        "Size of the database's file, which counts against the quota, as last logged. Recent versions log it at each compaction.";
+    DatastoreUsed: "datastore_used_bytes", Gauge, [], 1,
+        "What a defragmentation would leave of that size.";
+    DatastoreQuota: "datastore_quota_bytes", Gauge, [], 1,
+        "The size at which etcd refuses writes. No series until a start has been read.";
+    DatastoreVoters: "datastore_voters", Gauge, [], 1,
+        "Voting members, as this one knows them. No series until a start or a change has been read.";
+    DatastoreLines: "datastore_lines_total", Counter, [severity], 4,
+        "Log records of the member.";
+    DatastoreInfo: "datastore_info", Gauge, [product, version], 64,
+        "1 for what the member is. The version is empty until a start has been read.";
     CutBlocks: "exporter_cut_blocks_total", Counter, [], 1,
         "Trace blocks that lack their end. What they hold is counted.";
     MalformedBlocks: "exporter_malformed_blocks_total", Counter, [], 1,
@@ -197,6 +230,14 @@ impl Family {
         self.spec().name.starts_with("apiserver_log_exporter_")
     }
 
+    /// The component whose label its series have.
+    pub fn component(self) -> Component {
+        match self.spec().name.starts_with("apiserver_log_datastore_") {
+            true => Component::Datastore,
+            false => Component::Apiserver,
+        }
+    }
+
     /// It shows what the analysis knows of a server. That is told again after a restart, and so is
     /// not stored with the totals.
     pub fn is_knowledge(self) -> bool {
@@ -205,6 +246,12 @@ impl Family {
             Self::ConsecutiveExits
                 | Self::Crds
                 | Self::CrdsComplete
+                | Self::DatastoreAlarm
+                | Self::DatastoreInfo
+                | Self::DatastoreQuota
+                | Self::DatastoreSize
+                | Self::DatastoreUsed
+                | Self::DatastoreVoters
                 | Self::Info
                 | Self::TracesEnabled
         )

@@ -7,6 +7,7 @@ pub mod exposition;
 mod families;
 mod health;
 #[cfg(target_os = "linux")]
+mod member_totals;
 mod process;
 pub mod push;
 mod series;

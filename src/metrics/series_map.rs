@@ -79,6 +79,12 @@ impl SeriesMap {
         &mut row.series
     }
 
+    /// The series with exactly these labels, if there is one.
+    pub fn existing(&mut self, labels: &[&str]) -> Option<&mut Series> {
+        let index = self.find(labels)?;
+        Some(&mut self.rows[index].series)
+    }
+
     /// The row with exactly these labels, whatever the cap. It starts at zero if it is new.
     pub fn row(&mut self, labels: &[&str], time: Nanos) -> &mut Row {
         let index = self.find_or_push(labels, time);

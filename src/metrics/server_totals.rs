@@ -32,7 +32,7 @@ pub struct ServerTotals {
     pub(super) maps: Vec<SeriesMap>,
     /// The number of CRDs in each group. Groups past the cap share a series, which is their sum.
     crds: HashMap<CompactString, u64>,
-    has_zeros: bool,
+    pub(super) has_zeros: bool,
 }
 
 impl ServerTotals {
@@ -294,6 +294,8 @@ impl ServerTotals {
             }
             Fact::Serving
             | Fact::Call(_)
+            | Fact::PlacedCall(..)
+            | Fact::PlacedHoldup(..)
             | Fact::Member(_)
             | Fact::MemberStatus(_)
             | Fact::Voters(_)
@@ -366,7 +368,7 @@ impl ServerTotals {
     }
 
     /// Takes away every series of a gauge.
-    fn clear(&mut self, family: Family) {
+    pub(super) fn clear(&mut self, family: Family) {
         for row in &mut self.maps[family as usize].rows {
             row.series.set(None);
             row.is_dirty = true;
@@ -401,7 +403,7 @@ impl ServerTotals {
 
     /// Prometheus' `increase()` misses the first event of a series that was absent before.
     #[cold]
-    fn start_at_zero(&mut self, family: Family, labels: &[&str], time: Nanos) {
+    pub(super) fn start_at_zero(&mut self, family: Family, labels: &[&str], time: Nanos) {
         let series = &mut self.maps[family as usize].row(labels, time).series;
         if series.is_absent(family.spec().kind) {
             series.set(Some(0));
@@ -409,17 +411,17 @@ impl ServerTotals {
     }
 
     #[inline]
-    fn series(&mut self, family: Family, labels: &[&str], time: Nanos) -> &mut Series {
+    pub(super) fn series(&mut self, family: Family, labels: &[&str], time: Nanos) -> &mut Series {
         self.maps[family as usize].series(labels, time)
     }
 
     #[inline]
-    fn count(&mut self, family: Family, labels: &[&str], time: Nanos) {
+    pub(super) fn count(&mut self, family: Family, labels: &[&str], time: Nanos) {
         self.series(family, labels, time).count += 1;
     }
 
     #[inline]
-    fn observe(
+    pub(super) fn observe(
         &mut self,
         family: Family,
         labels: &[&str],
@@ -433,7 +435,7 @@ impl ServerTotals {
     }
 
     /// Moves a timestamp forward to `time`.
-    fn stamp(&mut self, family: Family, labels: &[&str], time: Nanos) {
+    pub(super) fn stamp(&mut self, family: Family, labels: &[&str], time: Nanos) {
         let series = self.series(family, labels, time);
         series.set(Some(series.sum.max(time)));
     }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::member_totals;
 use super::series_map::AtCap;
 use super::server_totals::ServerTotals;
 use crate::checkpoint::Metric;
-use crate::model::{Fact, LogId, Server, Sink};
+use crate::model::{Component, Fact, LogId, Server, Sink};
 use crate::time::Nanos;
 
 #[derive(Debug, Default)]
@@ -70,6 +71,10 @@ impl Totals {
 impl Sink for Totals {
     #[inline]
     fn accept(&mut self, server: &Server, time: Nanos, fact: &Fact<'_>) {
-        self.of(server, time).accept(time, fact);
+        let totals = self.of(server, time);
+        match server.component {
+            Component::Datastore => member_totals::accept(totals, time, fact),
+            _ => totals.accept(time, fact),
+        }
     }
 }

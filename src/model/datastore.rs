@@ -4,7 +4,7 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::{Ids, labels};
-use crate::time::Nanos;
+use crate::time::{Interval, Nanos};
 
 labels!(
     #[derive(Default)]
@@ -85,10 +85,17 @@ impl Call {
     pub fn duration(&self) -> Nanos {
         self.end - self.start
     }
+
+    /// That of a trace of its own.
+    pub fn placement(&self) -> Placement {
+        Placement::root(self.ids, Interval::new(self.start, self.end))
+    }
 }
 
 labels!(
+    #[derive(Default)]
     MemberEventKind {
+        #[default]
         Start = "start",
         Stop = "stop",
         /// A write to the disk took a second or more.
@@ -128,4 +135,78 @@ pub struct MemberEvent<'a> {
     pub duration: Nanos,
     /// The line's message and the fields that matter, free of values and secrets.
     pub line: &'a str,
+}
+
+impl MemberEvent<'_> {
+    /// The ids of its own span. Late heartbeats are too many to have one.
+    pub fn ids(&self, time: Nanos) -> Option<Ids> {
+        use MemberEventKind::{Defragmentation, Election, SlowSync};
+        matches!(self.kind, SlowSync | Election | Defragmentation).then(|| self.hashed(time))
+    }
+
+    pub fn holdup(&self, time: Nanos) -> Option<Holdup> {
+        let is_on_leader = self.kind == MemberEventKind::LateHeartbeat;
+        if !is_on_leader && self.ids(time).is_none() {
+            return None;
+        }
+        Some(Holdup {
+            ids: self.hashed(time),
+            kind: self.kind,
+            interval: Interval::new(time - self.duration, time),
+            is_on_leader,
+            line: self.line.to_owned(),
+        })
+    }
+
+    fn hashed(&self, time: Nanos) -> Ids {
+        Ids::new(Ids::hash(&[self.line], &[time, self.duration]), "")
+    }
+}
+
+/// A time in which calls wait: a disk sync, an election, a defragmentation, or whatever kept the
+/// leader from sending a heartbeat.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Holdup {
+    pub ids: Ids,
+    pub kind: MemberEventKind,
+    pub interval: Interval,
+    /// It stopped the leader, and so held the calls of every member.
+    pub is_on_leader: bool,
+    pub line: String,
+}
+
+impl Holdup {
+    /// That of its own, whole span.
+    pub fn placement(&self) -> Placement {
+        Placement::root(self.ids, self.interval)
+    }
+}
+
+/// Where a span of the datastore goes.
+#[derive(Clone, Copy, Debug)]
+pub struct Placement {
+    pub ids: Ids,
+    pub parent: Option<Ids>,
+    pub interval: Interval,
+}
+
+impl Placement {
+    pub fn root(ids: Ids, interval: Interval) -> Self {
+        Self {
+            ids,
+            parent: None,
+            interval,
+        }
+    }
+
+    /// Moves it into the parent's trace, and cuts it to the parent's time.
+    pub fn under(self, parent: Ids, within: Interval) -> Self {
+        let cut = |time: Nanos| time.max(within.start).min(within.end);
+        Self {
+            ids: self.ids.under(parent),
+            parent: Some(parent),
+            interval: Interval::new(cut(self.interval.start), cut(self.interval.end)),
+        }
+    }
 }

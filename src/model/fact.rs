@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Block, Call, Cause, Conversion, Exit, ExitStreak, Flaw, Ids, IncidentNews, LoggedError,
-    MemberEvent, MemberStatus, Request, Server, Severity, Times, WebhookFailure,
+    Block, Call, Cause, Conversion, Exit, ExitStreak, Flaw, Holdup, Ids, IncidentNews, LoggedError,
+    MemberEvent, MemberStatus, Placement, Request, Server, Severity, Times, WebhookFailure,
 };
 use crate::time::Nanos;
 
@@ -54,6 +54,10 @@ pub enum Fact<'a> {
     Flaw(Flaw),
     /// A slow call in the log of a member of the datastore.
     Call(&'a Call),
+    /// A call that was told before has found its place in a trace.
+    PlacedCall(&'a Call, Placement),
+    /// An event that was told before held a call or a request, and is repeated beneath it.
+    PlacedHoldup(&'a Holdup, Placement),
     Member(MemberEvent<'a>),
     /// It is told whenever any of it changes.
     MemberStatus(&'a MemberStatus),

@@ -46,6 +46,14 @@ impl Ids {
         }
     }
 
+    /// The ids that it has as a child of `parent`. They differ for each parent.
+    pub fn under(self, parent: Self) -> Self {
+        Self {
+            span: (self.span ^ parent.span.rotate_left(1)).max(1),
+            ..parent
+        }
+    }
+
     pub fn trace(self) -> TraceId {
         (u128::from(self.trace[0]) << 64 | u128::from(self.trace[1])).into()
     }

@@ -81,7 +81,6 @@ labels!(
         Overloaded = "overloaded",
         Database = "database",
         Slow = "slow",
-        SlowDisk = "slow_disk",
         TooLarge = "too_large",
         Encryption = "encryption",
         Undecodable = "undecodable",

@@ -18,7 +18,8 @@ mod server;
 pub use block::{Block, Item, ItemKind, Role, Slice};
 pub use cause::{Cause, Times};
 pub use datastore::{
-    Call, CallStep, MemberEvent, MemberEventKind, MemberStatus, Operation, Product,
+    Call, CallStep, Holdup, MemberEvent, MemberEventKind, MemberStatus, Operation, Placement,
+    Product,
 };
 pub use datastore_line::{CallLine, CallSource, MemberLine};
 pub use event::{

@@ -50,6 +50,7 @@ pub fn find(summary: &FinishedSummary, clock: &Clock) -> Vec<BlindSpot> {
             spot.apiservers.clear();
         }
     }
+    spots.extend(datastore_alone(summary));
     spots.extend(reading(summary));
     spots.extend(only_slow(summary));
     spots.extend(worst_only(summary));
@@ -156,6 +157,16 @@ fn partial_audit(apiserver: &Apiserver) -> Option<BlindSpot> {
         number(logged)
     );
     Some(BlindSpot::new("partial_audit", text))
+}
+
+fn datastore_alone(summary: &FinishedSummary) -> Option<BlindSpot> {
+    if summary.datastores.is_empty() || !summary.apiservers.is_empty() {
+        return None;
+    }
+    let text = "Which requests and clients were hit, and any trouble outside the datastore: read \
+                its log together with kube-apiserver's. etcd logs only calls of 100 ms and disk \
+                syncs of 1 s or more, and kine only statements of 1 s.";
+    Some(BlindSpot::new("datastore_only", text))
 }
 
 fn reading(summary: &FinishedSummary) -> Vec<BlindSpot> {

@@ -2,6 +2,7 @@
 //! or replayed.
 
 mod batch;
+mod datastore;
 mod describe;
 mod group;
 mod incident;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 pub use batch::Batch;
 pub use group::Group;
 
+use self::datastore::DatastoreSpans;
 use self::group::Resource;
 use self::span::Span;
 use crate::model::{Fact, Server, Sink};
@@ -25,6 +27,7 @@ pub struct Spans {
     attributes: Arc<[(String, String)]>,
     /// The resource that was last made for each server id.
     resources: Vec<Option<CachedResource>>,
+    datastore: DatastoreSpans,
 }
 
 struct CachedResource {
@@ -38,6 +41,7 @@ impl Spans {
             batch: Batch::default(),
             attributes,
             resources: Vec::new(),
+            datastore: DatastoreSpans::default(),
         }
     }
 
@@ -87,6 +91,14 @@ impl Sink for Spans {
                 if let Some(ids) = request.ids() {
                     self.add(server, [describe::request(request, ids, client, resource)]);
                 }
+            }
+            Fact::Member(_)
+            | Fact::MemberStatus(_)
+            | Fact::PlacedCall(..)
+            | Fact::PlacedHoldup(..) => {
+                let given = &self.attributes;
+                self.datastore
+                    .accept(server, time, fact, given, &mut self.batch);
             }
             _ => {}
         }

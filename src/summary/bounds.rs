@@ -38,3 +38,9 @@ pub const LEASE_HOLDERS: usize = 32;
 pub const CRD_GROUPS: usize = 200;
 /// Incidents that are listed.
 pub const INCIDENTS: usize = 500;
+/// Members of the datastore. The rest are summed up as one.
+pub const MEMBERS: usize = 256;
+/// The slowest calls of one member.
+pub const MEMBER_CALLS: usize = 50;
+/// The longest events of each kind, of one member.
+pub const MEMBER_EVENTS: usize = 100;

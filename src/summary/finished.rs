@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use compact_str::CompactString;
 
 use super::bounds::CRD_GROUPS;
+use super::datastores::Datastore;
 use super::errors::Errors;
 use super::exits::ExitHistory;
 use super::incidents::Incidents;
@@ -38,6 +39,8 @@ pub struct FinishedSummary {
     pub live_at: Option<Time>,
     pub incidents: Incidents,
     pub apiservers: Vec<Apiserver>,
+    /// The members of the datastore, by name.
+    pub datastores: Vec<Datastore>,
     /// The longest first, as are `requests` and `other_traces`.
     pub stalls: Vec<KeptStall>,
     pub requests: Vec<Work>,

@@ -10,6 +10,7 @@
 mod bounds;
 mod calls;
 mod context;
+mod datastores;
 mod errors;
 mod events;
 mod exits;
@@ -37,6 +38,7 @@ mod window;
 mod work;
 
 pub use calls::{DeprecatedCalls, RefusedCalls};
+pub use datastores::{Datastore, KeptEvent};
 pub use errors::{ErrorGroup, Errors};
 pub use exits::{BRIEF_RUN, ExitHistory, Exits};
 pub use finished::{Apiserver, CrdGroup, Crds, FinishedSummary, Flaws, LeftOut};

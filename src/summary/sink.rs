@@ -3,6 +3,7 @@
 use std::mem;
 
 use super::context::Rank;
+use super::datastores::Datastores;
 use super::finished::{Apiserver, FinishedSummary, Flaws, LeftOut};
 use super::incidents::Incidents;
 use super::rates::SLACK;
@@ -30,6 +31,7 @@ pub struct Summary {
     positions: Vec<Option<usize>>,
     shared: SharedParts,
     incidents: Incidents,
+    datastores: Datastores,
     flaws: Flaws,
     /// Lines of skipped files, which `flaws` counts among the unrecognized ones.
     skipped_lines: u64,
@@ -97,6 +99,7 @@ impl Summary {
             }
         }
         self.incidents.merge(other.incidents);
+        self.datastores.merge(other.datastores);
         self.selection.merge(&other.selection);
         self.live_at = self.live_at.max(other.live_at);
         self.flaws.merge(&other.flaws);
@@ -174,7 +177,9 @@ impl Summary {
 
         let mut flaws = self.flaws;
         flaws.unrecognized_lines = flaws.unrecognized_lines.saturating_sub(self.skipped_lines);
+        let datastores = self.datastores.finish();
         let periods = apiservers.iter().map(|apiserver| apiserver.period);
+        let periods = periods.chain(datastores.iter().map(|member| member.totals.period));
         FinishedSummary {
             window: self.window,
             selection: self.selection,
@@ -182,6 +187,7 @@ impl Summary {
             period: periods.fold(None, Period::union),
             incidents: self.incidents,
             apiservers,
+            datastores,
             stalls: events.stalls,
             requests: events.requests,
             other_traces: events.other_traces,
@@ -235,7 +241,13 @@ impl Sink for Summary {
                 self.incidents.add_lost_lease(program, time);
                 return;
             }
-            (_, Component::Controller | Component::Datastore) => return,
+            (_, Component::Datastore) => {
+                self.flaws.records += u64::from(matches!(fact, Fact::Line(_)));
+                self.datastores
+                    .accept(&server.name, time, fact, &self.window);
+                return;
+            }
+            (_, Component::Controller) => return,
             (_, Component::Apiserver) => {}
         }
         self.flaws.records += match *fact {

@@ -44,14 +44,3 @@ fn a_failure_that_two_parts_log_counts_once() {
         sums([("authentication_webhook", 1)])
     );
 }
-
-#[test]
-fn the_datastore_inside_k3s_is_heard() {
-    let log = "time=\"2026-06-15T12:00:00Z\" level=info msg=\"Connected to etcd v3.5.21\"\n\
-               time=\"2026-06-15T12:00:00Z\" level=warning \
-               msg=\"Errors present on etcd cluster: memberID:9 alarm:NOSPACE \"\n";
-    assert_eq!(
-        read(log).by("problems_total", &["problem"]),
-        sums([("etcd_no_space", 1)])
-    );
-}

@@ -1,6 +1,7 @@
 //! What logs mean: text in, metrics and spans out, through the library.
 
 mod crds;
+mod datastore;
 mod errors;
 mod exits;
 mod forms;

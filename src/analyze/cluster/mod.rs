@@ -3,8 +3,11 @@
 //! The lines of one event reach their logs at slightly different moments. So whatever compares logs
 //! is decided in a *tick*, once for each second of log time, and stays a few seconds behind.
 
+mod calls;
+mod holdups;
 mod observer;
 mod shared_stalls;
+mod storage_steps;
 mod untraced;
 
 use compact_str::CompactString;
@@ -15,7 +18,7 @@ use super::incidents::{self, Source};
 use super::server::Stalls;
 use super::signals::{examine_arrivals, second_of};
 use crate::checkpoint::{HeldRequest, Observation, Search, Second};
-use crate::model::{Fact, Server, Sink, Trace, TraceSource};
+use crate::model::{Component, Fact, Server, Sink, Trace, TraceSource};
 use crate::time::{MINUTE, Nanos, SECOND};
 
 /// How long an audit event waits for its trace, and arrivals for the requests that were held.
@@ -40,6 +43,8 @@ pub struct ClusterAnalyzer {
     shared_stalls: SharedStalls,
     /// Some request has been counted from an audit log.
     has_audited: bool,
+    /// A member of the datastore has been heard from, so there are calls to join with requests.
+    has_members: bool,
 }
 
 impl ClusterAnalyzer {
@@ -74,6 +79,13 @@ impl ClusterAnalyzer {
         fact: &Fact<'_>,
         sink: &mut impl Sink,
     ) {
+        self.has_members |= server.component == Component::Datastore;
+        if self.has_members
+            && let work = &mut self.observers[place].observation.work
+            && let Some(call) = calls::remember(work, time, fact)
+        {
+            sink.accept(server, time, &Fact::PlacedCall(&call, call.placement()));
+        }
         if let Fact::Trace(trace) = fact
             && self.was_counted(trace)
         {
@@ -119,6 +131,11 @@ impl ClusterAnalyzer {
                 now - HOLD,
                 &mut observation.signals,
             );
+        }
+        if self.has_members {
+            calls::release(&mut self.observers, now, &mut |member, time, fact| {
+                sink.accept(servers.server(member), time, fact);
+            });
         }
         self.find_incidents(second_of(now - DELAY), servers, sink);
         for observer in &mut self.observers {

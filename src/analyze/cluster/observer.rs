@@ -56,9 +56,11 @@ impl Observer {
     #[cold]
     fn set_back(&mut self, covered: Interval) {
         let untraced = std::mem::take(&mut self.observation.untraced);
+        let work = std::mem::take(&mut self.observation.work);
         self.observation = Observation {
             covered: Some(covered),
             untraced,
+            work,
             ..Observation::default()
         };
         self.counted_until = 0;

@@ -45,6 +45,8 @@ impl Sinks {
             Fact::Version(_)
             | Fact::Crds { .. }
             | Fact::CrdsComplete(_)
+            | Fact::MemberStatus(_)
+            | Fact::Voters(_)
             | Fact::TracesEnabled(_) => {
                 self.totals.accept(server, time, fact);
             }

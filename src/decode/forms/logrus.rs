@@ -24,6 +24,7 @@ const WORDINGS: &[(&str, Product)] = &[
     ("started dqlite", Product::Dqlite),
     ("Started dqlite", Product::Dqlite),
     ("Connected to etcd v", Product::Etcd),
+    ("Errors present on etcd cluster", Product::Etcd),
 ];
 
 pub fn open(text: &str, envelope: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) -> bool {

@@ -93,6 +93,8 @@ fn stats(line: &DatastoreLine<'_>, time: Nanos, emit: &mut impl FnMut(MemberLine
     // The other methods are streams or maintenance, which are meant to take long.
     let operation = match method.strip_prefix("/etcdserverpb.").unwrap_or_default() {
         "KV/Range" => requests::read_operation(&request),
+        // etcd does not quote a transaction that failed. Nearly all of the apiserver's are writes.
+        "KV/Txn" if request.is_empty() => Operation::Write,
         "KV/Txn" => requests::transaction_operation(&request),
         "KV/Put" | "KV/DeleteRange" => Operation::Write,
         "Lease/LeaseGrant" | "Lease/LeaseRevoke" => Operation::Other,

@@ -99,6 +99,10 @@ fn request_stats_give_a_call_unless_it_is_meant_to_be_long() {
         stats("/etcdserverpb.KV/Txn", write),
         ["write /a/b -2000..-500 39B"]
     );
+    assert_eq!(
+        stats("/etcdserverpb.KV/Txn", ""),
+        ["write  -2000..-500 39B"]
+    );
     assert!(stats("/etcdserverpb.Watch/Watch", "").is_empty());
     assert!(stats("/etcdserverpb.Maintenance/Defragment", "").is_empty());
 }

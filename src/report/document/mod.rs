@@ -5,6 +5,7 @@
 
 mod apiserver;
 mod calls;
+mod datastores;
 mod errors;
 mod events;
 mod incidents;
@@ -64,6 +65,7 @@ struct Document<'a> {
     findings: &'a [Finding],
     cannot_show: &'a [BlindSpot],
     apiservers: Vec<apiserver::Apiserver<'a>>,
+    datastores: Vec<datastores::Datastore<'a>>,
     flaws: Flaws,
     left_out: LeftOut,
     stalls: Vec<events::Stall<'a>>,
@@ -106,6 +108,7 @@ impl<'a> Document<'a> {
             findings: &report.findings,
             cannot_show: &report.blind_spots,
             apiservers: summary.apiservers.iter().map(Into::into).collect(),
+            datastores: summary.datastores.iter().map(Into::into).collect(),
             flaws: Flaws {
                 cut_blocks: summary.flaws.cut_blocks,
                 malformed_blocks: summary.flaws.malformed_blocks,

@@ -7,7 +7,10 @@ use crate::model::{Dependency, ErrorReason, Topic};
 use crate::summary::{Duration, ErrorGroup};
 use crate::time::SECOND;
 
-const SLOW_WARNING: Duration = Duration(5 * SECOND);
+pub const SLOW_KIND: &str = "slow_datastore";
+pub const SLOW_TITLE: &str = "The datastore was slow";
+pub const SLOW_CHECK: &str = "the disk under the datastore, and the size and load of its database.";
+pub const SLOW_WARNING: Duration = Duration(5 * SECOND);
 /// From this count on, a failure that healthy clusters have now and then is a warning.
 const PERSISTENT: u64 = 10;
 
@@ -114,16 +117,15 @@ pub fn find(subject: &Subject<'_>, words: &Words) -> Option<Finding> {
 }
 
 pub fn is_slowness(group: &ErrorGroup) -> bool {
-    matches!(group.reason, ErrorReason::Slow | ErrorReason::SlowDisk)
+    group.reason == ErrorReason::Slow
 }
 
-/// What the datastore itself logs, and the storage steps of traces that have lost their header.
+/// The storage steps of traces that have lost their header.
 pub fn slow_datastore(subject: &Subject<'_>) -> Option<Finding> {
     let mut groups = subject.errors(Topic::Dependency(Dependency::Etcd), is_slowness);
     groups.extend(subject.errors(Topic::Dependency(Dependency::Datastore), is_slowness));
     let longest = groups.iter().map(|group| group.longest).max()?;
     let level = Level::warning_or_notice(longest >= SLOW_WARNING);
-    let title = "The datastore was slow";
-    let found = finding("slow_datastore", level, title, &groups, subject.clock);
-    Some(found.check("the disk under the datastore, and the size and load of its database."))
+    let found = finding(SLOW_KIND, level, SLOW_TITLE, &groups, subject.clock);
+    Some(found.check(SLOW_CHECK))
 }

@@ -112,7 +112,6 @@ fn what_happened(reason: ErrorReason) -> &'static str {
         Overloaded => "it could not keep up",
         Database => "the SQL database gave an error",
         Slow => "calls were slow",
-        SlowDisk => "etcd waited for its disk to sync",
         TooLarge => "an object was too large for etcd",
         Encryption => "data could not be decrypted or encrypted",
         Undecodable => "a stored object could not be decoded",

@@ -5,6 +5,7 @@
 //! [`RULES`]. A problem that `parse` declares with an explanation needs neither.
 
 mod conversions;
+mod datastores;
 mod dependencies;
 mod deprecated_apis;
 mod error_groups;
@@ -155,6 +156,7 @@ fn find_with(summary: &FinishedSummary, clock: &Clock, problems: &[&Problem]) ->
         findings.extend(combine(of_each_apiserver));
     }
     findings.extend(lease_lost::of_controllers(summary, clock));
+    datastores::add(&mut findings, &summary.datastores, clock, problems);
     // The sort is stable, so the order of the rules holds within a level.
     findings.sort_by_key(|finding| finding.level);
     findings

@@ -41,6 +41,9 @@ fn title(screen: &mut Screen, report: &Report) {
             let version = only.version.as_deref().unwrap_or("version not logged");
             format!("{} ({version})", only.name)
         }
+        [] if !report.summary.datastores.is_empty() => {
+            counted(report.summary.datastores.len() as u64, "datastore member")
+        }
         all => counted(all.len() as u64, "apiserver"),
     };
     let when = match report.summary.period {

@@ -31,6 +31,10 @@ impl Sink for Invariants {
                     );
                 }
             }
+            Fact::PlacedCall(call, placement) => {
+                assert!(call.start <= call.end && !call.key.contains(['"', '\\']));
+                assert!(placement.interval.start <= placement.interval.end);
+            }
             Fact::Stall(stall) => assert!(stall.start < stall.end),
             Fact::Request { request, .. } => {
                 assert!(request.duration >= 0 && !request.path.contains('?'))

@@ -4,7 +4,6 @@ use super::reasons::{DATABASE, NO_AGENT};
 use super::rule::Rule;
 use crate::model::Activity::{Dial, Request};
 use crate::model::Dependency::*;
-use crate::model::ErrorReason::{Slow, SlowDisk};
 use crate::text::between;
 
 /// gRPC could not connect. The last is the end of such a record that has several lines.
@@ -72,15 +71,10 @@ pub const RULES: &[Rule] = &[
     Rule::repetition(&["attempt="])
         .unless(&["attempt=0"])
         .from(&["retry_interceptor.go"]),
-    Rule::dependency(Datastore, DATABASE).from(&["retry_interceptor.go", "kine"]),
+    Rule::dependency(Datastore, DATABASE).from(&["retry_interceptor.go"]),
     Rule::dependency(Datastore, DATABASE).second(),
-    Rule::dependency(Datastore, &["Slow SQL"]).because(Slow),
-    Rule::dependency(Etcd, &["slow fdatasync", "wal: sync duration of"]).because(SlowDisk),
     Rule::dependency(Etcd, &["retrying of unary invoker failed"]),
-    Rule::dependency(
-        Etcd,
-        &["watch chan error", "compact failed", "alarm:NOSPACE"],
-    ),
+    Rule::dependency(Etcd, &["watch chan error", "compact failed"]),
     Rule::dependency(Etcd, &["etcdserver: "]).second(),
     // Of the apiserver's gRPC clients, only etcd's hands its errors to a request unwrapped.
     Rule::dependency(Etcd, &["}: rpc error: code = "])

@@ -1,17 +1,10 @@
-//! Lines without a klog header that tell of trouble: those of Go's HTTP server, of the datastore
-//! that k3s runs in the same process, and the rest of a gRPC record that has several lines.
+//! Lines without a klog header that tell of trouble: those of Go's HTTP server, and the rest of a
+//! gRPC record that has several lines.
 
 use crate::model::{EnvelopeTime, Message, Severity, Stamp};
 use crate::text::between;
 
-/// A phrase, and the name that stands in for the file of a line that has it.
-const SOURCES: [(&str, &str); 5] = [
-    ("http2: server: error reading preface", "log.go"),
-    ("msg=\"Slow SQL", "kine"),
-    ("msg=\"Errors present on etcd cluster", "etcd"),
-    ("\"msg\":\"slow fdatasync\"", "etcd"),
-    ("wal: sync duration of", "etcd"),
-];
+const PREFACE_ERROR: &str = "http2: server: error reading preface";
 
 /// The members of the address that gRPC 1.45 to 1.55 prints as indented JSON.
 const DIAL_MEMBERS: [&str; 5] = [
@@ -56,12 +49,10 @@ pub fn read<'a>(line: &'a str, envelope: EnvelopeTime<'a>) -> Option<Headerless<
     if line == "Impacted events:" || line.contains("Z AUDIT: id=\"") {
         return Some(Headerless::Detail);
     }
-    SOURCES.iter().find_map(|(phrase, file)| {
-        let mut message = warning(file, &line[line.find(phrase)?..]);
-        let time = between(line, "time=\"", &['"']).or_else(|| between(line, "\"ts\":\"", &['"']));
-        message.stamp.envelope = time.map_or(envelope, EnvelopeTime::Text);
-        Some(Headerless::Record(message))
-    })
+    let mut message = warning("log.go", &line[line.find(PREFACE_ERROR)?..]);
+    let time = between(line, "time=\"", &['"']).or_else(|| between(line, "\"ts\":\"", &['"']));
+    message.stamp.envelope = time.map_or(envelope, EnvelopeTime::Text);
+    Some(Headerless::Record(message))
 }
 
 fn warning<'a>(file: &'a str, text: &'a str) -> Message<'a> {

@@ -108,7 +108,7 @@ const STORED_OBJECTS: Table = &[
 
 const CALLS: Table = &[
     (NoAgent, NO_AGENT),
-    (NoSpace, &["database space exceeded", "alarm:NOSPACE"]),
+    (NoSpace, &["database space exceeded"]),
     (NoLeader, &["no leader"]),
     (
         LeaderChanged,

@@ -73,16 +73,10 @@ static HANDLER: Patterns = Patterns::for_errors(
     ],
 );
 
-/// k3s checks the alarms of the etcd that it runs.
-static SUPERVISOR: Patterns =
-    Patterns::for_errors(&["etcd"], &[Rule::second(&NO_SPACE, "alarm:NOSPACE")]);
-
 fn read(message: &Message<'_>, _time: Nanos, emit: Emit<'_>) -> bool {
     // The client always names its file, and its patterns would match many other lines.
     let may_be_client = !message.file.is_empty();
-    (may_be_client && CLIENT.read(message, emit))
-        || HANDLER.read(message, emit)
-        || SUPERVISOR.read(message, emit)
+    (may_be_client && CLIENT.read(message, emit)) || HANDLER.read(message, emit)
 }
 
 #[cfg(test)]

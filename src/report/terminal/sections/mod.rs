@@ -2,6 +2,7 @@
 
 mod apiservers;
 mod crds;
+mod datastores;
 mod shown;
 mod slowness;
 mod starts;
@@ -14,6 +15,8 @@ use crate::report::document::Report;
 /// A section that has nothing to show draws nothing.
 const SECTIONS: &[fn(&mut Screen, &Report)] = &[
     apiservers::draw,
+    datastores::draw_members,
+    datastores::draw_slowest,
     slowness::draw_causes,
     slowness::draw_victims,
     slowness::draw_slowest,
