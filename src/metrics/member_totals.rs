@@ -106,3 +106,37 @@ fn show_status(totals: &mut ServerTotals, status: &MemberStatus, time: Nanos) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::metrics::series_map::AtCap;
+    use crate::model::{Component, Server};
+    use crate::time::{Interval, SECOND};
+
+    #[test]
+    fn a_call_counts_at_once_and_its_exemplar_is_the_trace_that_it_joined() {
+        let server = Server {
+            component: Component::Datastore,
+            ..Server::default()
+        };
+        let mut totals = ServerTotals::new(&server, AtCap::Fold, 0);
+        let call = Call {
+            ids: Ids::new(1, ""),
+            operation: Operation::Get,
+            resource: "leases".into(),
+            end: SECOND,
+            ..Call::default()
+        };
+        let series = |totals: &ServerTotals| totals.map(DatastoreCalls).rows[0].series.clone();
+        accept(&mut totals, SECOND, &Fact::Call(&call));
+        assert_eq!(series(&totals).count, 1);
+        assert!(series(&totals).exemplars.is_empty());
+
+        let request = Ids::new(2, "");
+        let placement = call.placement().under(request, Interval::new(0, SECOND));
+        accept(&mut totals, SECOND, &Fact::PlacedCall(&call, placement));
+        assert_eq!(series(&totals).count, 1);
+        assert_eq!(series(&totals).exemplars[0].ids.trace(), request.trace());
+    }
+}
