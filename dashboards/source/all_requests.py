@@ -174,7 +174,7 @@ DASHBOARD = board(
     "apiserver-log-requests",
     "Apiserver log / All requests",
     "Top clients, errors, throttling and latency, from the audit log or -v=3.",
-    "apiserver_log_requests_total",
+    {"apiserver": ["requests_total"]},
     {
         "How much is asked, and how does it end?": load(),
         "Who asks most?": [

@@ -1,7 +1,8 @@
-"""The dashboard of the apiserver's own log, in the order of an operator's questions."""
+"""The dashboard of the control plane's logs, in the order of an operator's questions."""
 
 from grafana_foundation_sdk.builders import prometheus
 
+import causes
 from panels import (
     Panel,
     board,
@@ -16,7 +17,9 @@ from panels import (
     with_exemplars,
 )
 from promql import (
+    NODE_SCRAPED,
     NOW,
+    controller,
     events,
     exporter,
     increase,
@@ -46,7 +49,8 @@ def slow_now() -> list[list[Panel]]:
     buckets = log("trace_duration_seconds_bucket", REQUESTS)
     traces = figure(
         "Traces",
-        "Without traces, no slow request shows. From Kubernetes 1.31 they need"
+        "Without traces or the audit log, no slow request shows. From Kubernetes 1.31"
+        " traces need"
         " --vmodule=trace=2,controller=2, or -v=2 with JSON logs. Off if any server has"
         " proved it; unproven until something has been slow.",
         "none",
@@ -116,14 +120,16 @@ def where_time_goes() -> list[list[Panel]]:
             by_cause(
                 "Slow requests waiting, by cause",
                 "The average number of slow requests that wait on each cause. Each"
-                " instant of a request counts once, so the causes add up." + SLOW_ONLY,
+                " instant of a request counts once, under storage, webhook, queue, response"
+                " or other. That is where the time went; incidents say why."
+                + SLOW_ONLY,
                 "short",
                 total("cause", rate(log("slow_request_seconds_total"))),
             ),
             by_cause(
                 "Share of time stalled",
                 "On the worst server. A stall is counted when it ends, so a long one"
-                " can show as more than 100%.",
+                " can show as more than 100%. A frozen apiserver also shows as storage.",
                 "percentunit",
                 f"max by (cause) ({rate(stalls)})",
             ),
@@ -160,8 +166,8 @@ def who_is_hit() -> list[list[Panel]]:
             ),
             graph(
                 "Slow requests by server",
-                "One server alone points at its node or its etcd member; all at once,"
-                " at etcd's leader or a webhook.",
+                "Trouble on one server alone is its own; on all at once, in something that"
+                " they share.",
                 "reqps",
                 query(total("apiserver", rate(requests)), "{{apiserver}}"),
             ),
@@ -247,6 +253,10 @@ def crds() -> list[list[Panel]]:
 def problems() -> list[list[Panel]]:
     known = total("problem", increase(log("problems_total"), NOW))
     starts = total("apiserver", increase(log("starts_total"), NOW))
+    leases = [
+        events(log("leases_lost_total")),
+        events(controller("leases_lost_total"), scraped=NODE_SCRAPED),
+    ]
     return [
         [
             graph(
@@ -284,11 +294,11 @@ def problems() -> list[list[Panel]]:
             ),
             listing(
                 "Lost leases",
-                "In the time range, by controllers that share the apiserver's log, as in"
-                " k3s and MicroK8s.",
+                "In the time range, by the log that shows it: the controller's own, or the"
+                " apiserver's where they share one, as in k3s and MicroK8s.",
                 "short",
-                ranked("apiserver, program", events(log("leases_lost_total"))),
-                columns="apiserver, program, Lost",
+                ranked("program, controller, apiserver", " or ".join(leases)),
+                columns="program, controller, apiserver, Lost",
             ),
         ],
     ]
@@ -416,9 +426,15 @@ def exporter_health() -> list[list[Panel]]:
 DASHBOARD = board(
     "apiserver-log",
     "Apiserver log / Overview",
-    "Slow requests, webhooks, CRDs and problems, from kube-apiserver's log.",
-    "apiserver_log_lines_total",
+    "Incidents, slow requests, etcd, webhooks, CRDs and problems, from the logs.",
     {
+        # A server with only an audit log has no lines.
+        "apiserver": ["lines_total", "incidents_total"],
+        "member": ["datastore_lines_total"],
+    },
+    {
+        "What went wrong, and why?": causes.incidents(),
+        "Is etcd well?": causes.etcd(),
         "Is it slow now?": slow_now(),
         "Where does the time go?": where_time_goes(),
         "Who is hit?": who_is_hit(),

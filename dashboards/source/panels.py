@@ -28,7 +28,18 @@ CAUSE_COLORS = {
     "storage": "orange",
     "webhook": "purple",
     "response": "blue",
+    "queue": "yellow",
     "other": "#8e8e8e",
+    # The root causes that only incidents have.
+    "etcd_disk": "red",
+    "etcd_down": "dark-red",
+    "etcd_quota": "super-light-red",
+    "etcd_election": "dark-blue",
+    "etcd_defrag": "super-light-blue",
+    "etcd_network": "dark-green",
+    "apiserver_paused": "super-light-green",
+    "heavy_client": "super-light-purple",
+    "unknown": "#8e8e8e",
 }
 
 
@@ -104,6 +115,21 @@ def figure(
     return _filled(panel, title, about, unit, query(expr).instant()).height(4)
 
 
+def headline(
+    title: str, about: str, unit: str, target: prometheus.Dataquery
+) -> stat.Panel:
+    """Shows the legend of a series beside its value."""
+    panel = (
+        stat.Panel()
+        .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
+        .graph_mode(style.BigValueGraphMode.NONE)
+        .color_mode(style.BigValueColorMode.NONE)
+        .text_mode(style.BigValueTextMode.VALUE_AND_NAME)
+        .text(common.VizTextDisplayOptions().title_size(28).value_size(28))
+    )
+    return _filled(panel, title, about, unit, target.instant()).height(3)
+
+
 def in_words(panel: stat.Panel, words: dict[int, tuple[str, str]]) -> stat.Panel:
     """Shows each value as a text in a colour."""
     options = {
@@ -158,9 +184,11 @@ def latency_heatmap(title: str, about: str, bucket_counts: str) -> heatmap.Panel
     return _filled(panel, title, about, "short", target)
 
 
-def _variable(series: str, name: str, *matchers: str) -> dashboard.QueryVariable:
-    if matchers:
-        series += f"{{{', '.join(matchers)}}}"
+def _variable(
+    name: str, families: list[str], *matchers: str
+) -> dashboard.QueryVariable:
+    matchers = (f'__name__=~"apiserver_log_({"|".join(families)})"', *matchers)
+    series = f"{{{', '.join(matchers)}}}"
     return (
         dashboard.QueryVariable(name)
         .label(name.capitalize())
@@ -179,12 +207,13 @@ def board(
     uid: str,
     title: str,
     about: str,
-    family: str,
+    servers: dict[str, list[str]],
     sections: dict[str, list[list[Panel]]],
 ) -> model.Dashboard:
     """Each section is a titled row of lines; the panels of a line share its width.
 
-    The variables list the servers that have `family`, as backfilled data has no `up`.
+    `servers` has a variable for each kind of server, with families that such a server has.
+    The variables list their values from those, as backfilled data has no `up`.
     """
     siblings = (
         dashboard.DashboardLink("Apiserver log")
@@ -194,6 +223,7 @@ def board(
         .keep_time(True)
     )
     source = dashboard.DatasourceVariable("datasource").label("Data source")
+    every_family = [family for families in servers.values() for family in families]
     builder = (
         dashboard.Dashboard(title)
         .uid(uid)
@@ -205,10 +235,11 @@ def board(
         .refresh("1m")
         .tooltip(model.DashboardCursorSync.CROSSHAIR)
         .with_variable(source.type("prometheus"))
-        .with_variable(_variable(family, "job"))
-        .with_variable(_variable(family, "instance", TARGET[0]))
-        .with_variable(_variable(family, "apiserver", *TARGET))
+        .with_variable(_variable("job", every_family))
+        .with_variable(_variable("instance", every_family, TARGET[0]))
     )
+    for name, families in servers.items():
+        builder.with_variable(_variable(name, families, *TARGET))
     ids = count(1)
     for heading, lines in sections.items():
         builder.with_row(dashboard.Row(heading).id(next(ids)))

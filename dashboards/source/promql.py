@@ -11,6 +11,18 @@ def log(name: str, *matchers: str) -> str:
     return f"apiserver_log_{name}{{{', '.join(matchers)}}}"
 
 
+def member(name: str) -> str:
+    """A family that comes from the logs of the chosen members of etcd."""
+    matchers = (*TARGET, 'member=~"$member"')
+    return f"apiserver_log_{name}{{{', '.join(matchers)}}}"
+
+
+def controller(name: str) -> str:
+    """A family that comes from the logs of the controllers on the chosen nodes."""
+    matchers = (*TARGET, 'controller!=""')
+    return f"apiserver_log_{name}{{{', '.join(matchers)}}}"
+
+
 def target(name: str) -> str:
     """A family that describes the chosen exporters."""
     return f"{name}{{{', '.join(TARGET)}}}"
@@ -30,6 +42,13 @@ def increase(series: str, window: str = RANGE) -> str:
 
 # Families that each kind of log has from its first scrape, in backfilled data too.
 OWN_LOG_SCRAPED = f"on (job, instance, apiserver) {log('stall_duration_seconds_count')}"
+MEMBER_SCRAPED = (
+    f"on (job, instance, member) {member('datastore_sync_duration_seconds_count')}"
+)
+# A controller has no series until it loses a lease, so its node's apiserver stands in.
+NODE_SCRAPED = (
+    f"on (job, instance) {target('apiserver_log_stall_duration_seconds_count')}"
+)
 REQUEST_LOG_SCRAPED = (
     f"on (job, instance, apiserver, log) {log('request_duration_seconds_count')}"
 )
@@ -56,9 +75,10 @@ def ranked(labels: str, counts: str) -> str:
     return f"topk(20, round({total(labels, counts)}) > 0)"
 
 
-def last_seen(labels: str, timestamp: str) -> str:
+def last_seen(labels: str, *timestamps: str) -> str:
     """A timestamp in Grafana's milliseconds, for events inside the time range."""
-    latest = f"max by ({labels}) (max_over_time({timestamp}[{RANGE}]))"
+    each = " or ".join(f"max_over_time({one}[{RANGE}])" for one in timestamps)
+    latest = f"max by ({labels}) ({each})"
     return f"({latest} > time() - $__range_s) * 1000"
 
 

@@ -20,7 +20,7 @@ from promql_parser import (
     parse,
 )
 
-from shipped import ROOT, interpolate
+from shipped import RECORDS, ROOT, interpolate
 
 TARGET_LABELS = {"job", "instance"}
 # Prometheus's own series, and those of every client library.
@@ -30,8 +30,13 @@ STANDARD = (
     "process_resident_memory_bytes",
     "process_start_time_seconds",
 )
-# Keeps clusters apart where several share one store; elsewhere it has no effect.
-OPTIONAL = {"cluster"}
+# They keep clusters apart where several share one store, and elsewhere have no effect.
+OPTIONAL = {"cluster", "namespace"}
+# Families in which another label may stand for `apiserver`.
+OTHER_SERVERS = {
+    "apiserver_log_incident": "member",
+    "apiserver_log_leases_lost": "controller",
+}
 
 
 class Unknown(Exception):
@@ -47,6 +52,9 @@ def metrics() -> dict[str, set[str]]:
         r"(?m)^\| `(\w+)` \| (\w+) \|(.*?)\|", reference
     ):
         labels = set(re.findall(r"\w+", cell))
+        labels |= {
+            one for start, one in OTHER_SERVERS.items() if name.startswith(start)
+        }
         if kind == "histogram":
             found[f"{name}_bucket"] = labels | {"le"}
             found[f"{name}_sum"] = found[f"{name}_count"] = labels
@@ -60,6 +68,7 @@ def require(wanted: set[str], present: set[str], where: object) -> None:
         raise Unknown(f"{sorted(missing)} in {where}")
 
 
+@cache
 def result_labels(expr: str) -> set[str]:
     """Raises Unknown unless every metric and label exists where the query uses it."""
     return _labels(parse(interpolate(expr)))
@@ -72,9 +81,9 @@ def _labels(node: Expr) -> set[str]:
         case MatrixSelector():
             return _labels(node.vector_selector)
         case VectorSelector():
-            require({str(node.name)}, set(metrics()), "docs/metrics.md")
-            labels = metrics()[str(node.name)] | TARGET_LABELS
-            require({one.name for one in node.matchers.matchers}, labels, node)
+            labels = set[str]().union(*map(_series_labels, _names(node)))
+            matched = {one.name for one in node.matchers.matchers}
+            require(matched - {"__name__"}, labels, node)
             return labels
         case AggregateExpr():
             return _aggregated(node)
@@ -89,6 +98,22 @@ def _labels(node: Expr) -> set[str]:
         case ParenExpr() | SubqueryExpr() | UnaryExpr():
             return _labels(node.expr)
     raise NotImplementedError(type(node))
+
+
+def _names(node: VectorSelector) -> list[str]:
+    """A selector without a name lists several, as `__name__=~"prefix_(one|other)"`."""
+    if node.name:
+        return [node.name]
+    [pattern] = (m.value for m in node.matchers.matchers if m.name == "__name__")
+    prefix, _, choices = pattern.removesuffix(")").partition("(")
+    return [prefix + choice for choice in choices.split("|")]
+
+
+def _series_labels(name: str) -> set[str]:
+    if name in RECORDS:
+        return result_labels(RECORDS[name])
+    require({name}, set(metrics()), "docs/metrics.md")
+    return metrics()[name] | TARGET_LABELS
 
 
 def _aggregated(node: AggregateExpr) -> set[str]:
@@ -107,4 +132,4 @@ def _joined(node: BinaryExpr) -> set[str]:
         # `on` needs its labels on both sides, `ignoring` on either.
         is_on = matching.type == LabelModifierType.Include
         require(set(matching.labels), left & right if is_on else left | right, node)
-    return left or right
+    return left | right if str(node.op) == "or" else left or right

@@ -12,10 +12,14 @@ Json = dict[str, Any]
 
 ROOT = Path(__file__).resolve().parents[2]
 RULE_FILE = ROOT / "deploy/helm/apiserver-log-exporter/files/alerts.yaml"
-ALERTS: dict[str, Json] = {
-    rule["alert"]: rule
+RULES: list[Json] = [
+    rule
     for group in yaml.safe_load(RULE_FILE.read_text())["groups"]
     for rule in group["rules"]
+]
+ALERTS: dict[str, Json] = {rule["alert"]: rule for rule in RULES if "alert" in rule}
+RECORDS: dict[str, str] = {
+    rule["record"]: rule["expr"] for rule in RULES if "record" in rule
 }
 DASHBOARDS: dict[str, Json] = {
     path.stem: json.loads(path.read_text())

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import pytest
 
 import promtool
+from nodes import Incident, node
 from promtool import Series, exporter, log, process
 from shipped import ALERTS, RULE_FILE, Json
 
@@ -22,6 +23,8 @@ class Case:
     fires_at: list[int] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)
     says: str = ""
+    # Only where it has a template.
+    summary: str = ""
 
 
 def webhook_failure(outcome: str, instance: str = "a") -> str:
@@ -92,7 +95,48 @@ LASTING_ERRORS = [
      ["source"], "api keeps logging errors from novel.go."),
 ]
 
+# An alert, its incident, its summary, and what it says.
+INCIDENTS = [
+    ("ApiserverEtcdDown", Incident("etcd_down", 90, "10.0.0.2:2379"), "etcd is down or has no quorum at 10.0.0.2:2379.",
+     "api saw that for 90 s in the last 10 minutes. Find the members that are missing, and why they stopped or cannot reach one another."),
+    ("ApiserverEtcdInterrupted", Incident("etcd_down", 9), "etcd was down or had no quorum.",
+     "api saw that for 9 s in the last 10 minutes. Unless a member was restarted on purpose, find out why it stopped."),
+    ("ApiserverEtcdDiskSlow", Incident("etcd_disk", 9, "etcd-1"), "etcd's disk is slow on etcd-1.",
+     "api saw that for 9 s in the last 10 minutes. Check what else uses that disk, and its limit on IOPS."),
+    ("ApiserverEtcdElections", Incident("etcd_election", 9), "",
+     "api saw that for 9 s in the last 10 minutes. Check whether the old leader was restarted, frozen or cut off from its peers."),
+    ("ApiserverEtcdDefragmenting", Incident("etcd_defrag", 9, "etcd-1"), "A defragmentation blocked etcd on etcd-1.",
+     "api saw that for 9 s in the last 10 minutes. Defragment one member at a time, outside busy hours."),
+    ("ApiserverPaused", Incident("apiserver_paused", 9, "api"), "api was frozen or starved of CPU.",
+     "It stood still for 9 s in the last 10 minutes. Check its CPU limit, the memory pressure on its node, and whether the machine was paused."),
+    ("ApiserverHeavyClient", Incident("heavy_client", 25, "argo"), "argo loads the apiserver with slow lists.",
+     "api saw such load for 25 s in the last 10 minutes. The client should page, select or watch."),
+    *(("ApiserverQueueFull", Incident("queue", 25, subject), summary,
+       "api queued requests or turned them away for 25 s in the last 10 minutes. Check who shares that priority level.")
+      for subject, summary in [("argo", "A queue of the apiserver is full of requests from argo."), ("", "A queue of the apiserver is full.")]),
+    ("ApiserverWebhookHoldingRequests", Incident("webhook", 25, "policy"), "Admission webhooks are slow or failing: policy.",
+     "api saw that for 25 s in the last 10 minutes. Check their pods, and whether their rules match more than they need."),
+    ("ApiserverEtcdNetworkSlow", Incident("etcd_network", 9), "Calls from api are held up on the way to etcd.",
+     "They were slow for 9 s in the last 10 minutes, and no member logged a slow call. Check for packet loss, a load balancer, a proxy or a frozen member."),
+    ("ApiserverStorageSlow", Incident("storage", 25), "Storage is slow for api, and no log shows why.",
+     "It was slow for 25 s in the last 10 minutes. The report says which log would tell more."),
+    ("ApiserverUnexplainedIncidents", Incident("unknown", 90), "Requests are slow or failing on api, and no log shows why.",
+     "That lasted for 90 s in the last 10 minutes. The report says which log would tell more."),
+]
+WAIT = Incident("storage", 25)
+
 CASES = [
+    *(Case(alert, summary, node("api", incident), quiet_at=[10, 23], fires_at=[13], says=says, summary=summary,
+           labels=SERVER | {"cause": incident.cause} | ({"subject": incident.subject} if incident.subject else {}))
+      for alert, incident, summary, says in INCIDENTS),
+    Case("ApiserverStorageSlowOnOne", "one of two", node("api", WAIT) | node("b"),
+         quiet_at=[12, 23], fires_at=[13], labels=SERVER | {"cause": "storage"},
+         summary="api waits for storage, and the other apiservers do not.",
+         says="It waited for 25 s in the last 10 minutes, and no log shows why. Check what is its own: its node, its way to etcd, and the member that it calls."),
+    Case("ApiserverStorageSlowOnSeveral", "two of three", node("api", WAIT) | node("b", WAIT) | node("c"),
+         quiet_at=[12, 23], fires_at=[13], summary="2 apiservers wait for storage, and no log shows why.",
+         says="Check what they share: etcd's leader, and the network or load balancer before etcd."),
+
     Case("ApiserverWebhookFailingClosed", "the very first failure",
          {webhook_failure("failed_closed"): FIRST_EVENT},
          quiet_at=[4, 15], fires_at=[5, 14], labels=SERVER | {"webhook": "policy"},
@@ -128,14 +172,14 @@ CASES = [
 
     Case("ApiserverStalling", "one long stall", stalls("0x4 8x30", FIRST_EVENT),
          quiet_at=[4, 15], fires_at=[5, 13], labels=SERVER | {"cause": "storage"},
-         says="api stalled on storage for 8 s in the last 10 minutes."),
+         says="api stalled for 8 s in the last 10 minutes. Its incidents give the cause."),
     Case("ApiserverStalling", "one short stall", stalls("0x4 1x30", FIRST_EVENT), quiet_at=[5]),
     Case("ApiserverStalling", "a total that dips, after a short stall", stalls("700x4 701 400x30", FIRST_EVENT),
          quiet_at=[6, 7]),
 
     Case("ApiserverEtcdOutOfSpace", "the first refusal", {problem("etcd_no_space"): FIRST_EVENT},
          quiet_at=[4, 15], fires_at=[5], labels=SERVER,
-         says="etcd told api that its database space is exceeded."),
+         says="api saw that etcd's database space is exceeded. Free space, defragment, and disarm the alarm."),
     *(Case("ApiserverEtcdErrors", name, {problem(name): FIRST_EVENT, problem("etcd_no_space"): FIRST_EVENT},
            quiet_at=[4, 15], fires_at=[5], labels=SERVER | {"problem": name},
            says=f"api logged {name} in the last 10 minutes.")
@@ -227,11 +271,11 @@ CASES = [
          {process("up"): "1x4 0x15 1", exporter("build_info"): "1x4 stale", process("up", job="other"): "0x30"},
          quiet_at=[14, 21], fires_at=[15], labels=EXPORTER, says="Scrapes of a have failed for 10 minutes."),
     Case("ApiserverLogExporterWithoutInput", "no log, then one", {exporter("sources"): "0x15 1"},
-         quiet_at=[9, 16], fires_at=[10], labels=EXPORTER, says="a has found no apiserver log for 10 minutes."),
+         quiet_at=[9, 16], fires_at=[10], labels=EXPORTER, says="a has found no log of an apiserver or etcd for 10 minutes."),
     *(Case("ApiserverLogExporterWithoutInput", f"another program's lines, then {name}",
            {exporter("sources"): "1x20", log("exporter_unrecognized_lines_total"): "9x20", log(name): "_x16 1x4"},
-           quiet_at=[9, 16], fires_at=[10], labels=EXPORTER, says="a has found no apiserver log for 10 minutes.")
-      for name in ("lines_total", "requests_total")),
+           quiet_at=[9, 16], fires_at=[10], labels=EXPORTER, says="a has found no log of an apiserver or etcd for 10 minutes.")
+      for name in ("lines_total", "requests_total", "datastore_lines_total")),
     Case("ApiserverLogExporterWithoutInput", "a log that is still empty",
          {exporter("sources"): "1x20", log("exporter_unrecognized_lines_total"): "0x20"}, quiet_at=[20]),
     Case("ApiserverLogExporterCannotReadFiles", "two files", {exporter("unreadable_files"): "2x15 0"},
@@ -267,9 +311,11 @@ CASES = [
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.alert}: {case.when}")
 def test_alert(case: Case) -> None:
     rule = ALERTS[case.alert]
+    summary = case.summary or rule["annotations"]["summary"]
+    texts = {"summary": summary, "description": case.says}
     firing = {
         "exp_labels": {"job": "logs"} | rule["labels"] | case.labels,
-        "exp_annotations": rule["annotations"] | {"description": case.says},
+        "exp_annotations": rule["annotations"] | texts,
     }
 
     def check(minute: int) -> Json:

@@ -5,6 +5,7 @@ import re
 import pytest
 
 import promtool
+from nodes import Incident, node
 from promtool import Series, log, process
 from shipped import PANELS, interpolate, selectors
 
@@ -15,7 +16,7 @@ FAILURE_ROW = '{webhook="policy",outcome="failed_open",reason="timeout"}'
 def assert_shows(panel: str, series: Series, rows: dict[str, float]) -> None:
     """At minute 60, with the last hour in view and every variable at All."""
     expr = PANELS[panel]["targets"][0]["expr"]
-    expr = interpolate(expr, job=".+", instance=".+", apiserver=".+")
+    expr = interpolate(expr, job=".+", instance=".+", apiserver=".+", member=".+")
     check = promtool.query_gives(f"round({expr}, 0.5)", 60, rows)
     promtool.unit_test(series, promql_expr_test=[check])
 
@@ -53,6 +54,38 @@ def failures(values: str, instance: str = "a") -> Series:
 def test_failed_calls_are_counted_from_the_first(series: Series, calls: int) -> None:
     rows = {FAILURE_ROW: float(calls)} if calls else {}
     assert_shows("apiserver-log: Why calls failed", series, rows)
+
+
+@pytest.mark.parametrize(
+    ("last", "row"),
+    [
+        (Incident("queue", 5, "argo", start=900), '{cause="queue",subject="argo"}'),
+        (Incident("queue", 5, start=900), '{cause="queue"}'),
+        (Incident("storage", 5, start=900), '{cause="storage"}'),
+    ],
+)
+def test_the_latest_incident_has_only_its_own_subject(last: Incident, row: str) -> None:
+    series = node("a", Incident("queue", 30, "helm"), last)
+    assert_shows("apiserver-log: Latest incident", series, {row: 905_000})
+
+
+def test_the_first_incident_of_a_lone_member_shows() -> None:
+    def of_member(name: str, **labels: str) -> str:
+        return process(f"apiserver_log_{name}", member="m", **labels)
+
+    series = {
+        of_member("datastore_sync_duration_seconds_count"): "0x60",
+        of_member("incidents_total", cause="etcd_disk"): "_x30 1x30",
+    }
+    rows = {'{cause="etcd_disk",member="m"}': 1.0}
+    assert_shows("apiserver-log: Incidents by cause", series, rows)
+
+
+def test_the_first_lease_that_a_controller_loses_shows() -> None:
+    labels = {"controller": "c", "program": "kube-scheduler"}
+    lost = {process("apiserver_log_leases_lost_total", **labels): "_x30 1x30"}
+    rows = {'{controller="c",program="kube-scheduler"}': 1.0}
+    assert_shows("apiserver-log: Lost leases", scraped("0x60") | lost, rows)
 
 
 def test_a_denial_that_both_logs_show_counts_once() -> None:

@@ -1,5 +1,6 @@
 """The rules of Grafana's dashboard-linter, and the project's own."""
 
+import json
 import re
 from collections import Counter
 
@@ -38,18 +39,18 @@ def test_variables(board: Json) -> None:
     source, *filters = board["templating"]["list"]
     expected = {"name": "datasource", "label": "Data source", "query": "prometheus"}
     assert source.items() >= (expected | {"type": "datasource"}).items()
-    assert [variable["name"] for variable in filters] == [
-        "job",
-        "instance",
-        "apiserver",
-    ]
+    names = [variable["name"] for variable in filters]
+    assert names[:3] == ["job", "instance", "apiserver"]
+    used = set(re.findall(r'=~\\"\$(\w+)', json.dumps(board["panels"])))
+    assert used == set(names)
     for variable in filters:
         assert variable["datasource"] == DATA_SOURCE
         assert variable["multi"] and variable["includeAll"]
         assert variable["allValue"] == ".+"
         assert variable["refresh"] == 2, "refresh when the time range changes"
         # Backfilled data has the log's families, but no `up` or build_info.
-        assert re.match(r"label_values\(apiserver_log_(?!exporter_)", variable["query"])
+        assert variable["query"].startswith('label_values({__name__=~"apiserver_log_(')
+        assert "exporter_" not in variable["query"]
 
 
 @each_panel
@@ -94,7 +95,8 @@ def test_graphs_and_rates_use_the_rate_interval(panel: Json) -> None:
 def test_slow_requests_are_not_passed_off_as_overall_latency(panel: Json) -> None:
     names = {one.name for expr in queries(panel) for one in selectors(expr)}
     slow_only = {
-        f"apiserver_log_{n}_duration_seconds_bucket" for n in ("trace", "webhook")
+        f"apiserver_log_{n}_duration_seconds_bucket"
+        for n in ("trace", "webhook", "datastore_call")
     }
     if names & slow_only and panel["type"] != "stat":
         assert "slow" in panel["title"].lower()

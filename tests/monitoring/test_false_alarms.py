@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import pytest
 
 import promtool
+from nodes import CAUSES
 from promtool import Series, exporter, log, process
-from shipped import ALERTS, selectors
+from shipped import RECORDS, RULES, selectors
 
 LONG_AGO = -86400
 END = 120
@@ -26,41 +27,61 @@ def history(instance: str) -> dict[str, float]:
     leases = {"operation": "Update", "verb": "PUT", "resource": "leases"}
     refused = {"log": "audit", "code": "403", "resource": "pods"}
     health = ("spans_lost_total", "spans_rejected_total", "state_save_failures_total")
-    return {
-        log("trace_duration_seconds_count", instance, **leases): 900,
-        log("trace_duration_seconds_bucket", instance, le="2.0", **leases): 100,
-        log("slow_request_seconds_total", instance, cause="storage"): 50_000,
-        log("stall_duration_seconds_sum", instance, cause="storage"): 700,
-        log("crd_registrations_total", instance, group="a.example", version="v1"): 4000,
-        log("consecutive_exits", instance, reason="panic"): 40,
-        log("lines_total", instance, severity="error"): 90_000,
-        log(
-            "dependency_failures_total", instance, dependency="kms", reason="timeout"
-        ): 9000,
-        log("storage_errors_total", instance, reason="encryption"): 9000,
-        log("credentials_refused_total", instance, reason="bad_signature"): 9000,
-        log("webhook_denials_total", instance, webhook="policy", log="audit"): 9000,
-        log("unexplained_errors_total", instance, severity="error"): 9000,
-        log("refused_requests_total", instance, **refused): 900_000,
-        log("exporter_unrecognized_lines_total", instance): 50,
-        log(
-            "requests_total", instance, log="audit", client="helm", code="500"
-        ): 900_000,
-        log(
-            "requests_total", instance, log="audit", client="helm", code="429"
-        ): 900_000,
-        exporter("export_failures_total", instance, signal="traces"): 30,
-    } | dict.fromkeys(
-        [exporter("lost_files_total", instance, reader="spans")]
-        + [exporter(name, instance) for name in health],
-        30,
+    incidents = {
+        log(family, instance, cause=cause): 9000.0
+        for family in ("incidents_total", "incident_seconds_total")
+        for cause in CAUSES
+    }
+    return (
+        incidents
+        | {
+            log("trace_duration_seconds_count", instance, **leases): 900,
+            log("trace_duration_seconds_bucket", instance, le="2.0", **leases): 100,
+            log("slow_request_seconds_total", instance, cause="storage"): 50_000,
+            log("stall_duration_seconds_sum", instance, cause="storage"): 700,
+            log(
+                "crd_registrations_total", instance, group="a.example", version="v1"
+            ): 4000,
+            log("consecutive_exits", instance, reason="panic"): 40,
+            log("lines_total", instance, severity="error"): 90_000,
+            process(
+                "apiserver_log_datastore_lines_total", instance, member="etcd"
+            ): 9000,
+            log(
+                "dependency_failures_total",
+                instance,
+                dependency="kms",
+                reason="timeout",
+            ): 9000,
+            log("storage_errors_total", instance, reason="encryption"): 9000,
+            log("credentials_refused_total", instance, reason="bad_signature"): 9000,
+            log("webhook_denials_total", instance, webhook="policy", log="audit"): 9000,
+            log("unexplained_errors_total", instance, severity="error"): 9000,
+            log("refused_requests_total", instance, **refused): 900_000,
+            log("exporter_unrecognized_lines_total", instance): 50,
+            log(
+                "requests_total", instance, log="audit", client="helm", code="500"
+            ): 900_000,
+            log(
+                "requests_total", instance, log="audit", client="helm", code="429"
+            ): 900_000,
+            exporter("export_failures_total", instance, signal="traces"): 30,
+        }
+        | dict.fromkeys(
+            [exporter("lost_files_total", instance, reader="spans")]
+            + [exporter(name, instance) for name in health],
+            30,
+        )
     )
 
 
 def timestamps(instance: str) -> list[str]:
     failure = "webhook_last_failure_timestamp_seconds"
     problems = ("etcd_no_space", "etcd_timeout", "panic", "token_expired")
+    subject = "incident_subject_last_timestamp_seconds"
     return [
+        *(log("incident_last_timestamp_seconds", instance, cause=c) for c in CAUSES),
+        *(log(subject, instance, cause=c, subject="x") for c in CAUSES),
         log("last_start_timestamp_seconds", instance),
         log("last_exit_timestamp_seconds", instance, reason="panic"),
         log("stall_last_timestamp_seconds", instance, cause="storage"),
@@ -142,5 +163,7 @@ def test_the_same_counts_fire_when_they_come_live() -> None:
 
 
 def test_the_scenarios_hold_every_metric_that_an_alert_reads() -> None:
-    read = {one.name for rule in ALERTS.values() for one in selectors(rule["expr"])}
-    assert read == {name.partition("{")[0] for name in series_of([BEFORE])}
+    read = {one.name for rule in RULES for one in selectors(rule["expr"])}
+    assert read - RECORDS.keys() == {
+        name.partition("{")[0] for name in series_of([BEFORE])
+    }

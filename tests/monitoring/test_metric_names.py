@@ -47,6 +47,7 @@ def test_runbook_queries() -> None:
     [
         "apiserver_log_line_total",
         "apiserver_log_trace_duration_seconds",
+        '{__name__=~"apiserver_log_(lines_total|line_total)"}',
         'apiserver_log_lines_total{level="info"}',
         "sum by (webhook) (rate(apiserver_log_lines_total[5m]))",
         "max by (severity) (sum by (apiserver) (apiserver_log_lines_total))",

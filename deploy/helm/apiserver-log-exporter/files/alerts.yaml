@@ -5,6 +5,242 @@
 #   - Lasting trouble uses rate() with a `for` longer than its window, which one jump cannot outlast.
 # Alerts on an apiserver drop the exporter's own labels, so a new exporter pod does not make a new alert.
 groups:
+  # Incidents, by root cause. An exporter files each under `apiserver`, or under `member` if it has only
+  # etcd's log. One control plane is one value of cluster, job and namespace. The rules depend on their order.
+  - name: apiserver-log-incidents
+    rules:
+      - record: apiserver_log:incident_end:recent
+        expr: |
+          max by (cluster, job, namespace, apiserver, member, cause) (
+            max_over_time(apiserver_log_incident_last_timestamp_seconds[10m])
+          ) > time() - 600
+
+      # The last value stands in while the exporter restarts.
+      - record: apiserver_log:incident_seconds:total
+        expr: |
+          max by (cluster, job, namespace, apiserver, member, cause) (apiserver_log_incident_seconds_total)
+          or max by (cluster, job, namespace, apiserver, member, cause) (last_over_time(apiserver_log_incident_seconds_total[5m]))
+
+      # A member's series is born with its first incident, so it counts as zero in the scrapes before that.
+      # The exporter's first minute is left out: history that comes through a pipe may span several scrapes.
+      - record: apiserver_log:incident_seconds:increase10m
+        expr: |
+          apiserver_log:incident_seconds:total
+          - min_over_time(max by (cluster, job, namespace, apiserver, member, cause) (
+            (
+              1 * apiserver_log_incident_seconds_total
+              or 0 * apiserver_log_incident_seconds_total{member!=""} @ end() and on (cluster, job, instance) process_start_time_seconds
+            )
+            unless on (cluster, job, instance) timestamp(process_start_time_seconds) - process_start_time_seconds < 60
+          )[10m:15s])
+          and apiserver_log:incident_end:recent
+
+      # The same seconds once for each recent subject, or once without a subject if none is known.
+      - record: apiserver_log:incident_seconds:increase10m_by_subject
+        expr: |
+          0 * (
+            max by (cluster, job, namespace, apiserver, member, cause, subject) (
+              max_over_time(apiserver_log_incident_subject_last_timestamp_seconds[10m])
+            ) > time() - 600
+          )
+          + ignoring (subject) group_left () apiserver_log:incident_seconds:increase10m
+          or ignoring (subject) apiserver_log:incident_seconds:increase10m
+
+      # The apiservers that can be compared: each has an exporter to itself. The pattern leaves out the pods of
+      # Deployments, as hosted control planes of many clusters may share a job and no label tells them apart.
+      - record: apiserver_log:peer:group
+        expr: |
+          group by (cluster, job, namespace, apiserver) (
+            last_over_time(apiserver_log_incidents_total{cause="storage", apiserver!="", apiserver!~".+-[b-df-hj-np-tv-z2-9]{6,10}-[b-df-hj-np-tv-z2-9]{5}"}[5m])
+            and on (cluster, job, instance)
+              count by (cluster, job, instance) (last_over_time(apiserver_log_incidents_total{cause="storage", apiserver!=""}[5m])) == 1
+          )
+
+      - record: apiserver_log:etcd_fault_end:recent
+        expr: |
+          apiserver_log:incident_end:recent{cause=~"etcd_(disk|defrag|election|down|quota)"}
+          and on (cluster, job, namespace, apiserver, member) (apiserver_log:peer:group or apiserver_log:incident_end:recent{member!=""})
+
+      # The total of waits for storage, noted whenever some node saw a fault of etcd at the time of the last.
+      # That fault began before the wait ended. It may end later, or be scraped up to a minute behind.
+      - record: apiserver_log:incident_seconds:explained_total
+        expr: |
+          apiserver_log:incident_seconds:total{cause=~"storage|etcd_network"}
+          and apiserver_log:incident_end:recent
+            >= on (cluster, job, namespace) group_left () min by (cluster, job, namespace) (
+              apiserver_log:etcd_fault_end:recent - apiserver_log:incident_seconds:increase10m - 5
+            )
+          and (
+            apiserver_log:incident_end:recent
+            - on (cluster, job, namespace) group_left () max by (cluster, job, namespace) (apiserver_log:etcd_fault_end:recent)
+          ) > -120 < 60
+          and on (cluster, job, namespace, apiserver, member) (apiserver_log:peer:group or apiserver_log:incident_end:recent{member!=""})
+
+      - record: apiserver_log:incident_seconds:unexplained10m
+        expr: |
+          apiserver_log:incident_seconds:total - max_over_time(apiserver_log:incident_seconds:explained_total[10m])
+          < apiserver_log:incident_seconds:increase10m
+          or apiserver_log:incident_seconds:increase10m{cause=~"storage|etcd_network"}
+
+      # The peers that waited for 20 s, or for a third as long as the worst. No series where there is one apiserver.
+      - record: apiserver_log:peers_waiting:count
+        expr: |
+          count by (cluster, job, namespace) (
+            sum by (cluster, job, namespace, apiserver) (apiserver_log:incident_seconds:unexplained10m > 0 and ignoring (cause) apiserver_log:peer:group)
+            >= on (cluster, job, namespace) group_left () clamp_max(
+              max by (cluster, job, namespace) (apiserver_log:incident_seconds:unexplained10m and ignoring (cause) apiserver_log:peer:group) / 3, 20
+            )
+          )
+          and count by (cluster, job, namespace) (apiserver_log:peer:group) > 1
+
+      - alert: ApiserverEtcdDown
+        expr: |
+          apiserver_log:incident_seconds:increase10m_by_subject{cause="etcd_down"} >= 50
+          and ignoring (subject) time() - apiserver_log:incident_end:recent < 180
+        labels:
+          severity: critical
+        annotations:
+          summary: "etcd is down or has no quorum{{ with $labels.subject }} at {{ . }}{{ end }}."
+          description: '{{ or $labels.apiserver $labels.member }} saw that for {{ $value | printf "%.0f" }} s in the last 10 minutes. Find the members that are missing, and why they stopped or cannot reach one another.'
+          runbook_url: docs/runbooks.md#apiserveretcddown
+
+      - alert: ApiserverEtcdInterrupted
+        expr: apiserver_log:incident_seconds:increase10m_by_subject{cause="etcd_down"} >= 5 < 50
+        labels:
+          severity: warning
+        annotations:
+          summary: "etcd was down or had no quorum{{ with $labels.subject }} at {{ . }}{{ end }}."
+          description: '{{ or $labels.apiserver $labels.member }} saw that for {{ $value | printf "%.0f" }} s in the last 10 minutes. Unless a member was restarted on purpose, find out why it stopped.'
+          runbook_url: docs/runbooks.md#apiserveretcdinterrupted
+
+      - alert: ApiserverEtcdDiskSlow
+        expr: apiserver_log:incident_seconds:increase10m_by_subject{cause="etcd_disk"} >= 5
+        labels:
+          severity: warning
+        annotations:
+          summary: "etcd's disk is slow{{ with $labels.subject }} on {{ . }}{{ end }}."
+          description: '{{ or $labels.apiserver $labels.member }} saw that for {{ $value | printf "%.0f" }} s in the last 10 minutes. Check what else uses that disk, and its limit on IOPS.'
+          runbook_url: docs/runbooks.md#apiserveretcddiskslow
+
+      - alert: ApiserverEtcdElections
+        expr: apiserver_log:incident_seconds:increase10m{cause="etcd_election"} >= 5
+        labels:
+          severity: warning
+        annotations:
+          summary: etcd lost its leader and elected another.
+          description: '{{ or $labels.apiserver $labels.member }} saw that for {{ $value | printf "%.0f" }} s in the last 10 minutes. Check whether the old leader was restarted, frozen or cut off from its peers.'
+          runbook_url: docs/runbooks.md#apiserveretcdelections
+
+      - alert: ApiserverEtcdDefragmenting
+        expr: apiserver_log:incident_seconds:increase10m_by_subject{cause="etcd_defrag"} >= 5
+        labels:
+          severity: warning
+        annotations:
+          summary: "A defragmentation blocked etcd{{ with $labels.subject }} on {{ . }}{{ end }}."
+          description: '{{ or $labels.apiserver $labels.member }} saw that for {{ $value | printf "%.0f" }} s in the last 10 minutes. Defragment one member at a time, outside busy hours.'
+          runbook_url: docs/runbooks.md#apiserveretcddefragmenting
+
+      - alert: ApiserverPaused
+        expr: apiserver_log:incident_seconds:increase10m_by_subject{cause="apiserver_paused"} >= 5
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ or $labels.subject $labels.apiserver }} was frozen or starved of CPU."
+          description: 'It stood still for {{ $value | printf "%.0f" }} s in the last 10 minutes. Check its CPU limit, the memory pressure on its node, and whether the machine was paused.'
+          runbook_url: docs/runbooks.md#apiserverpaused
+
+      - alert: ApiserverHeavyClient
+        expr: apiserver_log:incident_seconds:increase10m_by_subject{cause="heavy_client"} >= 20
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ or $labels.subject "One client" }} loads the apiserver with slow lists.'
+          description: '{{ or $labels.apiserver $labels.member }} saw such load for {{ $value | printf "%.0f" }} s in the last 10 minutes. The client should page, select or watch.'
+          runbook_url: docs/runbooks.md#apiserverheavyclient
+
+      - alert: ApiserverQueueFull
+        expr: apiserver_log:incident_seconds:increase10m_by_subject{cause="queue"} >= 20
+        labels:
+          severity: warning
+        annotations:
+          summary: "A queue of the apiserver is full{{ with $labels.subject }} of requests from {{ . }}{{ end }}."
+          description: '{{ $labels.apiserver }} queued requests or turned them away for {{ $value | printf "%.0f" }} s in the last 10 minutes. Check who shares that priority level.'
+          runbook_url: docs/runbooks.md#apiserverqueuefull
+
+      - alert: ApiserverWebhookHoldingRequests
+        expr: apiserver_log:incident_seconds:increase10m_by_subject{cause="webhook"} >= 20
+        labels:
+          severity: warning
+        annotations:
+          summary: "Admission webhooks are slow or failing{{ with $labels.subject }}: {{ . }}{{ end }}."
+          description: '{{ $labels.apiserver }} saw that for {{ $value | printf "%.0f" }} s in the last 10 minutes. Check their pods, and whether their rules match more than they need.'
+          runbook_url: docs/runbooks.md#apiserverwebhookholdingrequests
+
+      # The next four wait for the other nodes' scrapes, which may explain the wait or show that it is shared.
+      # A shared wait stays so for 5 minutes, or the last server to recover would be blamed for it.
+      - alert: ApiserverEtcdNetworkSlow
+        expr: |
+          apiserver_log:incident_seconds:unexplained10m{cause="etcd_network"} >= 5
+          unless ignoring (cause) (apiserver_log:peer:group and ignoring (apiserver) max_over_time(apiserver_log:peers_waiting:count[5m]) > 1)
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Calls from {{ $labels.apiserver }} are held up on the way to etcd."
+          description: 'They were slow for {{ $value | printf "%.0f" }} s in the last 10 minutes, and no member logged a slow call. Check for packet loss, a load balancer, a proxy or a frozen member.'
+          runbook_url: docs/runbooks.md#apiserveretcdnetworkslow
+
+      - alert: ApiserverStorageSlowOnSeveral
+        expr: |
+          max_over_time(apiserver_log:peers_waiting:count[5m]) > 1
+          and on (cluster, job, namespace) (
+            (
+              apiserver_log:incident_seconds:unexplained10m{cause="storage"} >= 20
+              or apiserver_log:incident_seconds:unexplained10m{cause="etcd_network"} >= 5
+            )
+            and ignoring (cause) apiserver_log:peer:group
+          )
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} apiservers wait for storage, and no log shows why."
+          description: "Check what they share: etcd's leader, and the network or load balancer before etcd."
+          runbook_url: docs/runbooks.md#apiserverstorageslowonseveral
+
+      - alert: ApiserverStorageSlowOnOne
+        expr: |
+          apiserver_log:incident_seconds:unexplained10m{cause="storage"} >= 20
+          and ignoring (cause) (apiserver_log:peer:group and ignoring (apiserver) max_over_time(apiserver_log:peers_waiting:count[5m]) == 1)
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.apiserver }} waits for storage, and the other apiservers do not."
+          description: 'It waited for {{ $value | printf "%.0f" }} s in the last 10 minutes, and no log shows why. Check what is its own: its node, its way to etcd, and the member that it calls.'
+          runbook_url: docs/runbooks.md#apiserverstorageslowonone
+
+      - alert: ApiserverStorageSlow
+        expr: |
+          apiserver_log:incident_seconds:unexplained10m{cause="storage"} >= 20
+          unless ignoring (cause) (apiserver_log:peer:group and ignoring (apiserver) max_over_time(apiserver_log:peers_waiting:count[5m]))
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Storage is slow for {{ or $labels.apiserver $labels.member }}, and no log shows why."
+          description: 'It was slow for {{ $value | printf "%.0f" }} s in the last 10 minutes. The report says which log would tell more.'
+          runbook_url: docs/runbooks.md#apiserverstorageslow
+
+      - alert: ApiserverUnexplainedIncidents
+        expr: apiserver_log:incident_seconds:increase10m{cause="unknown"} >= 60
+        labels:
+          severity: info
+        annotations:
+          summary: "Requests are slow or failing on {{ or $labels.apiserver $labels.member }}, and no log shows why."
+          description: 'That lasted for {{ $value | printf "%.0f" }} s in the last 10 minutes. The report says which log would tell more.'
+          runbook_url: docs/runbooks.md#apiserverunexplainedincidents
+
   - name: apiserver-log-webhooks
     rules:
       - alert: ApiserverWebhookFailingClosed
@@ -75,6 +311,7 @@ groups:
           description: 'Slow requests on {{ $labels.apiserver }} spent {{ $value | printf "%.0f" }} s on {{ $labels.cause }} in the last 5 minutes.'
           runbook_url: docs/runbooks.md#apiserverslowrequestssurging
 
+      # A frozen apiserver's traces blame storage too, so the text leaves the cause to the incident alerts.
       - alert: ApiserverStalling
         expr: |
           max by (cluster, job, apiserver, cause) (
@@ -85,21 +322,22 @@ groups:
           severity: warning
         annotations:
           summary: Unrelated requests are being held and released together.
-          description: '{{ $labels.apiserver }} stalled on {{ $labels.cause }} for {{ $value | printf "%.0f" }} s in the last 10 minutes.'
+          description: '{{ $labels.apiserver }} stalled for {{ $value | printf "%.0f" }} s in the last 10 minutes. Its incidents give the cause.'
           runbook_url: docs/runbooks.md#apiserverstalling
 
   - name: apiserver-log-problems
     rules:
       - alert: ApiserverEtcdOutOfSpace
         expr: |
-          time() - max by (cluster, job, apiserver) (
+          time() - max by (cluster, job, apiserver, member) (
             max_over_time(apiserver_log_problem_last_timestamp_seconds{problem="etcd_no_space"}[10m])
+            or max_over_time(apiserver_log_incident_last_timestamp_seconds{cause="etcd_quota"}[10m])
           ) < 600
         labels:
           severity: critical
         annotations:
           summary: etcd has reached its quota and refuses writes.
-          description: "etcd told {{ $labels.apiserver }} that its database space is exceeded."
+          description: "{{ or $labels.apiserver $labels.member }} saw that etcd's database space is exceeded. Free space, defragment, and disarm the alarm."
           runbook_url: docs/runbooks.md#apiserveretcdoutofspace
 
       - alert: ApiserverEtcdErrors
@@ -369,14 +607,14 @@ groups:
           or (
             apiserver_log_exporter_sources
             and on (cluster, job, instance) apiserver_log_exporter_unrecognized_lines_total > 0
-            unless on (cluster, job, instance) (apiserver_log_lines_total or apiserver_log_requests_total)
+            unless on (cluster, job, instance) (apiserver_log_lines_total or apiserver_log_requests_total or apiserver_log_datastore_lines_total)
           )
         for: 10m
         labels:
           severity: warning
         annotations:
           summary: The exporter has no log to read.
-          description: "{{ $labels.instance }} has found no apiserver log for 10 minutes."
+          description: "{{ $labels.instance }} has found no log of an apiserver or etcd for 10 minutes."
           runbook_url: docs/runbooks.md#apiserverlogexporterwithoutinput
 
       - alert: ApiserverLogExporterCannotReadFiles
