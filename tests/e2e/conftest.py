@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from incident import Incident, watch_incident
+from recording import Recording, record
 from scenario.stage import Truth
 from stack.prometheus import Prometheus
 
@@ -16,21 +16,19 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.fixture(scope="session")
-def incident(
+def recording(
     tmp_path_factory: pytest.TempPathFactory, pytestconfig: pytest.Config
-) -> Iterator[Incident]:
+) -> Iterator[Recording]:
     print("The servers' logs are in", tmp_path_factory.getbasetemp())
-    with watch_incident(
-        tmp_path_factory.mktemp, pytestconfig.getoption("seed")
-    ) as watched:
+    with record(tmp_path_factory.mktemp, pytestconfig.getoption("seed")) as watched:
         yield watched
 
 
 @pytest.fixture
-def prometheus(incident: Incident) -> Prometheus:
-    return incident.prometheus
+def prometheus(recording: Recording) -> Prometheus:
+    return recording.prometheus
 
 
 @pytest.fixture
-def truth(incident: Incident) -> Truth:
-    return incident.truth
+def truth(recording: Recording) -> Truth:
+    return recording.truth

@@ -5,17 +5,19 @@ import re
 import pytest
 import yaml
 
-from incident import Incident
+from recording import Recording
 from repository import ALERTS
 
 EXPRESSIONS = {
-    rule["alert"]: rule["expr"]
+    rule.get("alert") or rule["record"]: rule["expr"]
     for group in yaml.safe_load(ALERTS.read_text())["groups"]
     for rule in group["rules"]
 }
 CAUSED = {
+    "ApiserverEtcdDiskSlow",
     "ApiserverEtcdErrors",
     "ApiserverLeaseUpdatesSlow",
+    "ApiserverPaused",
     "ApiserverProblemPersisting",
     "ApiserverRestarted",
     "ApiserverStalling",
@@ -26,38 +28,45 @@ CAUSED = {
 BORDERLINE = {
     "ApiserverCredentialsRefused",
     "ApiserverDependencyFailing",
+    # A frozen etcd logs nothing, and so leaves the evidence of a network that holds its calls.
+    "ApiserverEtcdNetworkSlow",
     "ApiserverRequestsFailing",
     "ApiserverSlowRequestsSurging",
     "ApiserverStorageErrors",
+    "ApiserverStorageSlow",
     "ApiserverUnexplainedErrors",
+    "ApiserverWebhookHoldingRequests",
 }
-# Problems that the scenario does not stage have no series, nor has a crash loop.
+# Problems that the scenario does not stage have no series, nor have a crash loop and the
+# incidents of an exporter without an apiserver.
 UNSTAGED = re.compile(
     r'problem="(etcd_no_space|panic)"|consecutive_exits'
     r"|dependency_failures|storage_errors|credentials_refused|unexplained_errors"
+    r'|cause="etcd_quota"|member!=""'
 )
 
 
 @pytest.mark.parametrize("name", EXPRESSIONS)
 def test_an_alert_is_active_only_if_the_scenario_caused_it(
-    incident: Incident, name: str
+    recording: Recording, name: str
 ) -> None:
-    [rule] = (rule for rule in incident.rules if rule["name"] == name)
+    [rule] = (rule for rule in recording.rules if rule["name"] == name)
     assert rule["health"] == "ok", rule.get("lastError")
+    alerts = rule.get("alerts", [])
     if name not in BORDERLINE:
-        assert bool(rule["alerts"]) == (name in CAUSED), rule["alerts"]
-    for alert in rule["alerts"]:
+        assert bool(alerts) == (name in CAUSED), alerts
+    for alert in alerts:
         assert not re.search("<error|<no value>", str(alert["annotations"]))
 
 
 @pytest.mark.parametrize("name", EXPRESSIONS)
-def test_an_alert_selects_series_that_exist(incident: Incident, name: str) -> None:
+def test_an_alert_selects_series_that_exist(recording: Recording, name: str) -> None:
     selectors = re.findall(
-        r"\b(?:apiserver_log|process)_\w+(?:\{.*?\})?", EXPRESSIONS[name]
+        r'\b(?:apiserver_log|process)_\w+(?:\{(?:".*?"|[^"}])*\})?', EXPRESSIONS[name]
     )
-    assert selectors
+    assert selectors or "apiserver_log:" in EXPRESSIONS[name]
     for selector in selectors:
-        assert incident.prometheus.query(selector) or UNSTAGED.search(selector), (
+        assert recording.after_faults.query(selector) or UNSTAGED.search(selector), (
             selector
         )
 
@@ -68,13 +77,13 @@ def test_the_alerts_named_here_exist() -> None:
 
 @pytest.mark.parametrize("outcome", ["Open", "Closed"])
 def test_webhook_alerts_name_the_failing_webhooks(
-    incident: Incident, outcome: str
+    recording: Recording, outcome: str
 ) -> None:
     alerts = (
         f'ALERTS{{alertname="ApiserverWebhookFailing{outcome}", alertstate="firing"}}'
     )
-    assert incident.prometheus.by("webhook", alerts).keys() == {
+    assert recording.prometheus.by("webhook", alerts).keys() == {
         failure.webhook
-        for failure in incident.truth.webhook_failures
+        for failure in recording.truth.webhook_failures
         if failure.outcome == f"failed_{outcome.lower()}"
     }

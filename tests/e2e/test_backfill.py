@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from incident import Incident
+from recording import Recording
 from stack.exporter import binary
 from stack.processes import output_of
 from stack.prometheus import run_prometheus
 
 
-def test_a_backfill_answers_rate(incident: Incident, tmp_path: Path) -> None:
+def test_a_backfill_answers_rate(recording: Recording, tmp_path: Path) -> None:
     log, history = tmp_path / "kube-apiserver.log", tmp_path / "history.txt"
-    log.write_bytes(incident.log)
+    log.write_bytes(recording.log)
     output_of(binary(), "replay", "--backfill", history, log)
     output_of(
         "promtool",
@@ -25,9 +25,9 @@ def test_a_backfill_answers_rate(incident: Incident, tmp_path: Path) -> None:
     )
 
     with run_prometheus(tmp_path, {}) as server:
-        backfilled = replace(server, at=incident.end)
+        backfilled = replace(server, at=recording.end)
         calm = replace(
-            server, at=min(freeze.start for freeze in incident.truth.freezes) - 1
+            server, at=min(freeze.start for freeze in recording.truth.freezes) - 1
         )
         waiting = 'rate(apiserver_log_slow_request_seconds_total{cause="storage"}[1m])'
         assert calm.value(waiting) == 0
@@ -39,5 +39,5 @@ def test_a_backfill_answers_rate(incident: Incident, tmp_path: Path) -> None:
             ("cause", "apiserver_log_stall_duration_seconds_sum"),
             ("group", "apiserver_log_crds"),
         ]:
-            live = incident.prometheus.by(labels, name)
+            live = recording.prometheus.by(labels, name)
             assert backfilled.by(labels, name) == pytest.approx(live), name

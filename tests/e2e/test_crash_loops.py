@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from incident import prometheus_config
+from recording import prometheus_config
 from stack.cluster import make_certificate
 from stack.exporter import binary
 from stack.processes import HOST, PATIENCE_SECONDS, free_address, running, wait_for

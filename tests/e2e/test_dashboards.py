@@ -7,7 +7,7 @@ from string import Template
 
 import pytest
 
-from incident import STEP_SECONDS, Incident
+from recording import STEP_SECONDS, Recording
 from repository import DASHBOARDS
 from stack.cluster import Json
 
@@ -62,13 +62,13 @@ def expand(board: Json, expression: str) -> str:
     ],
 )
 def test_a_panel_shows_what_the_scenario_caused(
-    incident: Incident, board: Json, target: Json
+    recording: Recording, board: Json, target: Json
 ) -> None:
-    query, prometheus = expand(board, target["expr"]), incident.prometheus
+    query, prometheus = expand(board, target["expr"]), recording.after_faults
     if target["instant"]:
         points = [series["value"] for series in prometheus.query(query)]
     else:
-        window = {"start": incident.end - RANGE_SECONDS, "end": incident.end}
+        window = {"start": prometheus.at - RANGE_SECONDS, "end": prometheus.at}
         answer = prometheus.api("query_range", query=query, step=STEP_SECONDS, **window)
         points = [point for series in answer["result"] for point in series["values"]]
 
@@ -82,8 +82,8 @@ def test_a_panel_shows_what_the_scenario_caused(
 
 
 @pytest.mark.parametrize("name", BOARDS)
-def test_variables_offer_values(incident: Incident, name: str) -> None:
+def test_variables_offer_values(recording: Recording, name: str) -> None:
     for variable in variables(BOARDS[name]):
         call = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"])
         assert call
-        assert incident.prometheus.by(call[2], expand(BOARDS[name], call[1]))
+        assert recording.prometheus.by(call[2], expand(BOARDS[name], call[1]))

@@ -2,20 +2,20 @@
 
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
-from incident import Incident
+from recording import Recording
 from stack.processes import get, output_of
 
 
-def test_promtool_finds_nothing_in_the_text_page(incident: Incident) -> None:
-    page = get(f"{incident.exporter_url}/metrics")
+def test_promtool_finds_nothing_in_the_text_page(recording: Recording) -> None:
+    page = get(f"{recording.exporter_url}/metrics")
     assert page.headers["Content-Type"] == "text/plain; version=0.0.4; charset=utf-8"
     assert "apiserver_log_webhook_failures_total{" in page.text
     assert output_of("promtool", "check", "metrics", stdin=page.text) == ""
 
 
-def test_the_openmetrics_page_parses_with_its_exemplars(incident: Incident) -> None:
+def test_the_openmetrics_page_parses_with_its_exemplars(recording: Recording) -> None:
     media = "application/openmetrics-text; version=1.0.0"
-    page = get(f"{incident.exporter_url}/metrics", Accept=media)
+    page = get(f"{recording.exporter_url}/metrics", Accept=media)
     assert page.headers["Content-Type"].startswith(media)
     assert page.headers["Content-Encoding"] == "gzip"
     families = {

@@ -1,24 +1,27 @@
 """From an exemplar or an audit id to a tree in Jaeger."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from uuid import UUID
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Page, expect, sync_playwright
 
-from incident import Incident
+from recording import Recording
 from scenario.stage import Truth
 from scenario.webhooks import SLOW_MUTATION
 from stack.cluster import Json
+from stack.jaeger import tags
 from stack.webhook_server import SLOW_SECONDS
 
 
-def tree(incident: Incident, trace_id: str) -> dict[str, Json]:
+def tree(recording: Recording, trace_id: str) -> dict[str, Json]:
     """A trace's spans by id, checked to form a tree with no child outside its parent.
 
     The audit log's record of the same request stands beside that tree, as one span.
     """
-    trace = incident.jaeger.trace(trace_id)
+    trace = recording.jaeger.trace(trace_id)
     spans = {span["spanID"]: span for span in trace["spans"]}
     roots = []
     for span in trace["spans"]:
@@ -27,8 +30,7 @@ def tree(incident: Incident, trace_id: str) -> dict[str, Json]:
             spans[r["spanID"]] for r in span["references"] if r["refType"] == "CHILD_OF"
         ]
         if not parents:
-            tags = {tag["key"]: tag["value"] for tag in span["tags"]}
-            roots.append(tags["apiserver.log.kind"])
+            roots.append(tags(span)["apiserver.log.kind"])
         for parent in parents:
             offset = span["startTime"] - parent["startTime"]
             assert 0 <= offset <= parent["duration"] - span["duration"]
@@ -38,14 +40,16 @@ def tree(incident: Incident, trace_id: str) -> dict[str, Json]:
 
 @pytest.mark.parametrize("family", ["trace", "step", "webhook", "stall", "request"])
 def test_every_exemplar_opens_its_span_in_a_tree(
-    incident: Incident, family: str
+    recording: Recording, family: str
 ) -> None:
     buckets = f"apiserver_log_{family}_duration_seconds_bucket"
-    found = incident.prometheus.api("query_exemplars", query=buckets, end=incident.end)
+    found = recording.prometheus.api(
+        "query_exemplars", query=buckets, end=recording.end
+    )
     exemplars = [exemplar for series in found for exemplar in series["exemplars"]]
     assert exemplars
     for exemplar in exemplars:
-        span = tree(incident, exemplar["labels"]["trace_id"])[
+        span = tree(recording, exemplar["labels"]["trace_id"])[
             exemplar["labels"]["span_id"]
         ]
         assert span["duration"] / 1e6 == pytest.approx(
@@ -54,9 +58,9 @@ def test_every_exemplar_opens_its_span_in_a_tree(
 
 
 def test_a_webhook_and_then_etcd_show_at_their_real_lengths(
-    incident: Incident, truth: Truth
+    recording: Recording, truth: Truth
 ) -> None:
-    spans = tree(incident, UUID(truth.held_by_webhook_then_etcd).hex).values()
+    spans = tree(recording, UUID(truth.held_by_webhook_then_etcd).hex).values()
     [webhook] = (
         s for s in spans if s["operationName"].startswith("Call mutating webhook")
     )
@@ -69,10 +73,9 @@ def test_a_webhook_and_then_etcd_show_at_their_real_lengths(
     )
 
 
-def test_the_ui_draws_that_trace(
-    incident: Incident, truth: Truth, pytestconfig: pytest.Config
-) -> None:
-    jaeger, trace_id = incident.jaeger.url, UUID(truth.held_by_webhook_then_etcd).hex
+@contextmanager
+def trace_page(recording: Recording, trace_id: str) -> Iterator[Page]:
+    jaeger = recording.jaeger.url
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1200, "height": 700})
@@ -84,13 +87,31 @@ def test_the_ui_draws_that_trace(
 
         page.locator(".VerticalResizer--dragger").hover()
         page.mouse.down()
-        page.mouse.move(400, 100)
+        page.mouse.move(440, 100)
         page.mouse.up()
+        yield page
 
+
+def test_the_ui_draws_that_trace(recording: Recording, truth: Truth) -> None:
+    with trace_page(recording, UUID(truth.held_by_webhook_then_etcd).hex) as page:
         names = page.locator(".endpoint-name")
         names.filter(has_text="Call mutating webhook").click()
         expect(names).to_contain_text(["Create deployments", "webhook", "Create etcd3"])
         expect(page.locator(".detail-info-wrapper")).to_contain_text(SLOW_MUTATION.name)
+
+
+def test_the_ui_draws_a_trace_that_reaches_etcds_disk(
+    recording: Recording, pytestconfig: pytest.Config
+) -> None:
+    def work(trace_id: str) -> set[str]:
+        spans = tree(recording, trace_id).values()
+        return {tags(span).get("apiserver.log.work") for span in spans}
+
+    held = [UUID(audit_id).hex for audit_id in recording.faults["etcd_disk"].held]
+    trace_id = next(one for one in held if work(one) >= {"call", "step", "slow_sync"})
+    with trace_page(recording, trace_id) as page:
+        services = page.locator(".span-svc-name")
+        expect(services).to_contain_text(["kube-apiserver-log", "etcd-log"])
         if path := pytestconfig.getoption("screenshot"):
             page.mouse.move(0, 0)
             last = page.locator(".span-row").last.bounding_box()

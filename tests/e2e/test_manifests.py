@@ -7,7 +7,7 @@ from subprocess import CompletedProcess
 import pytest
 import yaml
 
-from incident import Incident
+from recording import Recording
 from repository import CHART, DEPLOY
 from scenario.crds import definition, establish
 from stack.cluster import Cluster
@@ -17,7 +17,7 @@ SIDECAR = DEPLOY / "sidecar"
 
 
 @pytest.fixture(scope="module")
-def cluster(incident: Incident) -> Cluster:
+def cluster(recording: Recording) -> Cluster:
     """With what a full cluster that runs the Prometheus Operator would have."""
     schemas = yaml.safe_load(
         Path(__file__).with_name("monitoring-crds.yaml").read_text()
@@ -25,13 +25,13 @@ def cluster(incident: Incident) -> Cluster:
     for kind, spec in schemas.items():
         schema = {"type": "object", "required": ["spec"], "properties": {"spec": spec}}
         establish(
-            incident.cluster, definition(kind, "monitoring.coreos.com", schema=schema)
+            recording.cluster, definition(kind, "monitoring.coreos.com", schema=schema)
         )
     account = {"metadata": {"name": "default"}}
-    incident.cluster.must(
+    recording.cluster.must(
         "POST", "/api/v1/namespaces/kube-system/serviceaccounts", account
     )
-    return incident.cluster
+    return recording.cluster
 
 
 def submit(

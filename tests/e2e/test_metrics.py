@@ -1,11 +1,13 @@
 """What Prometheus stored, against what was done and the apiserver's own counters."""
 
+import json
 from collections import defaultdict
+from datetime import datetime
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from incident import Incident
+from recording import Recording
 from scenario.stage import Truth
 from scenario.webhooks import HOOKS
 from stack.clients import KUBELETS
@@ -14,10 +16,10 @@ from stack.prometheus import Prometheus
 from stack.webhook_server import SLOW_SECONDS, Behaviour
 
 
-def native(incident: Incident, name: str, **labels: str) -> dict[str, float]:
+def native(recording: Recording, name: str, **labels: str) -> dict[str, float]:
     """One of the apiserver's own webhook counters, by webhook."""
     counts: dict[str, float] = defaultdict(float)
-    for family in text_string_to_metric_families(incident.native_metrics):
+    for family in text_string_to_metric_families(recording.native_metrics):
         for sample in family.samples:
             # The parser adds _total to a counter that lacks it.
             named = (
@@ -44,31 +46,31 @@ def test_histograms_hold_observations(prometheus: Prometheus, family: str) -> No
 
 
 def test_every_trace_is_counted_once(
-    incident: Incident, prometheus: Prometheus
+    recording: Recording, prometheus: Prometheus
 ) -> None:
     counted = prometheus.value("sum(apiserver_log_trace_duration_seconds_count)")
-    assert counted == incident.log.count(b"(total time: ")
+    assert counted == recording.log.count(b"(total time: ")
 
 
 def test_webhook_failures_equal_the_native_counters(
-    incident: Incident, prometheus: Prometheus
+    recording: Recording, prometheus: Prometheus
 ) -> None:
     def failures(outcome: str) -> dict[str, float]:
         selector = f'apiserver_log_webhook_failures_total{{outcome="{outcome}"}}'
         return prometheus.by("webhook", selector)
 
-    assert failures("failed_open") == native(incident, "fail_open_count")
+    assert failures("failed_open") == native(recording, "fail_open_count")
     assert failures("failed_closed") == native(
-        incident, "rejection_count", error_type="calling_webhook_error"
+        recording, "rejection_count", error_type="calling_webhook_error"
     )
 
 
 def test_denials_equal_the_native_counters(
-    incident: Incident, prometheus: Prometheus
+    recording: Recording, prometheus: Prometheus
 ) -> None:
     selector = 'apiserver_log_webhook_denials_total{log="apiserver"}'
     assert prometheus.by("webhook", selector) == native(
-        incident, "rejection_count", error_type="no_error", type="validating"
+        recording, "rejection_count", error_type="no_error", type="validating"
     )
 
 
@@ -87,12 +89,12 @@ def test_webhook_failures_have_the_staged_reasons(
     "name", [h.name for h in HOOKS if h.behaviour == Behaviour.SLOW]
 )
 def test_slow_webhooks_take_as_long_as_the_apiserver_measured(
-    incident: Incident, prometheus: Prometheus, name: str
+    recording: Recording, prometheus: Prometheus, name: str
 ) -> None:
-    calls = native(incident, "admission_duration_seconds_count")[name]
+    calls = native(recording, "admission_duration_seconds_count")[name]
     family = "apiserver_log_webhook_duration_seconds"
     assert prometheus.by("webhook", f"{family}_count")[name] == calls
-    seconds = native(incident, "admission_duration_seconds_sum")[name]
+    seconds = native(recording, "admission_duration_seconds_sum")[name]
     assert seconds >= calls * SLOW_SECONDS
     assert prometheus.by("webhook", f"{family}_sum")[name] == pytest.approx(
         seconds, rel=0.05
@@ -133,10 +135,28 @@ def test_slow_requests_name_client_and_cause(
     assert by_cause["webhook"] == len(truth.held_by_webhook)
 
 
-def test_causes_add_up_to_the_traced_time(prometheus: Prometheus) -> None:
+def untraced_slow_seconds(recording: Recording) -> float:
+    """Such as a write to a new CRD, which the server holds for 2 s outside any trace."""
+    total = 0.0
+    for event in map(json.loads, recording.audit_log.splitlines()):
+        start = datetime.fromisoformat(event["requestReceivedTimestamp"])
+        seconds = (
+            datetime.fromisoformat(event["stageTimestamp"]) - start
+        ).total_seconds()
+        if (
+            seconds >= 0.5
+            and f"audit-id:{event['auditID']}".encode() not in recording.log
+        ):
+            total += seconds
+    return total
+
+
+def test_causes_add_up_to_the_time_of_slow_requests_in_either_log(
+    recording: Recording, prometheus: Prometheus
+) -> None:
     traced = prometheus.value('sum(apiserver_log_trace_duration_seconds_sum{verb!=""})')
     explained = prometheus.value("sum(apiserver_log_slow_request_seconds_total)")
-    assert explained == pytest.approx(traced)
+    assert explained == pytest.approx(traced + untraced_slow_seconds(recording))
 
 
 def test_handler_timeouts_are_counted(prometheus: Prometheus, truth: Truth) -> None:
@@ -155,12 +175,12 @@ def test_the_audit_log_shows_who_was_throttled(
 
 
 def test_both_logs_describe_one_server(
-    incident: Incident, prometheus: Prometheus
+    recording: Recording, prometheus: Prometheus
 ) -> None:
     assert prometheus.api("label/apiserver/values") == [APISERVER]
-    assert prometheus.value("apiserver_log_starts_total") == incident.cluster.starts
+    assert prometheus.value("apiserver_log_starts_total") == recording.cluster.starts
     assert prometheus.value("apiserver_log_traces_enabled") == 1
-    version = incident.cluster.must("GET", "/version")["gitVersion"]
+    version = recording.cluster.must("GET", "/version")["gitVersion"]
     assert prometheus.by("version", "apiserver_log_apiserver_info") == {version: 1}
 
 

@@ -3,17 +3,24 @@
 import json
 import os
 import secrets
-import signal
 import subprocess
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 from typing import Any
 
 import requests
 
 from stack.clients import ADMIN, EVERYONE, Client
-from stack.processes import HOST, direct_session, free_address, get, running, wait_for
+from stack.processes import (
+    HOST,
+    calls_delayed,
+    direct_session,
+    free_address,
+    frozen,
+    get,
+    running,
+    wait_for,
+)
 
 Json = dict[str, Any]
 
@@ -45,6 +52,7 @@ class Cluster(ExitStack):
         super().__init__()
         self.log = folder / "kube-apiserver.log"
         self.audit_log = folder / "audit.log"
+        self.etcd_log = folder / "etcd.log"
         self.certificate = make_certificate(folder, "serving")
         self.unrelated_certificate = make_certificate(folder, "signing")
         self.starts = 0
@@ -58,20 +66,21 @@ class Cluster(ExitStack):
         (folder / "audit-policy.json").write_text(json.dumps(AUDIT_POLICY))
         self._etcd_url, peer = f"http://{free_address()}", f"http://{free_address()}"
         etcd = [
-            "etcd",
+            os.environ.get("ETCD", "etcd"),
             "--data-dir=etcd",
+            "--logger=zap",
             f"--listen-client-urls={self._etcd_url}",
             f"--advertise-client-urls={self._etcd_url}",
             f"--listen-peer-urls={peer}",
             f"--initial-advertise-peer-urls={peer}",
             f"--initial-cluster=default={peer}",
         ]
-        self._etcd = self.enter_context(running(folder / "etcd.log", etcd))
-        self._apiserver = self.enter_context(ExitStack())
+        self._etcd = self.enter_context(running(self.etcd_log, etcd))
+        self._apiserver_run = self.enter_context(ExitStack())
 
     def start_apiserver(self) -> None:
         """Stops the one that runs, if any. The new one appends to the same logs."""
-        self._apiserver.close()
+        self._apiserver_run.close()
         wait_for("etcd", lambda: get(f"{self._etcd_url}/health"))
         command = [
             "kube-apiserver",
@@ -93,20 +102,28 @@ class Cluster(ExitStack):
             "--audit-policy-file=audit-policy.json",
             f"--audit-log-path={self.audit_log.name}",
         ]
-        self._apiserver.enter_context(running(self.log, command))
+        self._apiserver = self._apiserver_run.enter_context(running(self.log, command))
         self.starts += 1
         wait_for("kube-apiserver", lambda: self.send("GET", "/readyz"))
         wait_for(
             "its namespaces", lambda: self.send("GET", "/api/v1/namespaces/default")
         )
 
-    @contextmanager
-    def etcd_frozen(self) -> Iterator[None]:
-        self._etcd.send_signal(signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            self._etcd.send_signal(signal.SIGCONT)
+    def compact_etcd(self) -> None:
+        """Drops nothing, and makes etcd log its size. The apiserver would in 10 minutes."""
+        url = f"{self._etcd_url}/v3/kv/compaction"
+        with direct_session() as session:
+            session.post(url, json={"revision": 1}, timeout=60).raise_for_status()
+
+    def apiserver_frozen(self) -> AbstractContextManager[None]:
+        return frozen(self._apiserver)
+
+    def etcd_frozen(self) -> AbstractContextManager[None]:
+        return frozen(self._etcd)
+
+    def etcd_syncs_delayed(self, seconds: float) -> AbstractContextManager[None]:
+        log = self.log.with_name("strace.txt")
+        return calls_delayed(self._etcd, "fdatasync", seconds, log)
 
     def kubectl(
         self, *arguments: str, stdin: str = ""
@@ -125,7 +142,12 @@ class Cluster(ExitStack):
         )
 
     def send(
-        self, method: str, path: str, body: Json | None = None, client: Client = ADMIN
+        self,
+        method: str,
+        path: str,
+        body: Json | None = None,
+        client: Client = ADMIN,
+        session: requests.Session | None = None,
     ) -> requests.Response:
         """A PATCH is a server-side apply where it names a field manager, else a merge."""
         media = "json"
@@ -139,8 +161,8 @@ class Cluster(ExitStack):
             "Accept": "application/json, */*",
             "Content-Type": f"application/{media}",
         }
-        with direct_session() as session:
-            return session.request(
+        with nullcontext(session) if session else direct_session() as connection:
+            return connection.request(
                 method,
                 f"https://{self._address}{path}",
                 json=body,

@@ -19,7 +19,7 @@ def binary() -> str:
 def run_exporter(
     folder: Path, cluster: Cluster, protocol: str, receiver: str
 ) -> Iterator[str]:
-    """Follows both logs of `cluster`, which need not exist yet. Yields its address."""
+    """Follows all logs of `cluster`, which need not exist yet. Yields its address."""
     address = free_address()
     command = [
         binary(),
@@ -31,6 +31,7 @@ def run_exporter(
         f"--otlp.protocol={protocol}",
         str(cluster.log),
         str(cluster.audit_log),
+        str(cluster.etcd_log),
     ]
     with running(
         folder / "exporter.log", command, OTEL_EXPORTER_OTLP_COMPRESSION="gzip"

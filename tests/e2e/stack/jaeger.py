@@ -22,6 +22,18 @@ UNUSED_LISTENERS = [
 ]
 
 
+def tags(span: Json) -> Json:
+    return {tag["key"]: tag["value"] for tag in span["tags"]}
+
+
+def parent_of(trace: Json, span: Json) -> Json:
+    [parent_id] = (
+        r["spanID"] for r in span["references"] if r["refType"] == "CHILD_OF"
+    )
+    spans: dict[str, Json] = {other["spanID"]: other for other in trace["spans"]}
+    return spans[parent_id]
+
+
 @dataclass(frozen=True)
 class Jaeger:
     url: str
@@ -40,6 +52,12 @@ class Jaeger:
     def trace(self, trace_id: str) -> Json:
         trace: Json = get(f"{self.url}/api/traces/{trace_id}").json()["data"][0]
         return trace
+
+    def search(self, service: str, operation: str) -> list[Json]:
+        """The traces that the UI's search form finds."""
+        form = {"service": service, "operation": operation, "limit": "100"}
+        traces: list[Json] = get(f"{self.url}/api/traces", form).json()["data"]
+        return traces
 
 
 @contextmanager

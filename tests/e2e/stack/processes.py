@@ -1,6 +1,7 @@
 """Starts, waits for and stops servers."""
 
 import os
+import signal
 import socket
 import subprocess
 import threading
@@ -97,6 +98,38 @@ def running(
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
+
+
+@contextmanager
+def frozen(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
+
+
+@contextmanager
+def calls_delayed(
+    process: subprocess.Popen[bytes], call: str, seconds: float, log: Path
+) -> Iterator[None]:
+    """Delays one system call in all threads of `process`. Needs the right to ptrace it."""
+    command = [
+        "strace",
+        "--follow-forks",
+        f"--trace={call}",
+        f"--inject={call}:delay_enter={seconds}s",
+        f"--attach={process.pid}",
+    ]
+    with running(log, command) as strace:
+
+        def is_attached() -> bool:
+            if strace.poll() is not None:
+                raise RuntimeError(f"strace gave up: {log.read_text()}")
+            return " attached" in log.read_text()
+
+        wait_for("strace", is_attached)
+        yield
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from repository import ALERTS
+from scenario.faults import Fault, stage_faults
 from scenario.play import make_trouble, set_stage
 from scenario.stage import Truth
 from stack.cluster import Cluster, Json
@@ -25,8 +26,12 @@ CALM_SECONDS = 60 + STEP_SECONDS
 
 
 @dataclass(frozen=True)
-class Incident:
-    """The servers still run. `prometheus` answers as of `end`, whatever tests do later."""
+class Recording:
+    """The servers still run. `prometheus` answers as of `end`, whatever tests do later.
+
+    The faults come after `end`, so that the counts up to then stay exact. Of the other
+    fields, only `after_faults`, `rules` and `jaeger` have seen them.
+    """
 
     cluster: Cluster
     exporter_url: str
@@ -36,10 +41,13 @@ class Incident:
     start: float
     end: float
     log: bytes
+    audit_log: bytes
     native_metrics: str
-    rules: list[Json]
     http_spans: list[Span]
     grpc_spans: list[Span]
+    faults: dict[str, Fault]
+    after_faults: Prometheus
+    rules: list[Json]
 
 
 def prometheus_config(exporter: str) -> Json:
@@ -53,7 +61,7 @@ def prometheus_config(exporter: str) -> Json:
 
 
 @contextmanager
-def watch_incident(new_folder: Callable[[str], Path], seed: int) -> Iterator[Incident]:
+def record(new_folder: Callable[[str], Path], seed: int) -> Iterator[Recording]:
     """One exporter feeds Prometheus and, by HTTP, Jaeger. A second one sends by gRPC."""
     http_spans: list[Span] = []
     grpc_spans: list[Span] = []
@@ -61,6 +69,20 @@ def watch_incident(new_folder: Callable[[str], Path], seed: int) -> Iterator[Inc
     def forward(spans: list[Span]) -> None:
         jaeger.store(spans)
         http_spans.extend(spans)
+
+    def have_all_spans_come() -> bool:
+        """An incident's span comes last, once the incident is surely over."""
+        kinds = [span.attributes["apiserver.log.kind"] for span in http_spans]
+        incidents = prometheus.value("sum(apiserver_log_incidents_total)")
+        sent = prometheus.value("apiserver_log_exporter_spans_sent_total")
+        return kinds.count("incident") >= incidents and min(
+            sent, len(grpc_spans)
+        ) >= len(kinds)
+
+    def settle() -> float:
+        time.sleep(STEP_SECONDS + 5)
+        wait_for("the last spans", have_all_spans_come)
+        return time.time()
 
     with ExitStack() as stack:
         enter = stack.enter_context
@@ -83,11 +105,18 @@ def watch_incident(new_folder: Callable[[str], Path], seed: int) -> Iterator[Inc
         stage = set_stage(cluster, seed)
         time.sleep(max(0, start + CALM_SECONDS - time.time()))
         make_trouble(stage)
-        time.sleep(STEP_SECONDS + 5)
+        end = settle()
+        log = cluster.log.read_bytes()
+        audit_log = cluster.audit_log.read_bytes()
+        native_metrics = cluster.send("GET", "/metrics").text
+        http_spans_at_end = list(http_spans)
+        grpc_spans_at_end = list(grpc_spans)
 
-        end = time.time()
+        cluster.compact_etcd()
+        faults = stage_faults(stage)
+        after_faults = replace(prometheus, at=settle())
         groups = prometheus.api("rules")["groups"]
-        yield Incident(
+        yield Recording(
             cluster=cluster,
             exporter_url=f"http://{exporter}",
             prometheus=replace(prometheus, at=end),
@@ -95,9 +124,12 @@ def watch_incident(new_folder: Callable[[str], Path], seed: int) -> Iterator[Inc
             truth=stage.truth,
             start=start,
             end=end,
-            log=cluster.log.read_bytes(),
-            native_metrics=cluster.send("GET", "/metrics").text,
+            log=log,
+            audit_log=audit_log,
+            native_metrics=native_metrics,
+            http_spans=http_spans_at_end,
+            grpc_spans=grpc_spans_at_end,
+            faults=faults,
+            after_faults=after_faults,
             rules=[rule for group in groups for rule in group["rules"]],
-            http_spans=list(http_spans),
-            grpc_spans=list(grpc_spans),
         )
