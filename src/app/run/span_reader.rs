@@ -22,6 +22,9 @@ use crate::time::{self, Nanos};
 const POLL: Duration = Duration::from_secs(1);
 /// How soon a reader that waits for the collector notices that the daemon is stopping.
 const NAP: Duration = Duration::from_millis(250);
+/// A backlog can give an incident, and so ask for a checkpoint, with every batch. Within a pass
+/// they are taken no more often than this.
+const SAVE_PAUSE: Duration = Duration::from_secs(1);
 /// After this many batches from pipes, the files get their turn again.
 const QUEUED_BATCHES_PER_PASS: usize = 64;
 
@@ -90,6 +93,7 @@ impl SpanReader {
     /// Returns whether every span that there is has been delivered.
     fn pass(&mut self) -> Result<bool, Undelivered> {
         let now = self.logs.poll();
+        let mut last_save = Instant::now();
         while self
             .logs
             .follower
@@ -97,12 +101,19 @@ impl SpanReader {
             .feed(now, &mut self.spans)
             .is_some()
         {
-            if self.spans.batch.is_full() {
-                self.flush()?;
+            if !self.spans.batch.is_full() {
+                continue;
+            }
+            self.flush()?;
+            let is_stopping = self.logs.shared.is_stopping();
+            if is_stopping || last_save.elapsed() >= SAVE_PAUSE {
+                self.logs.save(is_stopping);
+                last_save = Instant::now();
             }
         }
         let is_caught_up = self.logs.follower.engine.tick(now, &mut self.spans);
         self.flush()?;
+        self.logs.save(self.logs.shared.is_stopping());
         for _ in 0..QUEUED_BATCHES_PER_PASS {
             let Some(mut batch) = self.queue.pop() else {
                 return Ok(is_caught_up);
@@ -121,9 +132,7 @@ impl SpanReader {
             .spans_waiting
             .add(batch.len() as i64);
         self.logs.follower.report();
-        self.logs.deliver(&mut self.sender, batch)?;
-        self.logs.save(self.logs.shared.is_stopping());
-        Ok(())
+        self.logs.deliver(&mut self.sender, batch)
     }
 }
 
