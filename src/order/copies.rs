@@ -5,7 +5,7 @@ use super::echoes::Echoes;
 use super::entry::{self, Kind, UNTIMED};
 use super::repeats::{Held, RepeatFilter};
 use super::sort::Key;
-use crate::model::Event;
+use crate::model::{Event, Lifecycle, Printer};
 use crate::time::Nanos;
 
 /// Takes all entries in order, each with the server that its stream belongs to.
@@ -122,7 +122,13 @@ fn is_record(key: &Key) -> bool {
 fn hand_on(server: usize, payload: &[u8], out: &mut impl FnMut(usize, Nanos, Event<'_>)) -> u64 {
     let mut is_record = false;
     for (time, event) in entry::decode(payload) {
-        is_record |= matches!(event, Event::Line(_) | Event::Request(_));
+        is_record |= match &event {
+            Event::Line(_) | Event::Request(_) => true,
+            // Another program's record gives no line, only what it says of a lease or an exit.
+            Event::Lifecycle(Lifecycle::Exit(line)) => line.printer == Printer::FatalRecord,
+            Event::Lifecycle(event) => matches!(event, Lifecycle::RenewalFailed { .. }),
+            _ => false,
+        };
         out(server, time, event);
     }
     is_record.into()
