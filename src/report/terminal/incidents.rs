@@ -12,6 +12,7 @@ use crate::report::document::Report;
 use crate::report::incidents::{advice, followed, hit, title};
 use crate::report::words::counted;
 use crate::summary::{Duration, Time};
+use crate::time::SECOND;
 
 /// The worst so many have a line each, and fewer have their evidence too.
 const LISTED: usize = 24;
@@ -25,10 +26,7 @@ pub fn draw(screen: &mut Screen, report: &Report) {
     if worst_first.is_empty() {
         return;
     }
-    worst_first.sort_by_key(|incident| {
-        let harm = (!incident.followed.is_empty(), incident.end - incident.start);
-        (incident.cause.is_vague(), Reverse(harm))
-    });
+    worst_first.sort_by_key(|incident| Reverse(weight(incident)));
     let rank = |incident| {
         worst_first
             .iter()
@@ -55,6 +53,16 @@ pub fn draw(screen: &mut Screen, report: &Report) {
         screen.paragraph((PLAIN, ""), DIM, &note);
     }
     screen.blank_line();
+}
+
+/// One that led to more, lasted longer or hit more comes first. A named cause counts double, as there
+/// is more to say of it.
+fn weight(incident: &Incident) -> (bool, u64) {
+    let hit = &incident.hit;
+    let seconds = (incident.end - incident.start).unsigned_abs() / SECOND.unsigned_abs();
+    let harm = seconds + hit.slow.max(hit.calls) + hit.failed;
+    let factor = if incident.cause.is_vague() { 1 } else { 2 };
+    (!incident.followed.is_empty(), factor * harm)
 }
 
 fn headline(screen: &mut Screen, incident: &Incident, clock: &Clock) {

@@ -12,8 +12,10 @@ use super::document::Report;
 use super::findings::{Finding, HARMLESS, Level};
 use super::words::{counted, list};
 
-/// Once the findings have this many lines, the remaining findings show only their titles.
-const FINDING_LINES: usize = 34;
+/// Once the text has this many lines, the remaining findings show only their titles.
+const FINDING_LINES: usize = 36;
+/// The findings have this many lines however many the incidents took.
+const FEWEST_FINDING_LINES: usize = 14;
 /// The columns that a finding's level takes.
 const MARGIN: usize = 10;
 const NAMED_APISERVERS: usize = 3;
@@ -93,7 +95,7 @@ fn findings(screen: &mut Screen, report: &Report) {
             (PLAIN, ". See below for what this log cannot show."),
         ]);
     }
-    let last_line = screen.line_count() + FINDING_LINES;
+    let last_line = FINDING_LINES.max(screen.line_count() + FEWEST_FINDING_LINES);
     let mut has_room = true;
     for finding in &report.findings {
         if has_room && screen.line_count() > last_line {
