@@ -14,6 +14,8 @@ const FEWEST_IN_FLIGHT: i64 = 4;
 /// It keeps that up. A controller that starts while storage hangs has all its lists end together.
 const FEWEST_SECONDS: usize = 3;
 const FEWEST_LISTS: u64 = 12;
+/// Its lists are at least one part in this many of all slow time. With less, it is a busy victim.
+const SUSPECT_SHARE: i64 = 5;
 const FEWEST_QUEUED: u64 = 5;
 /// If more clients than this wait outside the queue, the queue filled because something was slow.
 const MOST_SLOW_BYSTANDERS: usize = 2;
@@ -25,10 +27,13 @@ pub fn suspect<'a>(scene: &Scene<'a>) -> Option<Set<'a>> {
         .of(|kind| matches!(kind, SignalKind::SlowList(_)) && !is_of_webhook(kind));
     let runs = lists.of_top_name(|signal| signal.total).runs();
     runs.into_iter().find(|run| {
-        let duration = run.interval().map_or(0, |interval| interval.duration());
+        let Some(interval) = run.interval() else {
+            return false;
+        };
         run.count() >= FEWEST_LISTS
             && run.seconds() >= FEWEST_SECONDS
-            && run.total() >= FEWEST_IN_FLIGHT * duration
+            && run.total() >= FEWEST_IN_FLIGHT * interval.duration()
+            && run.total() >= scene.open.of(is_slow).during(interval).total() / SUSPECT_SHARE
     })
 }
 
