@@ -13,6 +13,8 @@ mod merge;
 mod questions;
 #[path = "report/random_facts.rs"]
 mod random_facts;
+#[path = "report/scopes.rs"]
+mod scopes;
 #[allow(dead_code, unused_imports)]
 #[path = "daemon/support/mod.rs"]
 mod support;
@@ -566,7 +568,7 @@ fn colour_is_for_those_who_want_it() {
 }
 
 fn live_port(exporter: &Exporter, url: &str) -> u16 {
-    exporter.says(&format!("the live report is at {url}:"));
+    exporter.says(&format!("report is at {url}:"));
     let messages = exporter.messages();
     let rest = messages
         .split_once(&format!("report is at {url}:"))

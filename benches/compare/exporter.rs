@@ -137,6 +137,19 @@ impl Exporter {
         daemon.usage()
     }
 
+    /// A daemon whose address is that of the live page.
+    pub fn serve_page(&self, logs: &Path) -> Result<Daemon> {
+        Daemon::start(&self.scratch, |address, folder| {
+            let mut command = self.command("run", logs);
+            command
+                .arg("--web.listen-address=127.0.0.1:0")
+                .arg(format!("--ui.listen-address={address}"))
+                .arg("--state-dir")
+                .arg(folder);
+            command
+        })
+    }
+
     /// Returns once the exporter has read what the logs hold.
     pub fn follow(&self, logs: &Path, receiver: Option<&Receiver>) -> Result<Daemon> {
         let mut daemon = Daemon::start(&self.scratch, |address, folder| {

@@ -120,6 +120,9 @@ pub struct Run {
     #[arg(long = "ui.listen-address", value_name = "ADDR")]
     pub ui_address: Option<ListenAddress>,
 
+    #[command(flatten)]
+    pub page: Page,
+
     /// Where to keep positions and totals [default: $STATE_DIRECTORY, else apiserver-log-exporter in the user's state directory]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub state_dir: Option<PathBuf>,
@@ -173,6 +176,13 @@ pub struct Report {
     #[arg(long)]
     pub json: bool,
 
+    /// Serve the page here until Ctrl-C, with exact findings and totals for each scope. It has no login, so prefer localhost
+    #[arg(long = "ui.listen-address", value_name = "ADDR", conflicts_with_all = ["html", "json"])]
+    pub ui_address: Option<ListenAddress>,
+
+    #[command(flatten)]
+    pub page: Page,
+
     #[command(flatten)]
     pub period: Period,
 
@@ -194,6 +204,23 @@ pub struct Report {
 
     #[command(flatten)]
     pub reading: Reading,
+}
+
+#[derive(Debug, Args)]
+pub struct Page {
+    /// Link each trace id on the page to this Jaeger, such as http://localhost:16686
+    #[arg(long = "ui.jaeger-url", value_name = "URL", value_parser = web_address, value_hint = ValueHint::Url)]
+    pub jaeger_url: Option<String>,
+}
+
+/// The page links to it and is passed around, so it may hold neither a script nor a password.
+fn web_address(text: &str) -> Result<String, &'static str> {
+    const ADVICE: &str = "expected http:// or https://, a host and perhaps a path, with no login";
+    let url: http::Uri = text.parse().map_err(|_| ADVICE)?;
+    if !matches!(url.scheme_str(), Some("http" | "https")) || text.contains(['@', '?', '#']) {
+        return Err(ADVICE);
+    }
+    Ok(text.trim_end_matches('/').into())
 }
 
 #[derive(Debug, Args)]

@@ -8,6 +8,8 @@ mod replay;
 mod report;
 mod run;
 mod saved;
+mod saved_page;
+mod site;
 
 use std::io::{self, Write};
 

@@ -9,12 +9,15 @@ use anstream::{AutoStream, ColorChoice};
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use jiff::tz::TimeZone;
-use tracing::info;
+use tracing::{info, warn};
 
 use super::cli::{self, misuse};
 use super::output::{Kind, Output};
 use super::saved::{Outcome, SavedLogs};
-use crate::report::{Report, page, terminal};
+use super::saved_page::{self, NarrowedLogs, SavedPageLogs};
+use super::site::{Builder, Order};
+use crate::report::page::{self, Setting};
+use crate::report::{Report, terminal};
 use crate::summary::{Selection, Summary};
 use crate::text::printable;
 
@@ -37,46 +40,87 @@ pub fn run(flags: &cli::Report) -> Result<()> {
     let html = html_path
         .map(|path| Output::create(path, Kind::Page, &flags.paths))
         .transpose()?;
-    let logs = SavedLogs::open(&flags.paths, &flags.reading)?;
+    let address = flags.ui_address.as_ref();
+    let listener = address
+        .map(|address| address.bind("--ui.listen-address"))
+        .transpose()?;
+    let logs = NarrowedLogs {
+        logs: SavedLogs::open(&flags.paths, &flags.reading)?,
+        window,
+        selection: Selection::new(
+            &flags.clients,
+            &flags.namespaces,
+            &flags.resources,
+            &flags.codes,
+        ),
+    };
 
     let mut summary = Summary::new(window);
-    summary.select(Selection::new(
-        &flags.clients,
-        &flags.namespaces,
-        &flags.resources,
-        &flags.codes,
-    ));
-    let progress = progress_bar(logs.size)?;
-    let outcome = logs.read(&mut summary, |_, bytes| {
-        advance(&progress, bytes);
-        Ok(())
-    })?;
-    note_reading(&mut summary, &outcome);
-    drop(progress);
+    if html.is_some() || listener.is_some() {
+        summary.list_occurrences();
+    }
+    let outcome = read(&logs, &mut summary)?;
+    if !outcome.has_records() {
+        return outcome.judge();
+    }
+    if let Some(listener) = listener {
+        if let Err(error) = outcome.judge() {
+            warn!("{error:#}");
+        }
+        let builder = Builder {
+            logs: Box::new(SavedPageLogs::new(logs, summary)),
+            zone,
+            jaeger_url: flags.page.jaeger_url.clone(),
+        };
+        return saved_page::serve(listener, builder);
+    }
 
-    if outcome.has_records() {
-        let report = Report::new(summary, zone);
-        if let Some(mut html) = html {
-            html.write(|out| page::write(&report, None, out))?;
-            html.finish()?;
-            if let Some(path) = html_path.filter(|&path| path != "-") {
-                info!("wrote {}; open it in a browser", path.display());
-            }
+    let report = Report::new(summary, zone.clone());
+    if let Some(mut html) = html {
+        let fuller = with_reserved_requests(&logs, &report, zone)?;
+        let setting = Setting {
+            jaeger_url: flags.page.jaeger_url.clone(),
+            ..Setting::default()
+        };
+        html.write(|out| page::write(fuller.as_ref().or(Some(&report)), &setting, out))?;
+        html.finish()?;
+        if let Some(path) = html_path.filter(|&path| path != "-") {
+            info!("wrote {}; open it in a browser", path.display());
         }
-        if flags.json {
-            Output::standard().write(|out| write_json(&report, out))?;
-        } else if html_path.is_none() {
-            Output::standard().write(|out| write_text(&report, out))?;
-        }
+    }
+    if flags.json {
+        Output::standard().write(|out| write_json(&report, out))?;
+    } else if html_path.is_none() {
+        Output::standard().write(|out| write_text(&report, out))?;
     }
     outcome.judge()
 }
 
-fn note_reading(summary: &mut Summary, outcome: &Outcome) {
-    summary.add_unknown_files(outcome.unknown_files);
-    for remark in outcome.assumption.iter().chain(&outcome.remarks) {
-        summary.remark(remark.clone());
+fn read(logs: &NarrowedLogs, summary: &mut Summary) -> Result<Outcome> {
+    let progress = progress_bar(logs.logs.size)?;
+    logs.read_into(summary, &mut |bytes| {
+        advance(&progress, bytes);
+        Ok(())
+    })
+}
+
+/// A file cannot ask for more later. So if the report has left requests out, the logs are read
+/// again for those of its incidents and stalls.
+fn with_reserved_requests(
+    logs: &NarrowedLogs,
+    report: &Report,
+    zone: TimeZone,
+) -> Result<Option<Report>> {
+    let order = Order {
+        reservations: page::reservations(report),
+        ..Order::default()
+    };
+    if order.reservations.is_empty() {
+        return Ok(None);
     }
+    let mut summary = order.summary(logs.window);
+    read(logs, &mut summary)?;
+    Ok(Some(Report::new(summary, zone)))
 }
 
 fn progress_bar(size: Option<u64>) -> Result<ProgressBar> {

@@ -70,7 +70,7 @@ impl SavedLogs {
 
     /// Calls `after_chunk` with the number of bytes that each chunk had, and now and then with 0.
     pub fn read<S: Sink>(
-        self,
+        &self,
         sink: &mut S,
         after_chunk: impl FnMut(&mut S, usize) -> Result<()>,
     ) -> Result<Outcome> {

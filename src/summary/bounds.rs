@@ -18,6 +18,10 @@ pub const CELLS: usize = 8192;
 pub const TRACED_REQUESTS: usize = 2000;
 /// The slowest requests of each request log, the slowest other traces, and the longest stalls.
 pub const OTHER_EVENTS: usize = 500;
+/// Other events that the page lists, such as failed calls.
+pub const OCCURRENCES: usize = 2000;
+/// Webhooks, clients or the like that each have their own share of those, for one kind of event.
+pub const SUBJECTS_OF_A_KIND: usize = 100;
 /// Bytes that a kept event may take on average. If events are larger, fewer are kept.
 pub const EVENT_BYTES: usize = 2048;
 /// What takes the place of [`EVENT_BYTES`] where memory is short.

@@ -8,7 +8,7 @@ use super::context::{FactContext, Rank};
 use super::longest::{Longest, Place};
 use super::stall::{KeptStall, RecentRequests};
 use super::work::Work;
-use crate::model::{Request, RequestLog, Stall, Trace};
+use crate::model::{Cause, Request, RequestLog, Stall, Trace};
 
 #[derive(Default)]
 pub struct KeptEvents {
@@ -75,6 +75,14 @@ impl KeptEvents {
         }
     }
 
+    /// Keeps no more requests than fit in about twice this many bytes.
+    pub fn limit_to(&mut self, bytes: usize) {
+        self.traced_requests.limit_to(bytes);
+        for requests in &mut self.logged_requests {
+            requests.limit_to(bytes / RequestLog::ALL.len());
+        }
+    }
+
     /// Adds the events of `other`, whose apiserver `i` is `indexes[i]` here. `earlier_requests`
     /// gives the requests that a server logged just before the stretch that `other` covers.
     pub fn merge<'a>(
@@ -108,12 +116,6 @@ impl KeptEvents {
             other_traces: self.other_traces.into_longest_first(),
             stalls: self.stalls.into_longest_first(),
         };
-        for request in &mut events.requests {
-            request.stall = events
-                .stalls
-                .iter()
-                .position(|stall| has_held(stall, request));
-        }
         for (logged, &log) in self.logged_requests.into_iter().zip(RequestLog::ALL) {
             let is_used = request_logs.contains(&Some(log));
             events.has_dropped_logged_requests |= is_used && logged.dropped() > 0;
@@ -121,9 +123,50 @@ impl KeptEvents {
             logged.retain(|work| request_logs[work.apiserver] == Some(log));
             join(&mut events.requests, logged);
         }
-        events.requests.sort_by_key(|work| Reverse(work.duration));
+        events.arrange_requests();
         events
     }
+}
+
+impl FinishedEvents {
+    /// Ties each request to the stall that held it, and puts the longest first.
+    pub fn arrange_requests(&mut self) {
+        for request in &mut self.requests {
+            request.stall = self
+                .stalls
+                .iter()
+                .position(|stall| has_held(stall, request));
+        }
+        for (index, stall) in self.stalls.iter().enumerate() {
+            for victim in unnamed_victims(stall, &mut self.requests) {
+                victim.stall = Some(index);
+            }
+        }
+        self.requests.sort_by_key(|work| Reverse(work.duration));
+    }
+}
+
+/// A large stall names only its first victims. The others are the traced requests that were
+/// waiting when it ended and were released next, unless a webhook or their reader explains them.
+fn unnamed_victims<'a>(stall: &KeptStall, requests: &'a mut [Work]) -> Vec<&'a mut Work> {
+    let missing = (stall.requests as usize).saturating_sub(stall.victims.len());
+    if missing == 0 {
+        return Vec::new();
+    }
+    let period = stall.period();
+    // A stall drains in less time than it lasted.
+    let release = period.last.0..period.last.0 + stall.duration.0;
+    let was_held = |work: &&mut Work| {
+        work.apiserver == stall.apiserver
+            && work.stall.is_none()
+            && matches!(work.cause, Some(Cause::Storage | Cause::Other))
+            && work.start < period.last
+            && release.contains(&work.period().last.0)
+    };
+    let mut victims: Vec<_> = requests.iter_mut().filter(was_held).collect();
+    victims.sort_by_key(|work| work.period().last);
+    victims.truncate(missing);
+    victims
 }
 
 fn has_held(stall: &KeptStall, request: &Work) -> bool {
@@ -144,6 +187,8 @@ fn join(requests: &mut Vec<Work>, logged: Vec<Work>) {
             Some(&index) if requests[index].period().overlaps(work.period()) => {
                 requests[index].code = work.code;
                 requests[index].fields.extend(work.fields);
+                requests[index].names.add_clients(work.names.clients);
+                requests[index].joined_ids = Some(work.ids);
             }
             _ => requests.push(work),
         }

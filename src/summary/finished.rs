@@ -10,7 +10,9 @@ use super::datastores::Datastore;
 use super::errors::Errors;
 use super::exits::ExitHistory;
 use super::incidents::Incidents;
+use super::history::History;
 use super::minutes::{Share, TracedMinutes};
+use super::occurrences::Occurrences;
 use super::rows::{Slow, Stalled};
 use super::selection::Selection;
 use super::server::{ServerSummary, ServerTotals};
@@ -45,6 +47,10 @@ pub struct FinishedSummary {
     pub stalls: Vec<KeptStall>,
     pub requests: Vec<Work>,
     pub other_traces: Vec<Work>,
+    /// Empty unless they were asked for.
+    pub occurrences: Vec<Occurrences>,
+    /// Of all apiservers, also those outside the scope.
+    pub history: History,
     /// The timeline's counts of requests.
     pub density: Layer,
     /// The timeline's rare events.
@@ -182,7 +188,7 @@ impl Apiserver {
                 tables.registrations.take_rows(apiserver),
             ),
             starts: totals.starts,
-            restarts: totals.starts.count - u64::from(has_opening_start),
+            restarts: totals.starts.count.saturating_sub(has_opening_start.into()),
             last_starts: starts.into_oldest_first(),
             exits: totals.exits,
             traffic,

@@ -113,6 +113,10 @@ impl<T: Weighed, const MOST: usize> Longest<T, MOST> {
         self.budget = MOST * ECONOMICAL_EVENT_BYTES;
     }
 
+    pub fn limit_to(&mut self, bytes: usize) {
+        self.budget = self.budget.min(bytes);
+    }
+
     pub fn dropped(&self) -> u64 {
         self.dropped
     }

@@ -4,7 +4,9 @@ use compact_str::format_compact;
 
 use super::context::{FactContext, Rank};
 use super::events::KeptEvents;
+use super::occurrences::KeptOccurrences;
 use super::rates::Rates;
+use super::reserved::Reserved;
 use super::rows::Served;
 use super::server::ServerSummary;
 use super::tables::Tables;
@@ -18,6 +20,8 @@ use crate::time::Nanos;
 pub struct SharedParts {
     pub tables: Tables,
     pub events: KeptEvents,
+    pub reserved: Reserved,
+    pub occurrences: KeptOccurrences,
     pub rates: Rates,
     /// The timeline's counts of requests.
     pub density: Grid,
@@ -30,6 +34,8 @@ impl SharedParts {
     pub fn add(&mut self, server: &ServerSummary, time: Nanos, fact: &Fact<'_>) {
         let context = server.context(time);
         self.rates.add(context, fact);
+        self.reserved.add(&server.name, context, fact);
+        self.occurrences.add(context, fact);
         match *fact {
             Fact::Trace(trace) => {
                 self.tables.add_trace(context, trace);
@@ -108,6 +114,8 @@ impl SharedParts {
         };
         self.tables.merge(other.tables, indexes);
         self.events.merge(other.events, indexes, earlier_requests);
+        self.reserved.merge(other.reserved, indexes);
+        self.occurrences.merge(other.occurrences, indexes);
         self.rates.merge(&other.rates, indexes);
         self.density.merge(other.density, indexes);
         self.marks.merge(other.marks, indexes);

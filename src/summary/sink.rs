@@ -6,8 +6,11 @@ use super::context::Rank;
 use super::datastores::Datastores;
 use super::finished::{Apiserver, FinishedSummary, Flaws, LeftOut};
 use super::incidents::Incidents;
+use super::history::History;
 use super::rates::SLACK;
+use super::reserved::Reservation;
 use super::roster::Roster;
+use super::scope::Scope;
 use super::selection::Selection;
 use super::server::ServerSummary;
 use super::shared::SharedParts;
@@ -23,6 +26,9 @@ use crate::time::{MINUTE, Nanos};
 pub struct Summary {
     window: Window,
     selection: Selection,
+    scope: Scope,
+    /// What is known of the logs beyond the facts that it is given.
+    history: History,
     live_at: Option<Time>,
     roster: Roster,
     servers: Vec<ServerSummary>,
@@ -49,6 +55,34 @@ impl Summary {
     /// Narrows a summary that has taken no facts yet to some requests.
     pub fn select(&mut self, selection: Selection) {
         self.selection = selection;
+    }
+
+    /// Narrows a summary that has taken no facts yet to a scope of the page.
+    pub fn set_scope(&mut self, scope: Scope) {
+        self.scope = scope;
+    }
+
+    /// Also keeps single events that are not slow requests, for the page.
+    pub fn list_occurrences(&mut self) {
+        self.shared.occurrences.is_enabled = true;
+    }
+
+    /// Keeps these requests too, however many others were slower.
+    pub fn reserve(&mut self, reservation: Reservation) {
+        self.shared.reserved.reserve(reservation);
+    }
+
+    pub fn window(&self) -> Window {
+        self.window
+    }
+
+    pub fn history(&self) -> History {
+        History::of(&self.servers)
+    }
+
+    /// Takes what another summary has seen of the whole logs, of which this one gets a stretch.
+    pub fn set_history(&mut self, history: History) {
+        self.history = history;
     }
 
     /// Notes that the logs are still being written, and hold all that was logged up to `now`.
@@ -153,14 +187,49 @@ impl Summary {
         self.shared.merge(shared, &indexes, &[]);
     }
 
+    fn apply_history(&mut self) {
+        for known in mem::take(&mut self.history).0 {
+            let server = Server {
+                name: known.name.clone(),
+                rank: known.rank,
+                ..Server::default()
+            };
+            let position = self.position_of(known.rank, &known.name);
+            let position = position.unwrap_or_else(|| self.add_server(&server));
+            known.apply_to(&mut self.servers[position]);
+        }
+    }
+
+    /// Servers outside the scope were only followed, so no shared part has a row of theirs.
+    fn drop_servers_outside_scope(&mut self) {
+        if self.scope.apiservers.is_empty() {
+            return;
+        }
+        let scope = &self.scope;
+        self.servers
+            .retain(|server| scope.has_apiserver(&server.name));
+        let mut roster = Roster::default();
+        for server in &self.servers {
+            roster.add(&server.name, server.rank);
+        }
+        self.set_roster(roster);
+        for server in &mut self.servers {
+            server.apiserver = self.roster.index_of(&server.name);
+        }
+    }
+
     pub fn finish(mut self) -> FinishedSummary {
+        self.apply_history();
+        let history = self.history();
+        self.drop_servers_outside_scope();
         let has_folded = self.shared.tables.has_folded();
         let apiservers = self.take_apiservers();
         let request_logs: Vec<_> = apiservers
             .iter()
             .map(|apiserver| apiserver.traffic.as_ref().map(|traffic| traffic.log))
             .collect();
-        let events = self.shared.events.finish(&request_logs);
+        let mut events = self.shared.events.finish(&request_logs);
+        self.shared.reserved.finish(&mut events, &request_logs);
 
         let mut density = self.shared.density.finish();
         density.cells.retain(|cell| match cell.lane {
@@ -191,6 +260,8 @@ impl Summary {
             stalls: events.stalls,
             requests: events.requests,
             other_traces: events.other_traces,
+            occurrences: self.shared.occurrences.finish(&request_logs),
+            history,
             density,
             marks,
             flaws,
@@ -265,11 +336,17 @@ impl Sink for Summary {
         if !self.window.widened(MINUTE + SLACK).contains(time) {
             return;
         }
-        let is_in_window = self.window.contains(time);
-        let is_selected = self.selection.admits(fact, is_in_window);
+        if !self.scope.has_apiserver(&server.name) {
+            return;
+        }
+        let is_in_window = self.scope.is_in(&self.window, time, fact);
+        let is_selected =
+            self.selection.admits(fact, is_in_window) && self.scope.admits(time, fact);
         let rates = &mut self.shared.rates;
         rates.add_background(server.context(time), fact, is_selected);
-        if is_in_window {
+        // Lines and requests show what the log covers, whether they are selected or not.
+        let is_record = matches!(fact, Fact::Line(_) | Fact::Trace(_) | Fact::Request { .. });
+        if is_in_window && (is_selected || is_record) {
             server.count(time, fact);
         }
         if is_in_window && is_selected {

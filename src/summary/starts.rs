@@ -35,7 +35,27 @@ pub struct StartHistory {
     serving_without_start: Option<Nanos>,
 }
 
+/// What tells whether a log begins with a start.
+#[derive(Clone, Debug)]
+pub struct Beginning {
+    earliest_start: Option<Nanos>,
+    first_lines: Vec<Nanos>,
+}
+
 impl StartHistory {
+    pub fn beginning(&self) -> Beginning {
+        Beginning {
+            earliest_start: self.earliest,
+            first_lines: self.first_lines.clone(),
+        }
+    }
+
+    /// Takes the true beginning of a log that was read from its middle.
+    pub fn set_beginning(&mut self, beginning: Beginning) {
+        self.keep_earliest(beginning.earliest_start);
+        self.first_lines = beginning.first_lines;
+    }
+
     pub fn start(&mut self, time: Nanos, version: &str, is_in_window: bool) {
         self.pending = Some(time);
         self.keep_earliest(Some(time));

@@ -50,7 +50,7 @@ impl ServerState {
     /// Takes a fact from before the end of the window.
     pub fn accept(&mut self, time: Nanos, fact: &Fact<'_>) {
         match *fact {
-            Fact::Start { version } => {
+            Fact::Start { version } | Fact::Version(version) => {
                 let value = clip(version, LABEL_BYTES).into();
                 self.version = Some(Dated { time, value });
             }

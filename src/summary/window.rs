@@ -54,7 +54,7 @@ impl Moment {
 
 /// The time that a summary is about. An event is in it if it ended at or after `since` and before
 /// `until`, so that adjacent windows add up.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Window {
     pub since: Option<Time>,
     pub until: Option<Time>,
@@ -71,8 +71,16 @@ impl Window {
         }
     }
 
+    /// The time that lies in both.
+    pub fn within(self, other: Self) -> Self {
+        Self {
+            since: self.since.max(other.since),
+            until: self.until.into_iter().chain(other.until).min(),
+        }
+    }
+
     /// This window with `margin` more at either end.
-    pub(super) fn widened(&self, margin: Nanos) -> Self {
+    pub fn widened(&self, margin: Nanos) -> Self {
         Self {
             since: self.since.map(|since| Time(since.0 - margin)),
             until: self.until.map(|until| Time(until.0.saturating_add(margin))),

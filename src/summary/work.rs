@@ -8,6 +8,7 @@ use super::bounds::{STEPS, TEXT_BYTES};
 use super::longest::Weighed;
 use super::values::{ByCause, Duration, Period, Time};
 use crate::model::{Block, Cause, Ids, Item, ItemKind, Request, RequestLog, Role, Trace};
+use crate::analyze::server::client_of_user_agent;
 use crate::text::clip;
 
 /// Fields that [`Work`] holds in another form, or that tell a person nothing.
@@ -53,6 +54,37 @@ pub struct Work {
     pub steps: Vec<Step>,
     pub steps_left_out: usize,
     pub is_cut: bool,
+    pub names: RequestNames,
+    /// Those of the request log's record that has been joined to it.
+    pub joined_ids: Option<Ids>,
+}
+
+/// The names under which a [`super::Selection`] finds a request.
+#[derive(Debug, Default)]
+pub struct RequestNames {
+    pub clients: Vec<CompactString>,
+    pub resource: CompactString,
+}
+
+impl RequestNames {
+    pub(super) fn of_logged(request: &Request<'_>, client: &str, resource: &str) -> Self {
+        let mut buffer = String::new();
+        let program = client_of_user_agent(request.user_agent, &mut buffer);
+        let mut names = Self {
+            clients: Vec::new(),
+            resource: text(resource),
+        };
+        names.add_clients([client, request.user, program].map(text));
+        names
+    }
+
+    pub(super) fn add_clients(&mut self, clients: impl IntoIterator<Item = CompactString>) {
+        for client in clients {
+            if !client.is_empty() && !self.clients.contains(&client) {
+                self.clients.push(client);
+            }
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -104,6 +136,10 @@ impl Work {
             steps_left_out: block.items.len() - 1 - steps.len(),
             steps,
             is_cut: block.is_cut,
+            names: request.map_or_else(RequestNames::default, |request| RequestNames {
+                clients: vec![text(request.client)],
+                resource: text(&block.resource),
+            }),
             ..Self::default()
         }
     }
@@ -115,14 +151,6 @@ impl Work {
         client: &str,
         resource: &str,
     ) -> Self {
-        let pairs = [
-            ("audit-id", request.audit_id),
-            ("client", request.address),
-            ("user", request.user),
-            ("user-agent", request.user_agent),
-            ("priority-level", request.priority_level),
-            ("flow-schema", request.flow_schema),
-        ];
         Self {
             apiserver,
             source: request.log.label(),
@@ -133,7 +161,8 @@ impl Work {
             client: text(client),
             path: text(request.path),
             code: request.code,
-            fields: fields(pairs.iter().chain(&request.latencies).copied()),
+            fields: request_fields(request),
+            names: RequestNames::of_logged(request, client, resource),
             ..Self::default()
         }
     }
@@ -187,7 +216,19 @@ fn name(operation: &str, resource: &str) -> CompactString {
     text(format!("{operation} {resource}").trim_end())
 }
 
-fn fields<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<Field> {
+pub(super) fn request_fields(request: &Request<'_>) -> Vec<Field> {
+    let pairs = [
+        ("audit-id", request.audit_id),
+        ("client", request.address),
+        ("user", request.user),
+        ("user-agent", request.user_agent),
+        ("priority-level", request.priority_level),
+        ("flow-schema", request.flow_schema),
+    ];
+    fields(pairs.iter().chain(&request.latencies).copied())
+}
+
+pub(super) fn fields<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<Field> {
     pairs
         .filter(|(key, value)| !value.is_empty() && !OMITTED_FIELDS.contains(key))
         .map(|(key, value)| Field {

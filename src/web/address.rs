@@ -52,6 +52,17 @@ impl ListenAddress {
     }
 }
 
+/// Where a client on this host reaches the listener.
+pub fn url(listener: &TcpListener, is_secure: bool) -> Result<String> {
+    let address = listener.local_addr()?;
+    let scheme = if is_secure { "https" } else { "http" };
+    Ok(if address.ip().is_unspecified() {
+        format!("{scheme}://localhost:{}", address.port())
+    } else {
+        format!("{scheme}://{address}")
+    })
+}
+
 /// A name such as `localhost` has an address of each family. Only one is tried, or a busy port
 /// would go unnoticed.
 fn prefer_ipv4(addresses: Vec<SocketAddr>) -> Vec<SocketAddr> {

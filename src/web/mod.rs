@@ -8,5 +8,5 @@ pub mod response;
 mod server;
 
 pub use access::Access;
-pub use address::ListenAddress;
+pub use address::{ListenAddress, url};
 pub use server::serve;

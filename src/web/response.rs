@@ -16,7 +16,7 @@ const CHUNK_BYTES: usize = 32 << 10;
 
 pub type Response = http::Response<UnsyncBoxBody<Bytes, io::Error>>;
 
-pub fn plain(status: StatusCode, text: &'static str) -> Response {
+pub fn plain(status: StatusCode, text: impl Into<Bytes>) -> Response {
     let mut response = whole("text/plain; charset=utf-8", text.into());
     *response.status_mut() = status;
     response

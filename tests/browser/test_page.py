@@ -2,13 +2,11 @@
 
 import json
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 from playwright.sync_api import Page, expect
 
-from pages import EXPORTER, SAMPLE, Visit, middle_of_colour, requests, write_report
+from pages import SAMPLE, Visit, finding, middle_of_colour, rows, write_report
 
 TRUTH = json.loads(SAMPLE.with_name("sample-truth.json").read_text())
 SLOW_REQUESTS = 51
@@ -20,11 +18,12 @@ def test_it_leads_with_the_worst_finding_which_leads_to_its_requests(
 ) -> None:
     worst = page.locator("#findings > li").first
     expect(worst).to_contain_text(f"Storage stalled {len(TRUTH['stalls'])} times")
-    expect(requests(page)).to_have_count(SLOW_REQUESTS)
-    worst.get_by_role("button", name="Show on the timeline").click()
+    expect(rows(page)).to_have_count(SLOW_REQUESTS)
+    worst.get_by_role("link", name="Show the worst stall").click()
     expect(page.locator("#range")).to_contain_text(
         re.compile(r"09:36:04.* to 09:36:11")
     )
+    page.get_by_role("link", name="Show all requests of this time").click()
     expect(page.locator("#count")).to_contain_text("more at other times")
 
 
@@ -36,7 +35,7 @@ def test_dragging_zooms_and_a_reload_keeps_the_view(page: Page) -> None:
     page.mouse.down()
     page.mouse.move(box["x"] + 170, box["y"] + 100)
     page.mouse.up()
-    expect(page.locator("#count")).to_contain_text("0 requests in view")
+    expect(page.locator("#count")).to_contain_text(re.compile("^0 slow"))
     zoomed = page.locator("#range").inner_text()
     expect(page).to_have_url(re.compile("to="))
     page.reload()
@@ -48,7 +47,7 @@ def test_dragging_zooms_and_a_reload_keeps_the_view(page: Page) -> None:
 def test_a_cause_can_be_hidden_in_the_list_and_the_timeline(page: Page) -> None:
     assert middle_of_colour(page, "storage")
     page.get_by_role("checkbox", name="storage").uncheck()
-    expect(requests(page)).to_have_count(HELD_BY_WEBHOOKS)
+    expect(rows(page)).to_have_count(HELD_BY_WEBHOOKS)
     assert not middle_of_colour(page, "storage")
 
 
@@ -63,8 +62,8 @@ def test_a_bar_has_a_tip_and_opens_its_request(page: Page) -> None:
 
 def test_search_finds_a_request_and_its_waterfall_is_to_scale(page: Page) -> None:
     page.get_by_role("searchbox").fill(TRUTH["held_by_webhook_then_etcd"].upper())
-    expect(requests(page)).to_have_count(1)
-    requests(page).click()
+    expect(rows(page)).to_have_count(1)
+    rows(page).click()
     track, webhook, storage = (
         page.locator(f"#detail .track{bar}").last.bounding_box()
         for bar in ("", " > .webhook", " > .storage")
@@ -72,6 +71,45 @@ def test_search_finds_a_request_and_its_waterfall_is_to_scale(page: Page) -> Non
     assert track and webhook and storage
     assert webhook["x"] + webhook["width"] <= storage["x"] + 2
     assert 0.95 < (webhook["width"] + storage["width"]) / track["width"] < 1.01
+
+
+def test_a_summary_bar_is_in_time_order(page: Page) -> None:
+    page.get_by_role("searchbox").fill(TRUTH["held_by_webhook_then_etcd"])
+    rows(page).click()
+    webhook, storage = (
+        page.locator(f"#detail .summary > .{cause}").first.bounding_box()
+        for cause in ("webhook", "storage")
+    )
+    assert webhook and storage
+    assert webhook["x"] + webhook["width"] <= storage["x"] + 2
+
+
+def test_a_trace_id_is_copied_and_leads_to_jaeger(visit: Visit, tmp_path: Path) -> None:
+    page = visit(
+        write_report(tmp_path, SAMPLE, "--ui.jaeger-url=http://localhost:1/j/")
+    )
+    audit_id = TRUTH["held_by_webhook_then_etcd"]
+    trace_id = audit_id.replace("-", "")
+    page.get_by_role("searchbox").fill(audit_id)
+    rows(page).click()
+    expect(page.get_by_role("link", name="Open in Jaeger")).to_have_attribute(
+        "href", f"http://localhost:1/j/trace/{trace_id}"
+    )
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    page.get_by_role("searchbox").fill("")
+    page.keyboard.press("Control+v")
+    expect(page.get_by_role("searchbox")).to_have_value(trace_id)
+    expect(rows(page)).to_have_count(1)
+
+
+def test_every_finding_of_the_sample_leads_to_something(page: Page) -> None:
+    for card in page.locator("#findings > li").all():
+        card.get_by_role("link").click()
+        expect(rows(page).first).to_be_visible()
+        page.go_back()
+    finding(page, "restarted").get_by_role("link").click()
+    expect(rows(page)).to_contain_text(["start", "exit", "start"])
 
 
 def test_the_keyboard_is_enough(page: Page) -> None:
@@ -87,10 +125,10 @@ def test_the_keyboard_is_enough(page: Page) -> None:
 
     press("/")
     page.keyboard.type("kube-scheduler")
-    expect(requests(page)).to_have_count(3)
+    expect(rows(page)).to_have_count(3)
     for key in ("Tab", "Tab", "Enter", "ArrowDown"):
         press(key)
-    expect(requests(page).nth(1)).to_be_focused()
+    expect(rows(page).nth(1)).to_be_focused()
     expect(page.locator("#detail h3")).to_contain_text("PUT leases from kube-scheduler")
     press("Escape")
     expect(page.locator("#detail")).to_be_hidden()
@@ -116,7 +154,7 @@ def test_markup_in_the_log_is_shown_as_text(visit: Visit, tmp_path: Path) -> Non
     log = tmp_path / "<i>api.log"
     log.write_text(SAMPLE.read_text().replace("user-agent:", f"user-agent:{markup}"))
     page = visit(write_report(tmp_path, log))
-    requests(page).first.click()
+    rows(page).first.click()
     expect(page.locator("#detail")).to_contain_text(markup)
     expect(page.locator("img, i")).to_have_count(0)
     expect(page).to_have_title(re.compile("<i>api"))
@@ -131,44 +169,17 @@ def test_apiservers_can_be_chosen_and_times_are_in_the_zone(
     )
     page = visit(write_report(tmp_path, SAMPLE, other, "--timezone", "+05:30"))
     expect(page.locator("#subtitle")).to_contain_text(re.compile(r"15:05:43.*\+05:30"))
-    expect(requests(page)).to_have_count(SLOW_REQUESTS)
+    expect(rows(page)).to_have_count(SLOW_REQUESTS)
     page.get_by_role("combobox", name="Apiserver").select_option("other")
-    expect(requests(page)).to_have_count(0)
+    expect(rows(page)).to_have_count(0)
 
 
 def test_an_empty_window_says_where_the_log_is(visit: Visit, tmp_path: Path) -> None:
-    page = visit(write_report(tmp_path, SAMPLE, "--since", "2030-01-01"))
+    page = visit(write_report(tmp_path, SAMPLE, "--year=2027", "--since", "2030-01-01"))
     expect(page.locator("#cannot-show")).to_contain_text(
         "runs from 2027-01-02 09:35:43"
     )
     expect(page.locator("#timeline")).to_be_hidden()
-
-
-def test_the_live_page_refreshes_and_keeps_its_search(
-    visit: Visit, tmp_path: Path
-) -> None:
-    log = tmp_path / "api.log"
-    log.touch()
-    addresses = [f"--{name}.listen-address=127.0.0.1:0" for name in ("web", "ui")]
-    command = [EXPORTER, "run", str(log), f"--state-dir={tmp_path}/state", *addresses]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as exporter:
-        try:
-            assert exporter.stderr
-            said = next(line for line in exporter.stderr if "live report is at" in line)
-            page = visit(said.split()[-1])
-            expect(page.locator("#findings")).to_contain_text("Nothing was logged")
-            shutil.copyfile(SAMPLE, log)
-            for _ in range(100):
-                with page.expect_event("load"):
-                    page.get_by_role("button", name="Refresh").click()
-                if requests(page).count() == SLOW_REQUESTS:
-                    break
-            page.get_by_role("searchbox").fill("kube-scheduler")
-            with page.expect_event("load"):
-                page.get_by_role("button", name="Refresh").click()
-            expect(requests(page)).to_have_count(3)
-        finally:
-            exporter.terminate()
 
 
 def test_a_narrowed_page_shows_refusals_and_what_matched_nothing(

@@ -76,7 +76,8 @@ fn divided_and_merged(rng: &mut Rng, logs: &[Log], window: Window) -> Summary {
 /// The page's data, which holds the whole JSON and the timeline.
 fn data(summary: Summary) -> Value {
     let mut html = Vec::new();
-    page::write(&Report::new(summary, TimeZone::UTC), None, &mut html).unwrap();
+    let report = Report::new(summary, TimeZone::UTC);
+    page::write(Some(&report), &page::Setting::default(), &mut html).unwrap();
     embedded(&String::from_utf8(html).unwrap())
 }
 

@@ -4,6 +4,7 @@ mod following;
 mod footprint;
 mod freshness;
 mod hosted;
+mod live_page;
 mod scaling;
 mod throughput;
 
@@ -36,6 +37,7 @@ pub fn add_all(bench: &Bench, table: &mut ResultTable) {
         scaling::add,
         hosted::add,
         footprint::add,
+        live_page::add,
     ] {
         add(bench, table);
     }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use tracing::info;
 
-use super::live_page::{LivePage, PageSources};
 use super::routes;
 use super::shared::Shared;
 use crate::app::cli::Run;
+use crate::app::site::{self, Builder};
 use crate::web::{self, Access};
 
 pub struct Listeners {
@@ -41,14 +41,18 @@ impl Listeners {
     }
 
     /// Spawns the servers on the current runtime.
-    pub fn serve(self, shared: &Arc<Shared>, sources: PageSources) -> Result<()> {
+    pub fn serve(self, shared: &Arc<Shared>, page: Builder) -> Result<()> {
+        let page_url = self
+            .page
+            .map(|listener| site::serve(listener, self.access.clone(), page))
+            .transpose()?;
+        let landing = routes::landing(page_url.as_deref());
         for listener in self.metrics {
-            info!(
-                "metrics are at {}/metrics",
-                url(&listener, self.access.has_tls())?
-            );
+            let url = web::url(&listener, self.access.has_tls())?;
+            info!("metrics are at {url}/metrics");
             let shared = shared.clone();
-            let respond = move |request| routes::respond(shared.clone(), request);
+            let landing = landing.clone();
+            let respond = move |request| routes::respond(shared.clone(), landing.clone(), request);
             tokio::spawn(web::serve(
                 listener.try_into()?,
                 self.access.clone(),
@@ -56,32 +60,9 @@ impl Listeners {
                 respond,
             ));
         }
-        if let Some(listener) = self.page {
-            let is_on_loopback = listener.local_addr()?.ip().to_canonical().is_loopback();
-            // On loopback the page is reached through a tunnel, by a browser without a certificate.
-            let access = if is_on_loopback {
-                Access::open()
-            } else {
-                self.access
-            };
-            info!(
-                "the live report is at {}/",
-                url(&listener, access.has_tls())?
-            );
-            let page = Arc::new(LivePage::new(sources, is_on_loopback));
-            let respond = move |request| page.clone().respond(request);
-            tokio::spawn(web::serve(listener.try_into()?, access, &[], respond));
+        if let Some(url) = page_url {
+            info!("the live report is at {url}");
         }
         Ok(())
     }
-}
-
-fn url(listener: &TcpListener, is_secure: bool) -> Result<String> {
-    let address = listener.local_addr()?;
-    let scheme = if is_secure { "https" } else { "http" };
-    Ok(if address.ip().is_unspecified() {
-        format!("{scheme}://localhost:{}", address.port())
-    } else {
-        format!("{scheme}://{address}")
-    })
 }

@@ -1,5 +1,6 @@
 //! `run`: starts the threads that follow, serve and send, and stops them in order.
 
+mod bookmarks;
 mod counting;
 mod follower;
 mod listeners;
@@ -9,6 +10,7 @@ mod metrics_reader;
 mod metrics_sink;
 mod notices;
 mod page_logs;
+mod page_notices;
 mod pusher;
 mod routes;
 mod shared;
@@ -28,7 +30,7 @@ use tracing::{info, warn};
 
 use self::counting::Counting;
 use self::listeners::Listeners;
-use self::live_page::PageSources;
+use self::live_page::{LiveLogs, PageSources};
 use self::metrics_reader::{MetricsReader, Search};
 use self::metrics_sink::PipeSpans;
 use self::shared::{Shared, Wakeup};
@@ -37,6 +39,7 @@ use self::span_reader::SpanReader;
 use self::workers::Workers;
 use super::cli::Run;
 use super::destinations::Destinations;
+use super::site::Builder;
 use crate::input::{self, Pump};
 use crate::metrics::Health;
 use crate::model::Identity;
@@ -91,6 +94,7 @@ pub fn run(flags: &Run, destinations: Destinations) -> Result<()> {
     for journal in flags.reading.journals() {
         counting.add_journal(journal, time::now())?;
     }
+    let paths = search.paths.clone();
     let (watched, to_watch) = watch::channel(Vec::new());
     let metrics_reader = MetricsReader::start(shared.clone(), search, counting, watched)?;
 
@@ -131,10 +135,15 @@ pub fn run(flags: &Run, destinations: Destinations) -> Result<()> {
     let sources = PageSources {
         shared: shared.clone(),
         pipes,
+        paths,
         time_defaults,
-        zone: flags.reading.timezone.clone().unwrap_or(TimeZone::UTC),
     };
-    listeners.serve(&shared, sources)?;
+    let page = Builder {
+        logs: Box::new(LiveLogs::new(sources)),
+        zone: flags.reading.timezone.clone().unwrap_or(TimeZone::UTC),
+        jaeger_url: flags.page.jaeger_url.clone(),
+    };
+    listeners.serve(&shared, page)?;
 
     runtime.block_on(async {
         tokio::select! {

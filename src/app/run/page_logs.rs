@@ -1,61 +1,226 @@
 //! Reads the followed logs once more, for the live page.
 //!
 //! They are read as the daemon reads them, so the page agrees with the metrics and needs no
-//! temporary file.
+//! temporary file. A survey reads what is new, and leaves bookmarks. A reading then covers only its
+//! own window: it begins at the last bookmark before it, and ends soon after it.
 
-use std::convert::Infallible;
+use anyhow::Result;
 
-use crate::engine::Engine;
+use super::bookmarks::{Bookmark, Bookmarks};
+use crate::app::site::Progress;
+use crate::checkpoint::Position;
+use crate::engine::{Coverage, Engine};
 use crate::input::bundle::SavedSource;
-use crate::input::{Input, cannot_read};
-use crate::model::{Identity, LogId};
+use crate::input::{FollowedFiles, Source, cannot_read};
+use crate::model::{Fact, Identity, LogId, Server, Sink};
 use crate::parse::TimeDefaults;
-use crate::summary::Summary;
-use crate::time::Nanos;
+use crate::summary::{Summary, Window};
+use crate::time::{MINUTE, Nanos};
 
-pub struct PageLogs {
-    engine: Engine,
-    /// Each log, and what messages call it.
-    names: Vec<(LogId, String)>,
+/// How far a reading reaches beyond its window. Rates need the whole of each minute, and a request
+/// is logged up to a minute after it began.
+const MARGIN: Nanos = 2 * MINUTE;
+/// The memory of all logs' bookmarks.
+const BOOKMARK_BYTES: usize = 4 << 20;
+
+pub enum Text {
+    Files(Source),
+    /// What a pipe or a journal holds. It has no positions, so it is always read whole.
+    Copy(SavedSource),
 }
 
-impl PageLogs {
-    pub fn new(time_defaults: TimeDefaults) -> Self {
+pub struct PageLog {
+    /// What messages call it. No two logs share it.
+    pub name: String,
+    pub text: Text,
+    bookmarks: Bookmarks,
+    /// Its clock has gone back, so a late fact does not show that no earlier one follows.
+    is_out_of_order: bool,
+    /// This and the next two are as of the last survey.
+    pub coverage: Coverage,
+    /// Its path leads to no file.
+    pub is_missing: bool,
+    /// Why some of it cannot be read.
+    pub problems: Vec<String>,
+}
+
+impl PageLog {
+    pub fn new(name: String, text: Text) -> Self {
         Self {
-            engine: Engine::new(time_defaults),
-            names: Vec::new(),
+            name,
+            text,
+            bookmarks: Bookmarks::default(),
+            is_out_of_order: false,
+            coverage: Coverage::default(),
+            is_missing: false,
+            problems: Vec::new(),
         }
     }
 
-    pub fn add(&mut self, identity: Identity, name: String, input: impl Input + 'static) {
-        self.names.push((self.engine.add(identity, input), name));
+    pub fn forget_bookmarks(&mut self) {
+        self.bookmarks = Bookmarks::default();
+    }
+}
+
+/// One pass over the logs. A log's id is its index.
+pub struct Reading<'a> {
+    engine: Engine,
+    sink: Tracker<'a>,
+    now: Nanos,
+}
+
+/// Notes how far each log has come, on the way to the summary.
+struct Tracker<'a> {
+    summary: &'a mut Summary,
+    places: Vec<Place>,
+}
+
+#[derive(Default)]
+struct Place {
+    offset: u64,
+    /// The time of the latest fact.
+    latest: Nanos,
+    has_gone_back: bool,
+}
+
+impl Sink for Tracker<'_> {
+    fn accept(&mut self, server: &Server, time: Nanos, fact: &Fact<'_>) {
+        if let Some(place) = self.places.get_mut(server.log())
+            && !matches!(fact, Fact::Flaw(_))
+        {
+            let is_record = matches!(fact, Fact::Line(_) | Fact::Request { .. });
+            place.has_gone_back |= is_record && time < place.latest - MINUTE;
+            place.latest = place.latest.max(time);
+        }
+        self.summary.accept(server, time, fact);
+    }
+}
+
+impl<'a> Reading<'a> {
+    pub fn new(time_defaults: &TimeDefaults, summary: &'a mut Summary, now: Nanos) -> Self {
+        Self {
+            engine: Engine::new(time_defaults.clone()),
+            sink: Tracker {
+                summary,
+                places: Vec::new(),
+            },
+            now,
+        }
     }
 
-    pub fn add_saved(&mut self, source: &SavedSource) {
-        self.add(source.identity.clone(), source.name.clone(), source.open());
-    }
-
-    /// Also notes in the summary what could not be read.
-    pub fn summarize(mut self, summary: &mut Summary, now: Nanos) {
-        let Ok(()) = self
-            .engine
-            .read_to_end(now, summary, |_, _| Ok::<_, Infallible>(()));
-        for (id, name) in self.names {
-            let log = self.engine.log_mut(id);
-            let coverage = log.coverage();
-            if coverage.records == 0 {
-                summary.skip_file(coverage.unrecognized);
-            } else {
-                for remark in coverage.remarks() {
-                    summary.remark(format!("{name}: {remark}"));
+    /// Reads what has been written since the last survey. Returns whether some of that is gone.
+    pub fn survey(mut self, logs: &mut [PageLog], progress: &Progress) -> Result<bool> {
+        for log in logs.iter() {
+            self.open(log, log.bookmarks.last());
+        }
+        let budget = BOOKMARK_BYTES / logs.len().max(1);
+        self.catch_up(progress, |reading| {
+            for (id, log) in logs.iter_mut().enumerate() {
+                if log.bookmarks.is_due(reading.sink.places[id].offset) {
+                    reading.mark(id, log, budget);
                 }
             }
-            for (path, error) in log.input.files().unreadable {
-                summary.remark(cannot_read(path, error));
-            }
-            for loss in log.input.take_losses() {
-                summary.remark(loss);
+        })?;
+        for (id, log) in logs.iter_mut().enumerate() {
+            self.mark(id, log, budget);
+        }
+        self.finish(progress)?;
+
+        let mut has_losses = false;
+        for (id, log) in logs.iter_mut().enumerate() {
+            log.is_out_of_order |= self.sink.places[id].has_gone_back;
+            let read = self.engine.log_mut(id);
+            let losses = read.input.take_losses();
+            has_losses |= !losses.is_empty();
+            log.coverage = read.coverage().clone();
+            log.problems = losses;
+            let files = read.input.files();
+            log.is_missing = matches!(log.text, Text::Files(_))
+                && files.open.is_empty()
+                && files.unreadable.is_empty();
+            for (path, error) in files.unreadable {
+                log.problems.push(cannot_read(path, error));
             }
         }
+        Ok(has_losses)
+    }
+
+    /// Gives the summary every fact of its window.
+    pub fn read_window(mut self, logs: &[PageLog], progress: &Progress) -> Result<()> {
+        let window: Window = self.sink.summary.window().widened(MARGIN);
+        for log in logs {
+            let bookmark = window.since.and_then(|since| log.bookmarks.before(since.0));
+            self.open(log, bookmark);
+        }
+        let mut unfinished: Vec<LogId> = (0..logs.len()).collect();
+        unfinished.retain(|&id| !logs[id].is_out_of_order);
+        self.catch_up(progress, |reading| {
+            let places = &reading.sink.places;
+            for id in unfinished.extract_if(.., |&mut id| window.is_over(places[id].latest)) {
+                let nothing = SavedSource::of_bytes(Identity::default(), String::new(), Vec::new());
+                reading.engine.log_mut(id).input = Box::new(nothing.open());
+            }
+        })?;
+        self.finish(progress)
+    }
+
+    fn open(&mut self, log: &PageLog, bookmark: Option<&Bookmark>) {
+        self.sink.places.push(Place {
+            offset: bookmark.map_or(0, |bookmark| bookmark.offset),
+            latest: bookmark.map_or(0, |bookmark| bookmark.latest),
+            has_gone_back: false,
+        });
+        let source = match &log.text {
+            Text::Files(source) => Source::clone(source),
+            Text::Copy(source) => {
+                self.engine.add(source.identity.clone(), source.open());
+                return;
+            }
+        };
+        let identity = source.identity.clone();
+        let Some(checkpoint) = bookmark.map(Bookmark::checkpoint) else {
+            self.engine
+                .add(identity, FollowedFiles::new(source, Position::Beginning));
+            return;
+        };
+        let input = FollowedFiles::new(source, checkpoint.cursor.position.clone());
+        let id = self.engine.add(identity, input);
+        self.engine.restore(id, &checkpoint, &mut self.sink);
+    }
+
+    /// A log whose events wait for another's has no checkpoint, and gets its bookmark later.
+    fn mark(&mut self, id: LogId, log: &mut PageLog, budget: usize) {
+        let place = &self.sink.places[id];
+        log.is_out_of_order |= place.has_gone_back;
+        if matches!(log.text, Text::Files(_))
+            && let Some(checkpoint) = self.engine.checkpoint(id)
+        {
+            let bookmark = Bookmark::new(place.offset, place.latest, &checkpoint);
+            log.bookmarks.add(bookmark, budget);
+        }
+    }
+
+    fn catch_up(
+        &mut self,
+        progress: &Progress,
+        mut after_chunk: impl FnMut(&mut Self),
+    ) -> Result<()> {
+        loop {
+            self.engine.poll(self.now);
+            while let Some(chunk) = self.engine.feed(self.now, &mut self.sink) {
+                self.sink.places[chunk.log].offset += chunk.bytes as u64;
+                progress.advance(chunk.bytes)?;
+                after_chunk(self);
+            }
+            if self.engine.tick(self.now, &mut self.sink) {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Decides what still waits for more lines, as if the logs ended here.
+    fn finish(&mut self, progress: &Progress) -> Result<()> {
+        self.engine
+            .read_to_end(self.now, &mut self.sink, |_, bytes| progress.advance(bytes))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use http::header::ACCEPT;
 use http::request::Parts;
 use http::{HeaderMap, StatusCode};
@@ -20,9 +21,24 @@ const LANDING: &str = concat!(
 /// The kubelet's probes have no password, and these pages reveal nothing.
 pub const PROBES: &[&str] = &["/-/healthy", "/-/ready"];
 
-pub async fn respond(shared: Arc<Shared>, request: Parts) -> Response {
+/// The page at `/`. `report_url` is made from a socket's address, and so holds no markup.
+pub fn landing(report_url: Option<&str>) -> Bytes {
+    let report = match report_url {
+        Some(url) => format!(
+            "The report is at <a href='{url}'>{url}</a>, as seen from the exporter's own host or \
+             pod. From elsewhere, forward that port with <code>kubectl port-forward</code> or \
+             <code>ssh -L</code>."
+        ),
+        None => "The report is off. To turn it on, add <code>--ui.listen-address \
+                 localhost:10172</code>, or set <code>ui.enabled</code> in the chart."
+            .into(),
+    };
+    format!("{LANDING}<p>{report}").into()
+}
+
+pub async fn respond(shared: Arc<Shared>, landing: Bytes, request: Parts) -> Response {
     match request.uri.path() {
-        "/" => whole("text/html; charset=utf-8", LANDING.into()),
+        "/" => whole("text/html; charset=utf-8", landing),
         "/-/healthy" => plain(StatusCode::OK, "Healthy.\n"),
         "/-/ready" if shared.is_ready() => plain(StatusCode::OK, "Ready.\n"),
         "/-/ready" => not_ready(),

@@ -82,7 +82,7 @@ fn as_steps<S: Serializer>(steps: &[summary::Step], serializer: S) -> Result<S::
 }
 
 /// The keys are sorted. Of two fields with one key, the later holds.
-fn as_object<S: Serializer>(fields: &[Field], serializer: S) -> Result<S::Ok, S::Error> {
+pub(super) fn as_object<S: Serializer>(fields: &[Field], serializer: S) -> Result<S::Ok, S::Error> {
     let pairs = fields.iter().map(|field| (&field.key, &field.value));
     BTreeMap::from_iter(pairs).serialize(serializer)
 }

@@ -9,12 +9,14 @@ mod datastores;
 mod errors;
 mod events;
 mod incidents;
+mod listing;
 mod rows;
 mod timeline;
 
 use jiff::tz::TimeZone;
 use serde::{Serialize, Serializer};
 
+pub use self::listing::Listing;
 pub use self::timeline::Timeline;
 use super::blind_spots::{self, BlindSpot};
 use super::clock::Clock;

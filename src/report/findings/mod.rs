@@ -134,10 +134,20 @@ impl Rule {
 /// Returns the worst finding first.
 pub fn find(summary: &FinishedSummary, clock: &Clock) -> Vec<Finding> {
     let problems: Vec<_> = parse::problems().collect();
-    find_with(summary, clock, &problems)
+    let subjects: Vec<_> = Subject::all(summary, clock).collect();
+    find_with(&subjects, &problems)
 }
 
-fn find_with(summary: &FinishedSummary, clock: &Clock, problems: &[&Problem]) -> Vec<Finding> {
+/// The findings of each apiserver alone.
+pub fn find_apart(summary: &FinishedSummary, clock: &Clock) -> Vec<Vec<Finding>> {
+    let problems: Vec<_> = parse::problems().collect();
+    let subjects = Subject::all(summary, clock);
+    subjects
+        .map(|subject| find_with(&[subject], &problems))
+        .collect()
+}
+
+fn find_with(subjects: &[Subject<'_>], problems: &[&Problem]) -> Vec<Finding> {
     let mut rules = RULES.to_vec();
     for problem in problems {
         if !RULES.iter().any(|rule| rule.is_for(problem)) {
@@ -147,8 +157,8 @@ fn find_with(summary: &FinishedSummary, clock: &Clock, problems: &[&Problem]) ->
     let mut findings = Vec::new();
     for rule in rules {
         let mut of_each_apiserver = Vec::new();
-        for subject in Subject::all(summary, clock) {
-            if let Some(mut finding) = rule.apply(&subject, problems) {
+        for subject in subjects {
+            if let Some(mut finding) = rule.apply(subject, problems) {
                 finding.apiservers.push(subject.apiserver.name.clone());
                 of_each_apiserver.push(finding);
             }
@@ -217,7 +227,9 @@ mod tests {
         let mut problems = vec![&DISK_FULL];
         problems.extend(parse::problems());
         let clock = Clock::new(TimeZone::UTC, None);
-        find_with(&summary.finish(), &clock, &problems)
+        let summary = summary.finish();
+        let subjects: Vec<_> = Subject::all(&summary, &clock).collect();
+        find_with(&subjects, &problems)
     }
 
     #[test]

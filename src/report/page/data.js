@@ -1,70 +1,29 @@
-// The report as src/report/document.rs writes it, and the words for its values.
-
-/**
- * @typedef {"storage" | "webhook" | "response" | "other"} Cause
- * @typedef {Record<Cause, number>} ByCause
- * @typedef {{first: string, last: string}} Period
- * @typedef {{count: number} & Partial<Period>} Seen
- * @typedef {{name: string}} Named
- * @typedef {Seen & {seconds: number, longest_seconds: number}} Timed
- * @typedef {Timed & {count_by_cause: ByCause, seconds_by_cause: ByCause}} Slow
- * @typedef {Seen & {errors: Seen, throttled: Seen, slow: Seen}} Served
- * @typedef {Served & Record<"clients" | "resources" | "namespaces" | "users", (Named & Served)[]> & {
- *   log: string,
- *   refused: (Seen & {code: number, caller: string, verb: string, resource: string})[],
- *   deprecated: (Seen & {caller: string, api_version: string, resource: string, removed_release: string | null})[],
- * }} Traffic
- * @typedef {Named & Seen & {reasons: Record<string, number>, last_error: string}} Failures
- * @typedef {{
- *   name: string, version: string | null, has_own_log: boolean, lines: Record<string, Seen>, restarts: number,
- *   slow_requests: Slow, slow_clients: (Named & Slow)[], slow_resources: (Named & Slow)[],
- *   stalls: Record<string, Timed>, problems: Record<string, Seen>,
- *   webhooks: {failed_closed: Failures[], failed_open: Failures[], slow_calls: (Named & Timed)[]},
- *   crds: {count: number | null, is_complete: boolean, groups: (Named & {count: number | null, registrations: Seen})[]},
- *   exits: {reason: string, is_failed_start: boolean, count: number, last: string, line: string | null}[],
- *   last_starts: {time: string, version: string, seconds_to_serve: number | null}[],
- *   traffic: Traffic | null,
- * }} Apiserver
- * @typedef {{
- *   name: string, depth: number, offset_seconds: number, seconds: number, cause: Cause | null, error: string | null,
- *   fields: Record<string, string>,
- * }} Step
- * @typedef {{
- *   server: number, source: string, trace_id: string, start: string, seconds: number, name: string, client: string,
- *   path: string, code: number | null, cause: Cause | null, seconds_by_cause: ByCause | null, stall: number | null,
- *   fields: Record<string, string>, steps: Step[], steps_left_out: number, is_cut: boolean,
- * }} Work
- * @typedef {{
- *   server: number, start: string, seconds: number, cause: Cause, requests: number, leader_elections: number,
- *   clients: string[],
- * }} Stall
- * @typedef {{level: string, kind: string, apiservers: string[], title: string, evidence: string[], check: string, period: Period | null}} Finding
- * @typedef {Period & {server: number, lane: string, of?: string, count: number, name: string, is_mixed: boolean}} Cell
- * @typedef {{cell_seconds: number, cells: Cell[]}} Layer
- * @typedef {{from: number, to: number}} Span Milliseconds since 1970.
- */
-
-/**
- * @type {{
- *   report: {
- *     version: string, timezone: string, since: string | null, until: string | null, period: Period | null,
- *     narrowed_to: {text: string, no_match: string | null} | null,
- *     findings: Finding[], cannot_show: {apiservers: string[], text: string}[], apiservers: Apiserver[],
- *     left_out: {traced_requests: number}, stalls: Stall[], requests: Work[], other_traces: Work[],
- *   },
- *   timeline: {density: Layer, marks: Layer},
- *   live_at: string | null,
- * }}
- */
-const { report, timeline, live_at: liveAt } = JSON.parse(document.getElementById("data")?.textContent ?? "");
+// The report that the page holds, prepared for searching and drawing.
 
 /** @type {Cause[]} */
 const CAUSES = ["storage", "webhook", "response", "other"];
-const DAY = 86_400_000;
-const hasSeveralServers = report.apiservers.length > 1;
+
+/** The page before anything is drawn, from which a copy is saved. */
+const blankPage = /** @type {HTMLElement} */ (document.documentElement.cloneNode(true));
+
+/** Until `hasReport`, it holds only the setting. @type {Data} */
+let data = JSON.parse(part("data").textContent);
+/** A browser's own copy of a served page has no server behind it. */
+const isServed = data.is_served && location.protocol !== "file:";
+const isLive = isServed && data.is_live;
+const hasReport = () => "report" in data;
 
 /** @param {Period} period @returns {Span} */
 const spanOf = (period) => ({ from: Date.parse(period.first), to: Date.parse(period.last) });
+
+/** @param {Span} one @param {Span} other */
+const overlaps = (one, other) => one.to >= other.from && one.from <= other.to;
+
+/** @param {Span[]} spans @returns {Span | null} */
+function union(spans) {
+  if (spans.length === 0) return null;
+  return spans.reduce((all, one) => ({ from: Math.min(all.from, one.from), to: Math.max(all.to, one.to) }));
+}
 
 /** @template {{start: string, seconds: number}} T @param {T} event @returns {T & Span} */
 function placed(event) {
@@ -72,60 +31,69 @@ function placed(event) {
   return { ...event, from, to: from + event.seconds * 1000 };
 }
 
-/** @param {Work} work @param {string} kind A cause, `untraced` or `background`. */
-function prepared(work, kind) {
+/** @param {unknown[]} texts */
+const searchable = (texts) => texts.join("\n").toLowerCase();
+
+/** @param {Work} work @param {Names} names @param {string} kind A cause, `untraced` or `background`. */
+function preparedWork(work, names, kind) {
   const ofSteps = work.steps.flatMap((step) => [step.name, step.error, ...Object.values(step.fields)]);
-  const texts = [
-    work.name,
-    work.client,
-    work.path,
-    work.trace_id,
-    work.code,
-    ...Object.values(work.fields),
-    ...ofSteps,
-  ];
-  return { ...placed(work), kind, key: `${work.trace_id}@${work.start}`, text: texts.join("\n").toLowerCase() };
+  const own = [work.name, work.path, work.trace_id, work.code, ...names.clients, ...Object.values(work.fields)];
+  const key = `${work.trace_id}@${work.start}`;
+  return { ...placed(work), ...names, kind, key, words: searchable([...own, ...ofSteps]) };
 }
 
-/** @typedef {ReturnType<typeof prepared>} Item */
-const items = [
-  ...report.requests.map((work) => prepared(work, work.cause ?? "untraced")),
-  ...report.other_traces.map((work) => prepared(work, "background")),
-].sort((one, other) => one.from - other.from);
-const stalls = report.stalls.map(placed);
-const [density, marks] = [timeline.density, timeline.marks].map((layer) =>
-  layer.cells.map((cell) => ({ ...cell, ...spanOf(cell) })),
-);
-
-const zoneFormat = new Intl.DateTimeFormat("sv-SE", {
-  timeZone: report.timezone,
-  dateStyle: "short",
-  timeStyle: "medium",
-});
-
-/** `2027-01-02 03:04:05` in the report's zone. @param {number | string} time */
-const dateAndTime = (time) => zoneFormat.format(new Date(time));
-const isOneDay =
-  !report.period || dateAndTime(report.period.first).startsWith(dateAndTime(report.period.last).slice(0, 10));
-
-/** @param {number | string | undefined} time */
-const clock = (time) => (time === undefined ? "" : dateAndTime(time).slice(isOneDay ? 11 : 5));
-
-/** @param {number} time */
-const fineClock = (time) => `${clock(time)}.${String(Math.floor(time) % 1000).padStart(3, "0")}`;
-
-/** @param {number} count */
-const number = (count) => count.toLocaleString("en-US");
-
-/** @param {number} count @param {string} noun */
-const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-
-/** @param {string} label */
-const words = (label) => label.replaceAll("_", " ");
-
-/** @param {number} seconds */
-function duration(seconds) {
-  if (seconds < 1) return `${Math.floor(seconds * 1000 + 1e-6)} ms`;
-  if (seconds < 200) return `${seconds.toFixed(1)} s`;
-  return seconds < 7200 ? `${(seconds / 60).toFixed(1)} min` : `${(seconds / 3600).toFixed(1)} h`;
+/** @param {LoggedEvent} event */
+function preparedEvent(event) {
+  const time = Date.parse(event.time);
+  const own = [eventKind(event.kind).noun, event.name, words(event.name), words(event.reason ?? ""), event.text];
+  return {
+    ...event,
+    from: time,
+    to: time,
+    key: `${event.kind}:${event.name}@${event.time}`,
+    words: searchable([...own, event.trace_id, ...event.clients, ...Object.values(event.fields)]),
+  };
 }
+
+/** Events can be alike to the microsecond. @param {{key: string}[]} rows */
+function makeKeysUnique(rows) {
+  const counts = new Map();
+  for (const row of rows) {
+    const count = counts.get(row.key) ?? 0;
+    counts.set(row.key, count + 1);
+    if (count > 0) row.key += `/${count}`;
+  }
+}
+
+function prepare() {
+  const { report, listing, timeline } = data;
+  const works = [...report.requests, ...report.other_traces].map((work, index) => {
+    const kind = index < report.requests.length ? (work.cause ?? "untraced") : "background";
+    return preparedWork(work, listing.work_names[index], kind);
+  });
+  const events = listing.events.map(preparedEvent);
+  makeKeysUnique([...works, ...events]);
+  const cellsOf = (/** @type {Layer} */ layer) => layer.cells.map((cell) => ({ ...cell, ...spanOf(cell) }));
+  return {
+    items: works.sort((one, other) => one.from - other.from),
+    events,
+    stalls: report.stalls.map(placed),
+    density: cellsOf(timeline.density),
+    marks: cellsOf(timeline.marks),
+  };
+}
+
+/** @typedef {ReturnType<typeof preparedWork>} Item */
+/** @typedef {ReturnType<typeof preparedEvent>} EventItem */
+/** @type {ReturnType<typeof prepare>} */
+let held;
+
+/** @param {Data} next */
+function hold(next) {
+  data = next;
+  setZone(data.report.timezone, union(data.logs.flatMap(({ period }) => (period ? spanOf(period) : []))));
+  held = prepare();
+}
+
+/** @param {OfServer} row */
+const serverName = (row) => data.report.apiservers[row.server]?.name ?? "";

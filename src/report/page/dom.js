@@ -23,28 +23,82 @@ function control(id, type) {
 /** @param {string} id */
 const part = (id) => control(id, HTMLElement);
 
-/** @param {string} text @param {() => void} act */
-function link(text, act) {
-  const button = make("button", "link", text);
-  button.addEventListener("click", act);
-  return button;
+/**
+ * Gives an element these children, changing only what differs. So a refresh disturbs neither the
+ * focus nor a selection nor a scroll position. Elements may be reused, and must have no listeners.
+ * @param {Element} parent @param {Child[]} children
+ */
+function update(parent, ...children) {
+  const wanted = children.flatMap((child) => (typeof child === "string" ? new Text(child) : (child ?? [])));
+  const present = [...parent.childNodes];
+  for (const [index, node] of wanted.entries()) {
+    const old = present[index];
+    if (!old) parent.append(node);
+    else if (old.nodeName !== node.nodeName) old.replaceWith(node);
+    else if (old instanceof HTMLElement && node instanceof HTMLElement) updateElement(old, node);
+    else if (old.nodeValue !== node.nodeValue) old.nodeValue = node.nodeValue;
+  }
+  for (const extra of present.slice(wanted.length)) extra.remove();
 }
 
-/** A bar with a stretch for each cause. @param {ByCause} seconds @param {number} whole */
-function split(seconds, whole) {
-  const stretches = CAUSES.filter((cause) => seconds[cause] > 0).map((cause) => {
-    const stretch = make("span", cause);
-    stretch.style.width = `${(100 * seconds[cause]) / whole}%`;
-    stretch.title = `${cause}: ${duration(seconds[cause])}`;
-    return stretch;
-  });
-  return make("div", "split", ...stretches);
+/** @param {HTMLElement} old @param {HTMLElement} wanted */
+function updateElement(old, wanted) {
+  for (const name of new Set([...old.getAttributeNames(), ...wanted.getAttributeNames()])) {
+    const value = wanted.getAttribute(name);
+    if (value === old.getAttribute(name) || name === "open") continue;
+    // The policy refuses a style attribute, but not the same style as an object.
+    if (name === "style") old.style.cssText = wanted.style.cssText;
+    else if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  if (old instanceof HTMLInputElement && wanted instanceof HTMLInputElement) old.checked = wanted.checked;
+  update(old, ...wanted.childNodes);
+}
+
+/** If painting moves the focused row or link, the focus goes with it. @param {() => void} paint */
+function keepingFocus(paint) {
+  const focused = document.activeElement;
+  const key = focused?.getAttribute("data-key");
+  const region = focused?.closest("[id]");
+  paint();
+  if (!key || (focused?.isConnected && focused.getAttribute("data-key") === key)) return;
+  const moved = region?.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  if (moved instanceof HTMLElement) moved.focus({ preventScroll: true });
+}
+
+/** @param {string} id @param {string[][]} options A value and a label each. @param {string} value */
+function updateSelect(id, options, value) {
+  const select = control(id, HTMLSelectElement);
+  update(select, ...options.map(([own, label]) => new Option(label, own)));
+  if (select.value !== value) select.value = value;
+}
+
+/** @param {string} text @param {string} action One of `ACTIONS`. */
+function button(text, action) {
+  const element = make("button", "link", text);
+  element.dataset.action = action;
+  return element;
+}
+
+/** @param {Child[]} children @returns {Child[]} */
+const withCommas = (children) => children.flatMap((child, index) => (index > 0 ? [", ", child] : [child]));
+
+/** Sets commands and flags apart, so that a line does not break after a dash. @param {string} text */
+const withCode = (text) =>
+  text
+    .split(/(`[^`]+`|(?<= )--?[a-z][\w=,.-]*\w)/)
+    .map((piece, index) => (index % 2 ? make("code", "", piece.replaceAll("`", "")) : piece));
+
+/** Leaves out the terms that have no value. @param {[string, Child | Child[]][]} entries */
+function definitions(entries) {
+  const known = entries.filter(([, value]) => [value].flat().some(Boolean));
+  return make("dl", "", ...known.flatMap(([term, value]) => [make("dt", "", term), make("dd", "", ...[value].flat())]));
 }
 
 /**
  * A header, the class of its cells, and what a row shows there.
  * @template Row
- * @typedef {[string, "" | "number" | "text", (row: Row) => Child]} Column
+ * @typedef {[string, "" | "number" | "text" | "prose", (row: Row) => Child]} Column
  */
 
 /** @template Row @param {Column<Row>[]} columns @param {Row[]} rows */
@@ -59,6 +113,3 @@ function table(columns, rows) {
   const body = make("tbody", "", ...rows.map((row) => make("tr", "", ...cellsOf(row))));
   return make("table", "", make("thead", "", head), body);
 }
-
-/** @type {Column<{server: number}>[]} */
-const SERVER_COLUMN = hasSeveralServers ? [["Apiserver", "", (row) => report.apiservers[row.server].name]] : [];

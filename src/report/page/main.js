@@ -1,79 +1,109 @@
 // Joins the controls to the view, and starts the page.
 
-const REFRESH = 15_000;
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 const isDark = () => (view.theme ? view.theme === "dark" : prefersDark.matches);
 
-/** @param {"search" | "order" | "server"} key @param {HTMLInputElement | HTMLSelectElement} input */
-function bind(key, input) {
-  input.addEventListener("input", () => show({ [key]: input.value }));
-  painters.push(() => (input.value = view[key]));
-}
+/** What each button does, by its `data-action`. @type {Record<string, (source: HTMLElement) => void>} */
+const ACTIONS = {
+  zoomIn: () => zoom(0.5),
+  zoomOut: () => zoom(2),
+  zoomAll: () => show(wholeTime()),
+  earlier: () => pan(-0.25),
+  later: () => pan(0.25),
+  search: () => part("search").focus(),
+  skip: () => reveal("timeline"),
+  close: closeDetail,
+  more: showMoreRows,
+  copy: copyTraceId,
+  theme: () => amend({ theme: isDark() ? "light" : "dark" }),
+  refresh: ask,
+  save,
+};
 
-function addFilters() {
-  const isPresent = (/** @type {string} */ kind) =>
-    items.some((item) => item.kind === kind) || density.some((cell) => cell.of === kind);
-  const kinds = [...CAUSES, "untraced", "background"].filter(isPresent);
-  const boxes = kinds.map((kind) => {
-    const box = make("input", "");
-    box.type = "checkbox";
-    box.addEventListener("change", () => show({ hidden: kinds.filter((_, index) => !boxes[index].checked).join() }));
-    painters.push(() => (box.checked = isShownKind(kind)));
-    part("kinds").append(make("label", kind, box, kindName(kind)));
-    return box;
+/** @type {Record<string, string>} */
+const KEYS = {
+  "+": "zoomIn",
+  "=": "zoomIn",
+  "-": "zoomOut",
+  0: "zoomAll",
+  ArrowLeft: "earlier",
+  ArrowRight: "later",
+  "/": "search",
+  Escape: "close",
+};
+
+function paint() {
+  document.documentElement.classList.toggle("dark", isDark());
+  part("live").hidden = !isLive;
+  part("save").hidden = !isServed;
+  part("main").hidden = !hasReport();
+  part("last").hidden = !hasReport();
+  part("main").ariaBusy = String(isAsking());
+  control("paused", HTMLInputElement).checked = view.paused !== "";
+  if (!hasReport()) return paintNotices();
+  if (!gestureTimer) span = chosenSpan();
+  part("explorer").hidden = !(isServed ? loggedSpan("") : data.report.period);
+  keepingFocus(() => {
+    paintTitle();
+    paintAge();
+    paintScope();
+    paintNotices();
+    paintFindings();
+    paintKinds();
+    paintTimeline();
+    paintStall();
+    paintList();
+    paintDetail();
+    paintTables();
   });
-  const servers = control("server", HTMLSelectElement);
-  servers.hidden = !hasSeveralServers;
-  servers.append(new Option("All apiservers", ""), ...report.apiservers.map(({ name }) => new Option(name, name)));
-  bind("server", servers);
-  bind("order", control("order", HTMLSelectElement));
-  bind("search", control("search", HTMLInputElement));
 }
 
-function addShortcuts() {
-  /** The id of a button, its keys, and what they do. @type {[string, string[], () => void][]} */
-  const actions = [
-    ["zoom-in", ["+", "="], () => zoom(0.5)],
-    ["zoom-out", ["-"], () => zoom(2)],
-    ["zoom-all", ["0"], () => show(whole)],
-    ["earlier", ["ArrowLeft"], () => pan(-0.25)],
-    ["later", ["ArrowRight"], () => pan(0.25)],
-    ["", ["/"], () => part("search").focus()],
-    ["", ["Escape"], () => show({ selected: "" })],
-    ["theme", [], () => show({ theme: isDark() ? "light" : "dark" })],
-  ];
-  actions.forEach(([id, , act]) => id && part(id).addEventListener("click", act));
-  document.addEventListener("keydown", (event) => {
-    const isTyping = event.target instanceof Element && event.target.matches("#search, select");
-    const act = actions.find(([, keys]) => keys.includes(event.key))?.[2];
-    if (!act || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+/** @param {KeyboardEvent} event */
+function onKey(event) {
+  const isCommand = event.ctrlKey || event.metaKey;
+  if (isServed && isCommand && event.key === "s") {
     event.preventDefault();
-    act();
+    save();
+  }
+  const isTyping = event.target instanceof Element && event.target.matches("#search, select");
+  // Arrows scroll a table that is wider than its box.
+  const isScrolling =
+    event.key.startsWith("Arrow") && event.target instanceof Element && event.target.closest(".scroll");
+  const action = KEYS[event.key];
+  if (!action || !hasReport() || isTyping || isScrolling || isCommand || event.altKey) return;
+  event.preventDefault();
+  ACTIONS[action](document.body);
+}
+
+/** @param {string} id @param {(input: HTMLInputElement) => void} act It also gets selects, for their value. */
+function onInput(id, act) {
+  part(id).addEventListener("input", (event) => act(/** @type {HTMLInputElement} */ (event.target)));
+}
+
+function listenToControls() {
+  onInput("last", ({ value }) => show({ ...ANY_TIME, last: value, incident: "" }));
+  onInput("server", ({ value }) => show({ server: value, stall: "", selected: "" }));
+  onInput("event-kind", ({ value }) => show({ events: value, about: "" }));
+  onInput("kinds", (box) => showKind(box.value, box.checked));
+  onInput("order", ({ value }) => amend({ order: value }));
+  onInput("search", ({ value }) => amend({ search: value }));
+  onInput("paused", (box) => amend({ paused: box.checked ? "on" : "" }));
+  document.addEventListener("keydown", onKey);
+  document.addEventListener("click", ({ target }) => {
+    if (target instanceof HTMLElement && target.dataset.action) ACTIONS[target.dataset.action](target);
+  });
+  prefersDark.addEventListener("change", paint);
+  addEventListener("resize", () => {
+    if (hasReport()) paintTimeline();
   });
 }
 
-function addRefresh() {
-  const follow = control("follow", HTMLInputElement);
-  const refresh = () => {
-    saveView();
-    location.reload();
-  };
-  part("live").hidden = false;
-  part("refresh").addEventListener("click", refresh);
-  follow.addEventListener("change", () => show({ follow: follow.checked ? "on" : "" }));
-  painters.push(() => (follow.checked = view.follow !== ""));
-  setInterval(() => view.follow && !document.hidden && refresh(), REFRESH);
-}
-
-writeSummary();
-painters.push(() => document.documentElement.classList.toggle("dark", isDark()), paintTimeline, paintRequests);
-addFilters();
-addShortcuts();
+if (hasReport()) hold(data);
+viewListeners.push(endGesture, paint);
+if (isServed) listenToServer();
+listenToAddress();
+listenToControls();
 listenToPointer();
 listenToList();
-if (liveAt) addRefresh();
-part("explorer").hidden = !report.period;
-prefersDark.addEventListener("change", () => show({}));
-addEventListener("resize", paintTimeline);
-restoreView();
-show({});
+if (!location.hash && data.saved_address) history.replaceState(null, "", data.saved_address);
+adopt(location.hash);

@@ -1,5 +1,8 @@
 //! The report as one HTML file that needs nothing else.
 
+mod data;
+mod spells;
+
 use std::io::{self, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -7,53 +10,66 @@ use ring::digest::{SHA256, digest};
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
-use super::document::{Report, Timeline};
-use crate::summary::Time;
-use crate::time::Nanos;
+use self::data::Data;
+pub use self::data::{Notice, Setting};
+pub use self::spells::reservations;
+use super::document::Report;
 
 const BODY: &str = include_str!("body.html");
 const STYLE: &str = include_str!("style.css");
-/// One script, in the order in which its parts need one another.
+/// One script, in the order in which its parts need one another. `types.js` holds only comments.
 const SCRIPT: &str = concat!(
-    include_str!("data.js"),
     include_str!("dom.js"),
+    include_str!("data.js"),
+    include_str!("format.js"),
     include_str!("view.js"),
-    include_str!("summary.js"),
+    include_str!("scope.js"),
+    include_str!("heading.js"),
+    include_str!("filters.js"),
+    include_str!("findings.js"),
+    include_str!("table.js"),
+    include_str!("tables.js"),
+    include_str!("traffic.js"),
+    include_str!("canvas.js"),
+    include_str!("lanes.js"),
     include_str!("timeline.js"),
     include_str!("pointer.js"),
-    include_str!("requests.js"),
+    include_str!("detail.js"),
+    include_str!("list.js"),
+    include_str!("server.js"),
+    include_str!("save.js"),
     include_str!("main.js"),
 );
 
-#[derive(Serialize)]
-struct Data<'a> {
-    report: &'a Report,
-    timeline: Timeline<'a>,
-    live_at: Option<Time>,
-}
-
-/// Writes the page. For a live page, `live_at` is when it was built.
-pub fn write(report: &Report, live_at: Option<Nanos>, out: &mut impl Write) -> io::Result<()> {
+/// Writes the page. Without a report it shows that the logs are being read, and asks for one.
+pub fn write(report: Option<&Report>, setting: &Setting, out: &mut impl Write) -> io::Result<()> {
     let script_hash = sha256(SCRIPT);
     let style_hash = sha256(STYLE);
+    let connect = if setting.is_served { "self" } else { "none" };
     write!(
         out,
         "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n\
          <meta http-equiv=Content-Security-Policy content=\"default-src 'none'; \
          script-src 'sha256-{script_hash}'; style-src 'sha256-{style_hash}'; img-src data:; \
-         base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'\">\n\
+         connect-src '{connect}'; base-uri 'none'; form-action 'none'; \
+         require-trusted-types-for 'script'\">\n\
          <style>{STYLE}</style>\n{BODY}<script type=application/json id=data>"
     )?;
-    let data = Data {
-        report,
-        timeline: Timeline::from(&report.summary),
-        live_at: live_at.map(Time),
-    };
-    data.serialize(&mut Serializer::with_formatter(&mut *out, WithoutMarkup))?;
+    write_data(report, setting, out)?;
     write!(
         out,
         "</script>\n<script type=module>{SCRIPT}</script>\n</html>\n"
     )
+}
+
+/// Writes the JSON alone, for a page that is open already.
+pub fn write_data(
+    report: Option<&Report>,
+    setting: &Setting,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let mut serializer = Serializer::with_formatter(out, WithoutMarkup);
+    Ok(Data::new(report, setting).serialize(&mut serializer)?)
 }
 
 /// A hash in the form that a content security policy takes.

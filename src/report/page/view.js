@@ -1,90 +1,124 @@
-// What the reader has zoomed to, filtered and selected. It is kept in the address, so that a reload keeps it.
+// What the reader has chosen. It lives in the address, so links, reloads, Back and Forward all work.
 
-const NARROWEST = 50;
-
-/** @param {Span} span @param {number} share @returns {Span} */
-function padded({ from, to }, share) {
-  const margin = Math.max((to - from) * share, 250);
-  return { from: from - margin, to: to + margin };
-}
-
-const logged = report.period ? spanOf(report.period) : { from: 0, to: 0 };
-const whole = padded({ from: Math.min(logged.from, items[0]?.from ?? Infinity), to: logged.to }, 0.01);
-
-const view = {
-  ...whole,
-  search: "",
-  order: "slowest",
-  /** The kinds of request that are switched off, with commas between. */
-  hidden: report.requests.length > 0 ? "background" : "",
-  /** A name, or empty for all. */
+/** Each value is empty unless it has been chosen. */
+const BLANK_VIEW = {
+  /** Milliseconds since 1970. Both or neither are set. */
+  from: "",
+  to: "",
+  /** Without those: the seconds before the logs' end, or `all`. */
+  last: "",
   server: "",
+  incident: "",
+  client: "",
+  resource: "",
+  webhook: "",
+  /** The trace id of the stall whose requests are listed. */
+  stall: "",
+  /** Lists events in place of requests: `all`, or their kinds with commas between. */
+  events: "",
+  /** The name of the listed events. */
+  about: "",
+  /** The kinds of request that are switched off, with commas between, or `none`. */
+  hidden: "",
+  search: "",
+  order: "",
   selected: "",
   theme: "",
-  follow: "",
+  paused: "",
 };
-const firstView = { ...view };
+/** @typedef {typeof BLANK_VIEW} View */
+/** @typedef {Partial<View>} Changes */
 
-/** @type {(() => void)[]} */
-const painters = [];
-let saving = 0;
+const NAMED_SCOPES = /** @type {const} */ (["server", "incident", "client", "resource", "webhook"]);
+const TIME_SCOPES = /** @type {const} */ (["from", "to", "last"]);
+/** Undoes all that could hide something in the lists. */
+const NO_FILTERS = { stall: "", events: "", about: "", hidden: "", search: "", selected: "" };
+const ANY_TIME = { from: "", to: "", stall: "" };
+/** The latest time that a `Date` of any zone can hold, with room to spare. */
+const LATEST = 8e15;
 
-/** @param {Partial<typeof view>} changes */
-function show(changes) {
-  Object.assign(view, changes);
-  const width = Math.min(Math.max(view.to - view.from, NARROWEST), whole.to - whole.from);
-  view.from = Math.min(Math.max(view.from, whole.from), whole.to - width);
-  view.to = view.from + width;
-  if (width >= whole.to - whole.from) Object.assign(view, whole);
-  painters.forEach((paint) => paint());
-  // Browsers limit how often the address may change.
-  clearTimeout(saving);
-  saving = setTimeout(saveView, 200);
+let view = BLANK_VIEW;
+/** Called after each change of the view. @type {(() => void)[]} */
+const viewListeners = [];
+
+/** @param {string} address @returns {View} */
+function viewOf(address) {
+  const parameters = new URLSearchParams(address.slice(1));
+  const read = { ...BLANK_VIEW };
+  for (const key of Object.keys(read)) Reflect.set(read, key, parameters.get(key) ?? "");
+  const span = { from: Math.floor(Number(read.from)), to: Math.ceil(Number(read.to)) };
+  const isSpan = read.from !== "" && span.from >= 0 && span.from < span.to && span.to < LATEST;
+  Object.assign(read, isSpan ? during(span) : { from: "", to: "" });
+  if (!/^(all|[1-9]\d{0,8})$/.test(read.last)) read.last = "";
+  // A file cannot widen the scope that it was saved with.
+  if (!isServed) for (const key of NAMED_SCOPES) read[key] = data.scope[key] ?? read[key];
+  return read;
 }
 
-function saveView() {
-  const changed = Object.entries(view).filter(([key, value]) => value !== Reflect.get(firstView, key));
-  history.replaceState(null, "", `#${new URLSearchParams(changed.map(([key, value]) => [key, String(value)]))}`);
-}
-
-function restoreView() {
-  for (const [key, value] of new URLSearchParams(location.hash.slice(1))) {
-    const type = typeof Reflect.get(view, key);
-    if (type === "string") Reflect.set(view, key, value);
-    if (type === "number" && Number.isFinite(Number(value))) Reflect.set(view, key, Number(value));
-  }
-}
-
-/** @param {number} factor @param {number} [about] The time that stays in place. */
-function zoom(factor, about = (view.from + view.to) / 2) {
-  const scale = Math.max(factor, NARROWEST / (view.to - view.from));
-  show({ from: about - (about - view.from) * scale, to: about + (view.to - about) * scale });
-}
-
-/** @param {number} share */
-function pan(share) {
-  const shift = (view.to - view.from) * share;
-  show({ from: view.from + shift, to: view.to + shift });
-}
-
-/** Shows a part of the log, with no filter left that could hide it. @param {Partial<typeof view>} changes */
-function reveal(changes) {
-  show({ ...whole, search: "", server: "", hidden: firstView.hidden, selected: "", ...changes });
-  part("timeline").focus();
+/** @param {Changes} changes */
+function addressOf(changes) {
+  const chosen = Object.entries({ ...view, ...changes }).filter(([, value]) => value);
+  return `#${new URLSearchParams(chosen)}`;
 }
 
 /** @param {Span} span */
-const isInView = (span) => span.to >= view.from && span.from <= view.to;
+const during = (span) => ({ from: String(Math.max(Math.floor(span.from), 0)), to: String(Math.ceil(span.to)) });
 
-/** @param {{server: number}} row */
-const isOfShownServer = (row) => !view.server || report.apiservers[row.server].name === view.server;
+/** @param {string} address */
+function adopt(address) {
+  view = viewOf(address);
+  for (const listen of viewListeners) listen();
+}
 
-/** @param {string} kind */
-const isShownKind = (kind) => !view.hidden.split(",").includes(kind);
+/** Goes to another view, from which Back returns. @param {string} address */
+function visit(address) {
+  const isNew = address !== addressOf({});
+  if (isNew) history.pushState(null, "", address);
+  adopt(address);
+}
 
-/** The requests that pass the filters, by time. */
-function matchingItems() {
-  const terms = view.search.toLowerCase().split(/\s+/);
-  const matches = (/** @type {Item} */ item) => terms.every((term) => item.text.includes(term));
-  return items.filter((item) => isShownKind(item.kind) && isOfShownServer(item) && matches(item));
+/** @param {Changes} changes */
+const show = (changes) => visit(addressOf(changes));
+
+/** For small steps, such as a typed letter, that Back should pass over. @param {Changes} changes */
+function amend(changes) {
+  const address = addressOf(changes);
+  adopt(address);
+  try {
+    history.replaceState(null, "", address);
+  } catch {
+    // Browsers limit how often the address may change. The next change brings it up to date.
+  }
+}
+
+/**
+ * A link to another view.
+ * @param {Child} content @param {Changes} changes
+ * @param {string} [target] The id of what answers it, which then gets the focus.
+ */
+function link(content, changes, target) {
+  const anchor = make("a", "", content);
+  anchor.href = addressOf(changes);
+  anchor.dataset.key = anchor.textContent;
+  if (target) anchor.dataset.target = target;
+  return anchor;
+}
+
+/** @param {string} id */
+function reveal(id) {
+  part(id).focus({ preventScroll: true });
+  part(id).scrollIntoView({ block: part(id).offsetHeight > innerHeight ? "start" : "nearest" });
+}
+
+function listenToAddress() {
+  addEventListener("hashchange", () => adopt(location.hash));
+  document.addEventListener("click", (event) => {
+    const anchor = event.target instanceof Element ? event.target.closest("a[href^='#']") : null;
+    if (!(anchor instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    // Painting may reuse the element for another link.
+    const target = anchor.dataset.target;
+    visit(anchor.getAttribute("href") ?? "");
+    if (target) reveal(target);
+  });
 }

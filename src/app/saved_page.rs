@@ -1,0 +1,100 @@
+//! Saved logs, as the page reads them: once more for each scope.
+
+use std::net::TcpListener;
+
+use anyhow::Result;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing::{info, warn};
+
+use super::saved::{Outcome, SavedLogs};
+use super::site::{self, Builder, Logs, Order, Progress, Survey};
+use crate::summary::{Selection, Summary, Window};
+use crate::time::Nanos;
+use crate::web::Access;
+
+/// The logs, and what the flags narrow them to.
+pub struct NarrowedLogs {
+    pub logs: SavedLogs,
+    pub window: Window,
+    pub selection: Selection,
+}
+
+impl NarrowedLogs {
+    /// `after_chunk` is given the size of each chunk.
+    pub fn read_into(
+        &self,
+        summary: &mut Summary,
+        after_chunk: &mut dyn FnMut(usize) -> Result<()>,
+    ) -> Result<Outcome> {
+        summary.select(self.selection.clone());
+        let outcome = self.logs.read(summary, |_, bytes| after_chunk(bytes))?;
+        summary.add_unknown_files(outcome.unknown_files);
+        for remark in outcome.assumption.iter().chain(&outcome.remarks) {
+            summary.remark(remark.clone());
+        }
+        Ok(outcome)
+    }
+}
+
+pub struct SavedPageLogs {
+    logs: NarrowedLogs,
+    end: Option<Nanos>,
+    /// The summary of everything, until the first view takes it.
+    whole: Option<Summary>,
+}
+
+impl SavedPageLogs {
+    pub fn new(logs: NarrowedLogs, whole: Summary) -> Self {
+        let last = whole.history().period().map(|period| period.last);
+        let end = last.into_iter().chain(logs.window.until).min();
+        Self {
+            logs,
+            end: end.map(|end| end.0),
+            whole: Some(whole),
+        }
+    }
+}
+
+impl Logs for SavedPageLogs {
+    fn is_live(&self) -> bool {
+        false
+    }
+
+    fn survey(&mut self, _: &Progress) -> Result<Survey> {
+        Ok(Survey {
+            end: self.end,
+            notices: Vec::new(),
+        })
+    }
+
+    fn read(&mut self, order: &Order, progress: &Progress) -> Result<Summary> {
+        if let Some(whole) = self.whole.take_if(|_| order.is_everything()) {
+            return Ok(whole);
+        }
+        let mut summary = order.summary(self.logs.window);
+        self.logs
+            .read_into(&mut summary, &mut |bytes| progress.advance(bytes))?;
+        Ok(summary)
+    }
+}
+
+/// Serves the page until the program is told to stop.
+pub fn serve(listener: TcpListener, builder: Builder) -> Result<()> {
+    if !site::is_on_loopback(&listener)? {
+        warn!("the page has no login, so anyone who can reach this address can read the report");
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    runtime.block_on(async {
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let url = site::serve(listener, Access::open(), builder)?;
+        info!("until Ctrl-C, the report is at {url}");
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        Ok(())
+    })
+}

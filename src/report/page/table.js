@@ -1,0 +1,80 @@
+// What all tables of totals share: their frame, and the links in their cells.
+
+const TABLE_ROWS = 200;
+const ROWS_IN_SIGHT = 8;
+
+const showsSeveralServers = () => data.report.apiservers.length > 1 && !view.server;
+
+/** @returns {Column<OfServer>[]} */
+const serverColumn = () =>
+  showsSeveralServers() ? [["Apiserver", "", (row) => scopeLink("server", serverName(row))]] : [];
+
+/** @template Row @param {(server: Apiserver) => Row[]} rowsOf @param {(row: Row) => number} weight */
+function rowsOfAll(rowsOf, weight) {
+  const rows = data.report.apiservers.flatMap((own, server) => rowsOf(own).map((row) => ({ ...row, server })));
+  return rows.filter(isOfServer).sort((one, other) => weight(other) - weight(one));
+}
+
+/** @param {Seen} row */
+const byCount = (row) => row.count;
+
+/** @param {{seconds: number}} row */
+const bySeconds = (row) => row.seconds;
+
+/**
+ * @template {OfServer} Row
+ * @param {string} title @param {Row[]} rows @param {Column<Row>[]} columns
+ * @param {Child} [remark] What its figures cover.
+ */
+function tableSection(title, rows, columns, remark = coverRemark()) {
+  if (rows.length === 0) return null;
+  const size = sentences(rows.length > TABLE_ROWS && `the first ${TABLE_ROWS} of`, counted(rows.length, "row"));
+  const isWide = showsSeveralServers() || columns.length > 4 || columns.some(([, kind]) => kind === "prose");
+  return make(
+    "section",
+    isWide ? "wide" : "",
+    make("h2", "", title, rows.length > ROWS_IN_SIGHT ? make("small", "", size) : null, remark),
+    make("div", "card", make("div", "scroll", table([...serverColumn(), ...columns], rows.slice(0, TABLE_ROWS)))),
+  );
+}
+
+/** @typedef {"server" | "client" | "resource" | "webhook"} NameScope */
+
+/** The rows that a file can pick by their name. @template {Named} Row @param {NameScope} key @param {Row[]} rows */
+const namedIn = (key, rows) => rows.filter(({ name }) => !unapplied(key) || name === view[key]);
+
+/** Narrows the scope to a name. `other` stands for many. @param {NameScope} key @param {string} name */
+function scopeLink(key, name) {
+  if (name === "other" || name === "" || name === view[key]) return name || "(none)";
+  return link(name, { ...NO_FILTERS, [key]: name }, key === "server" ? "timeline" : "lists");
+}
+
+/** @param {Child} content @param {string} events @param {string} [about] */
+const eventsLink = (content, events, about = "") =>
+  link(content, { ...NO_FILTERS, events, about: about === "other" ? "" : about }, "lists");
+
+/** @param {Partial<Period>} seen */
+function between({ first, last }) {
+  if (!first || !last || clock(first) === clock(last)) return moment(first);
+  return link(`${clock(first)} to ${clock(last)}`, around(spanOf({ first, last })), "timeline");
+}
+
+/** @param {string | undefined} time */
+function moment(time) {
+  if (!time) return "";
+  const margin = 4000;
+  return link(clock(time), around({ from: Date.parse(time) - margin, to: Date.parse(time) + margin }), "timeline");
+}
+
+function paintTables() {
+  update(
+    part("tables"),
+    serversTable(),
+    ...slownessTables(),
+    ...trafficTables(),
+    ...callTables(),
+    ...webhookTables(),
+    errorsTable(),
+    ...processTables(),
+  );
+}

@@ -1,0 +1,110 @@
+//! Room for the requests of certain spells of trouble, however slow the rest of the log's were.
+
+use std::collections::HashSet;
+
+use compact_str::CompactString;
+
+use super::context::FactContext;
+use super::events::{FinishedEvents, KeptEvents};
+use super::values::Period;
+use crate::model::{Fact, RequestLog};
+
+/// The requests that some apiservers had under way at some time.
+#[derive(Clone, Debug)]
+pub struct Reservation {
+    pub apiservers: Vec<CompactString>,
+    pub period: Period,
+    /// Their slowest are kept, up to this much memory.
+    pub bytes: usize,
+}
+
+#[derive(Default)]
+pub struct Reserved(Vec<Room>);
+
+struct Room {
+    reservation: Reservation,
+    events: KeptEvents,
+}
+
+impl Reserved {
+    pub fn reserve(&mut self, reservation: Reservation) {
+        let mut events = KeptEvents::default();
+        events.limit_to(reservation.bytes);
+        self.0.push(Room {
+            reservation,
+            events,
+        });
+    }
+
+    pub fn add(&mut self, apiserver: &str, context: FactContext, fact: &Fact<'_>) {
+        match *fact {
+            Fact::Trace(trace) if trace.request.is_some() => {
+                let period = Period::new(trace.block.root().start, context.time);
+                for events in self.rooms_for(apiserver, period) {
+                    events.add_trace(context, trace);
+                }
+            }
+            Fact::Request {
+                request,
+                client,
+                resource,
+                ..
+            } if request.is_slow() || request.is_server_error() => {
+                for events in self.rooms_for(apiserver, Period::new(request.start, context.time)) {
+                    events.add_request(context, request, client, resource);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn rooms_for(
+        &mut self,
+        apiserver: &str,
+        period: Period,
+    ) -> impl Iterator<Item = &mut KeptEvents> {
+        let fitting = self.0.iter_mut().filter(move |room| {
+            let wanted = &room.reservation;
+            wanted.period.overlaps(period) && wanted.apiservers.iter().any(|own| own == apiserver)
+        });
+        fitting.map(|room| &mut room.events)
+    }
+
+    /// Adds the rooms of `other`, whose apiserver `i` is `indexes[i]` here.
+    pub fn merge(&mut self, other: Self, indexes: &[usize]) {
+        for mut room in other.0 {
+            let mut renumbered = KeptEvents::default();
+            renumbered.merge(room.events, indexes, |_| None);
+            room.events = renumbered;
+            self.0.push(room);
+        }
+    }
+
+    /// Adds the requests that `events` lacks.
+    pub fn finish(self, events: &mut FinishedEvents, request_logs: &[Option<RequestLog>]) {
+        if self.0.is_empty() {
+            return;
+        }
+        let mut known = HashSet::new();
+        for work in &events.requests {
+            known.insert(work.ids.span());
+            known.extend(work.joined_ids.map(|ids| ids.span()));
+        }
+        for room in self.0 {
+            for work in room.events.finish(request_logs).requests {
+                if !known.insert(work.ids.span()) {
+                    continue;
+                }
+                // The trace takes the place of the same request's bare record.
+                if let Some(ids) = work.joined_ids
+                    && !known.insert(ids.span())
+                {
+                    events.requests.retain(|other| other.ids != ids);
+                }
+                events.dropped_traced_requests -= u64::from(work.source == "trace");
+                events.requests.push(work);
+            }
+        }
+        events.arrange_requests();
+    }
+}
