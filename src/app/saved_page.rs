@@ -7,7 +7,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing::{info, warn};
 
 use super::saved::{Outcome, SavedLogs};
-use super::site::{self, Builder, Logs, Order, Progress, Survey};
+use super::site::{self, Builder, KnownIncidents, Logs, Order, Progress, Survey};
 use crate::summary::{Selection, Summary, Window};
 use crate::time::Nanos;
 use crate::web::Access;
@@ -39,6 +39,7 @@ impl NarrowedLogs {
 pub struct SavedPageLogs {
     logs: NarrowedLogs,
     end: Option<Nanos>,
+    incidents: KnownIncidents,
     /// The summary of everything, until the first view takes it.
     whole: Option<Summary>,
 }
@@ -47,10 +48,20 @@ impl SavedPageLogs {
     pub fn new(logs: NarrowedLogs, whole: Summary) -> Self {
         let last = whole.history().period().map(|period| period.last);
         let end = last.into_iter().chain(logs.window.until).min();
-        Self {
+        let mut own = Self {
             logs,
             end: end.map(|end| end.0),
-            whole: Some(whole),
+            incidents: KnownIncidents::default(),
+            whole: None,
+        };
+        own.note_incidents(&whole);
+        own.whole = Some(whole);
+        own
+    }
+
+    fn note_incidents(&mut self, summary: &Summary) {
+        for incident in summary.incidents().all() {
+            self.incidents.note(incident);
         }
     }
 }
@@ -67,6 +78,10 @@ impl Logs for SavedPageLogs {
         })
     }
 
+    fn incidents(&self) -> &KnownIncidents {
+        &self.incidents
+    }
+
     fn read(&mut self, order: &Order, progress: &Progress) -> Result<Summary> {
         if let Some(whole) = self.whole.take_if(|_| order.is_everything()) {
             return Ok(whole);
@@ -74,6 +89,7 @@ impl Logs for SavedPageLogs {
         let mut summary = order.summary(self.logs.window);
         self.logs
             .read_into(&mut summary, &mut |bytes| progress.advance(bytes))?;
+        self.note_incidents(&summary);
         Ok(summary)
     }
 }

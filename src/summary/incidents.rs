@@ -60,6 +60,10 @@ impl Incidents {
         }
     }
 
+    pub(super) fn retain(&mut self, is_kept: impl Fn(&Incident) -> bool) {
+        self.kept.retain(|_, incident| is_kept(incident));
+    }
+
     /// In the order of their starts.
     pub fn all(&self) -> impl ExactSizeIterator<Item = &Incident> {
         self.kept.values()

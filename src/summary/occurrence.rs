@@ -31,6 +31,8 @@ pub enum Source {
 pub struct Occurrence {
     pub time: Time,
     pub name: CompactString,
+    /// Whose log it is from, unless that is an apiserver's.
+    pub log: CompactString,
     pub reason: Option<&'static str>,
     /// It is redacted.
     pub text: String,

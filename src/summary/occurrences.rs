@@ -9,13 +9,14 @@ use super::bounds::{OCCURRENCES, SUBJECTS_OF_A_KIND};
 use super::context::FactContext;
 use super::occurrence::{Occurrence, Source, Subject};
 use super::table::OTHER;
-use crate::model::{DenialLog, Fact, RequestLog};
+use crate::model::{DenialLog, Fact, RequestLog, Server};
+use crate::time::Nanos;
 
 /// The listed events of one subject on one apiserver.
 #[derive(Debug)]
 pub struct Occurrences {
-    /// An index into the apiservers.
-    pub apiserver: usize,
+    /// An index into the apiservers, or `None` for the logs of other components.
+    pub apiserver: Option<usize>,
     pub subject: Subject,
     /// How many there were, listed or not.
     pub count: u64,
@@ -26,7 +27,7 @@ pub struct Occurrences {
 pub struct KeptOccurrences {
     /// Only the page shows them, so other forms of the report do not pay for them.
     pub is_enabled: bool,
-    by_subject: BTreeMap<(usize, Subject), Occurrences>,
+    by_subject: BTreeMap<(Option<usize>, Subject), Occurrences>,
     /// The most that one subject lists.
     share: usize,
     listed_count: usize,
@@ -53,13 +54,23 @@ impl KeptOccurrences {
         }
         if let Some(subject) = Subject::of(fact) {
             let occurrence = Occurrence::new(context.time, fact, &subject);
-            self.insert(context.apiserver, subject, 1, [occurrence]);
+            self.insert(Some(context.apiserver), subject, 1, [occurrence]);
+        }
+    }
+
+    pub fn add_of_other_log(&mut self, server: &Server, time: Nanos, fact: &Fact<'_>) {
+        if self.is_enabled
+            && let Some(subject) = Subject::of(fact)
+        {
+            let mut occurrence = Occurrence::new(time, fact, &subject);
+            occurrence.log = server.subject();
+            self.insert(None, subject, 1, [occurrence]);
         }
     }
 
     fn insert(
         &mut self,
-        apiserver: usize,
+        apiserver: Option<usize>,
         subject: Subject,
         count: u64,
         later: impl IntoIterator<Item = Occurrence>,
@@ -76,7 +87,7 @@ impl KeptOccurrences {
         }
     }
 
-    fn of_subject(&mut self, apiserver: usize, subject: Subject) -> &mut Occurrences {
+    fn of_subject(&mut self, apiserver: Option<usize>, subject: Subject) -> &mut Occurrences {
         let mut key = (apiserver, subject);
         if !self.by_subject.contains_key(&key) {
             let known = self.subject_counts.entry(key.1.kind).or_default();
@@ -113,7 +124,8 @@ impl KeptOccurrences {
             self.lower_share();
         }
         for own in other.by_subject.into_values() {
-            self.insert(indexes[own.apiserver], own.subject, own.count, own.listed);
+            let apiserver = own.apiserver.map(|index| indexes[index]);
+            self.insert(apiserver, own.subject, own.count, own.listed);
         }
     }
 
@@ -121,7 +133,9 @@ impl KeptOccurrences {
     pub fn finish(self, request_logs: &[Option<RequestLog>]) -> Vec<Occurrences> {
         let is_used = |own: &Occurrences| match own.subject.source {
             Source::Only => true,
-            Source::Request(log) => request_logs[own.apiserver] == Some(log),
+            Source::Request(log) => {
+                own.apiserver.and_then(|index| request_logs[index]) == Some(log)
+            }
             Source::Denial(log) => self.fullest_denial_log(own) == log,
         };
         let verdicts: Vec<bool> = self.by_subject.values().map(is_used).collect();

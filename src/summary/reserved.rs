@@ -1,13 +1,15 @@
 //! Room for the requests of certain spells of trouble, however slow the rest of the log's were.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use compact_str::CompactString;
+use opentelemetry::SpanId;
 
 use super::context::FactContext;
 use super::events::{FinishedEvents, KeptEvents};
 use super::values::Period;
-use crate::model::{Fact, RequestLog};
+use super::work::Work;
+use crate::model::{Fact, Ids, RequestLog};
 
 /// The requests that some apiservers had under way at some time.
 #[derive(Clone, Debug)]
@@ -85,26 +87,35 @@ impl Reserved {
         if self.0.is_empty() {
             return;
         }
-        let mut known = HashSet::new();
-        for work in &events.requests {
-            known.insert(work.ids.span());
-            known.extend(work.joined_ids.map(|ids| ids.span()));
+        let mut places = HashMap::new();
+        for (place, work) in events.requests.iter().enumerate() {
+            places.extend(span_ids(work).map(|id| (id, place)));
         }
         for room in self.0 {
             for work in room.events.finish(request_logs).requests {
-                if !known.insert(work.ids.span()) {
+                let known = span_ids(&work).find_map(|id| places.get(&id).copied());
+                // A request with its cause takes the place of its own bare record.
+                let is_bare = |place: usize| events.requests[place].cause.is_none();
+                if work.cause.is_some() && known.is_none_or(is_bare) {
+                    let dropped = &mut events.dropped_traced_requests;
+                    *dropped = dropped.saturating_sub(1);
+                } else if known.is_some() {
                     continue;
                 }
-                // The trace takes the place of the same request's bare record.
-                if let Some(ids) = work.joined_ids
-                    && !known.insert(ids.span())
-                {
-                    events.requests.retain(|other| other.ids != ids);
+                let place = known.unwrap_or(events.requests.len());
+                places.extend(span_ids(&work).map(|id| (id, place)));
+                match known {
+                    Some(place) => events.requests[place] = work,
+                    None => events.requests.push(work),
                 }
-                events.dropped_traced_requests -= u64::from(work.source == "trace");
-                events.requests.push(work);
             }
         }
         events.arrange_requests();
     }
+}
+
+/// A request has one id in its trace, and another in the request log.
+fn span_ids(work: &Work) -> impl Iterator<Item = SpanId> {
+    let all = [Some(work.ids), work.joined_ids].into_iter().flatten();
+    all.map(Ids::span)
 }

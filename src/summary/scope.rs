@@ -10,7 +10,7 @@ use compact_str::CompactString;
 use super::bounds::RECENT_REQUESTS;
 use super::selection::Selection;
 use super::window::Window;
-use crate::model::{Fact, Ids, LoggedError, Stall, Topic, Trace};
+use crate::model::{Fact, Ids, Incident, LoggedError, Stall, Topic, Trace};
 use crate::time::Nanos;
 
 #[derive(Clone, Debug, Default)]
@@ -73,6 +73,26 @@ impl Scope {
             Fact::Error(error) => self.admits_error(error),
             _ => false,
         }
+    }
+
+    /// An incident is judged from all the logs, so a scope only decides whether it is shown: if it
+    /// names the client or the webhook, or one of the scope's requests was under way during it.
+    pub(super) fn admits_incident(
+        &self,
+        incident: &Incident,
+        has_request: impl FnOnce() -> bool,
+    ) -> bool {
+        let hit = &incident.apiservers;
+        if !hit.is_empty() && !hit.iter().any(|name| self.has_apiserver(name)) {
+            return false;
+        }
+        let clients = self.selection.clients.values.iter();
+        let mut wanted = clients.map(|value| &value.text).chain(&self.webhook);
+        let is_named = |name: &String| {
+            incident.subjects.iter().any(|subject| subject == name)
+                || incident.hit.clients.iter().any(|own| own.name == name)
+        };
+        (self.selection.resources.is_empty() && wanted.all(is_named)) || has_request()
     }
 
     fn admits_trace(&mut self, trace: &Trace<'_>, fact: &Fact<'_>) -> bool {
@@ -163,6 +183,21 @@ mod tests {
         assert!(admits(Topic::Denial(DenialLog::Audit), "policy"));
         assert!(!admits(Topic::Denial(DenialLog::Audit), "quota"));
         assert!(!admits(Topic::Storage, "policy"));
+    }
+
+    #[test]
+    fn an_incident_is_shown_for_its_apiservers_and_subjects_or_a_request_that_it_held() {
+        let incident = Incident {
+            subjects: vec!["policy".into()],
+            apiservers: vec!["cp-1".into()],
+            ..Incident::default()
+        };
+        assert!(of_webhook("policy").admits_incident(&incident, || false));
+        assert!(!of_webhook("quota").admits_incident(&incident, || false));
+        let mut scope = of_webhook("quota");
+        assert!(scope.admits_incident(&incident, || true));
+        scope.apiservers.push("cp-2".into());
+        assert!(!scope.admits_incident(&incident, || true));
     }
 
     #[test]

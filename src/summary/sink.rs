@@ -5,8 +5,8 @@ use std::mem;
 use super::context::Rank;
 use super::datastores::Datastores;
 use super::finished::{Apiserver, FinishedSummary, Flaws, LeftOut};
-use super::incidents::Incidents;
 use super::history::History;
+use super::incidents::Incidents;
 use super::rates::SLACK;
 use super::reserved::Reservation;
 use super::roster::Roster;
@@ -17,7 +17,8 @@ use super::shared::SharedParts;
 use super::timeline::Lane;
 use super::values::{Period, Time};
 use super::window::Window;
-use crate::model::{Component, Fact, RequestLog, Server, Sink};
+use super::work::Work;
+use crate::model::{Component, Fact, Incident, RequestLog, Server, Sink};
 use crate::time::{MINUTE, Nanos};
 
 /// Sums up the facts of any number of servers. A frequent fact allocates only if it needs a new
@@ -72,8 +73,8 @@ impl Summary {
         self.shared.reserved.reserve(reservation);
     }
 
-    pub fn window(&self) -> Window {
-        self.window
+    pub fn incidents(&self) -> &Incidents {
+        &self.incidents
     }
 
     pub fn history(&self) -> History {
@@ -231,6 +232,14 @@ impl Summary {
         let mut events = self.shared.events.finish(&request_logs);
         self.shared.reserved.finish(&mut events, &request_logs);
 
+        self.incidents.retain(|incident| {
+            let has_request = || {
+                let mut requests = events.requests.iter();
+                requests.any(|work| was_hit(work, &apiservers, incident))
+            };
+            self.scope.admits_incident(incident, has_request)
+        });
+
         let mut density = self.shared.density.finish();
         density.cells.retain(|cell| match cell.lane {
             Lane::Served(log) | Lane::Errors(log) | Lane::Throttled(log) => {
@@ -296,6 +305,13 @@ impl Summary {
     }
 }
 
+/// Whether the request was under way during the incident, on one of its apiservers.
+fn was_hit(work: &Work, apiservers: &[Apiserver], incident: &Incident) -> bool {
+    let period = Period::new(incident.start, incident.end);
+    let apiserver = &apiservers[work.apiserver].name;
+    work.period().overlaps(period) && incident.apiservers.contains(apiserver)
+}
+
 impl Sink for Summary {
     fn accept(&mut self, server: &Server, time: Nanos, fact: &Fact<'_>) {
         // A flaw has no trustworthy time, and does not show that there is an apiserver.
@@ -308,8 +324,11 @@ impl Sink for Summary {
                 self.incidents.add(&server.name, news, &self.window);
                 return;
             }
-            (Fact::LeaseLost { program }, Component::Controller) if self.window.contains(time) => {
+            (Fact::LeaseLost { program }, Component::Controller)
+                if self.window.contains(time) && self.scope.admits(time, fact) =>
+            {
                 self.incidents.add_lost_lease(program, time);
+                self.shared.occurrences.add_of_other_log(server, time, fact);
                 return;
             }
             (_, Component::Datastore) => {

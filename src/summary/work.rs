@@ -7,8 +7,8 @@ use compact_str::CompactString;
 use super::bounds::{STEPS, TEXT_BYTES};
 use super::longest::Weighed;
 use super::values::{ByCause, Duration, Period, Time};
-use crate::model::{Block, Cause, Ids, Item, ItemKind, Request, RequestLog, Role, Trace};
 use crate::analyze::server::client_of_user_agent;
+use crate::model::{Block, Cause, Ids, Item, ItemKind, Request, RequestLog, Role, Trace};
 use crate::text::clip;
 
 /// Fields that [`Work`] holds in another form, or that tell a person nothing.

@@ -9,7 +9,7 @@ use super::live_log::LiveLog;
 use super::page_logs::{PageLog, Reading, Text};
 use super::page_notices;
 use super::shared::Shared;
-use crate::app::site::{Logs, Order, Progress, Survey};
+use crate::app::site::{KnownIncidents, Logs, Order, Progress, Survey};
 use crate::input::bundle::SavedSource;
 use crate::input::{Journal, Pump, Source};
 use crate::limits::PIPE_HISTORY_BYTES;
@@ -39,6 +39,7 @@ pub struct LiveLogs {
     logs: Vec<PageLog>,
     /// It has been given every fact, and counts none.
     outline: Summary,
+    incidents: KnownIncidents,
     /// What the logs leave out, as of the last survey.
     remarks: Vec<String>,
     /// When the last survey began.
@@ -51,6 +52,7 @@ impl LiveLogs {
             sources,
             logs: Vec::new(),
             outline: empty_outline(),
+            incidents: KnownIncidents::default(),
             remarks: Vec::new(),
             now: 0,
         }
@@ -116,8 +118,22 @@ impl LiveLogs {
 
     /// Returns whether some text has gone before it was surveyed.
     fn catch_up(&mut self, progress: &Progress) -> Result<bool> {
-        Reading::new(&self.sources.time_defaults, &mut self.outline, self.now)
-            .survey(&mut self.logs, progress)
+        Reading::new(
+            &self.sources.time_defaults,
+            &mut self.outline,
+            &mut self.incidents,
+            self.now,
+        )
+        .survey(&mut self.logs, progress)
+    }
+
+    /// Where the apiservers' logs end, or without any, where the others do.
+    fn end(&self) -> Option<Nanos> {
+        let of_apiservers = self.outline.history().period().map(|period| period.last.0);
+        let with_records = self.logs.iter().filter(|log| log.coverage.records > 0);
+        let end = of_apiservers.or(with_records.map(|log| log.latest).max())?;
+        // A line with a date in the future must not move the recent past there.
+        Some(end.min(self.now))
     }
 
     fn notice(&self, end: Option<Nanos>) -> Option<Notice> {
@@ -168,13 +184,15 @@ impl Logs for LiveLogs {
             self.start_over();
             self.catch_up(progress)?;
         }
-        // A line with a date in the future must not move the recent past there.
-        let period = self.outline.history().period();
-        let end = period.map(|period| period.last.0.min(self.now));
+        let end = self.end();
         Ok(Survey {
             end,
             notices: Vec::from_iter(self.notice(end)),
         })
+    }
+
+    fn incidents(&self) -> &KnownIncidents {
+        &self.incidents
     }
 
     fn read(&mut self, order: &Order, progress: &Progress) -> Result<Summary> {
@@ -186,8 +204,16 @@ impl Logs for LiveLogs {
         if order.window != Window::default() {
             summary.set_history(self.outline.history());
         }
-        Reading::new(&self.sources.time_defaults, &mut summary, self.now)
-            .read_window(&self.logs, progress)?;
+        let window = self.incidents.covering(order.window);
+        // An incident in the margin is read only in part, and must not replace the whole one.
+        let mut partly_read = KnownIncidents::default();
+        Reading::new(
+            &self.sources.time_defaults,
+            &mut summary,
+            &mut partly_read,
+            self.now,
+        )
+        .read_window(window, &self.logs, progress)?;
         self.add_remarks(&mut summary);
         Ok(summary)
     }

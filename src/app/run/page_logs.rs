@@ -7,7 +7,7 @@
 use anyhow::Result;
 
 use super::bookmarks::{Bookmark, Bookmarks};
-use crate::app::site::Progress;
+use crate::app::site::{KnownIncidents, Progress};
 use crate::checkpoint::Position;
 use crate::engine::{Coverage, Engine};
 use crate::input::bundle::SavedSource;
@@ -36,8 +36,10 @@ pub struct PageLog {
     bookmarks: Bookmarks,
     /// Its clock has gone back, so a late fact does not show that no earlier one follows.
     is_out_of_order: bool,
-    /// This and the next two are as of the last survey.
+    /// This and the next three are as of the last survey.
     pub coverage: Coverage,
+    /// The time of its latest fact, or 0.
+    pub latest: Nanos,
     /// Its path leads to no file.
     pub is_missing: bool,
     /// Why some of it cannot be read.
@@ -52,6 +54,7 @@ impl PageLog {
             bookmarks: Bookmarks::default(),
             is_out_of_order: false,
             coverage: Coverage::default(),
+            latest: 0,
             is_missing: false,
             problems: Vec::new(),
         }
@@ -69,9 +72,10 @@ pub struct Reading<'a> {
     now: Nanos,
 }
 
-/// Notes how far each log has come, on the way to the summary.
+/// Notes the incidents, and how far each log has come, on the way to the summary.
 struct Tracker<'a> {
     summary: &'a mut Summary,
+    incidents: &'a mut KnownIncidents,
     places: Vec<Place>,
 }
 
@@ -92,16 +96,27 @@ impl Sink for Tracker<'_> {
             place.has_gone_back |= is_record && time < place.latest - MINUTE;
             place.latest = place.latest.max(time);
         }
+        if let Fact::Incident(news) = fact
+            && news.is_last
+        {
+            self.incidents.note(news.incident);
+        }
         self.summary.accept(server, time, fact);
     }
 }
 
 impl<'a> Reading<'a> {
-    pub fn new(time_defaults: &TimeDefaults, summary: &'a mut Summary, now: Nanos) -> Self {
+    pub fn new(
+        time_defaults: &TimeDefaults,
+        summary: &'a mut Summary,
+        incidents: &'a mut KnownIncidents,
+        now: Nanos,
+    ) -> Self {
         Self {
             engine: Engine::new(time_defaults.clone()),
             sink: Tracker {
                 summary,
+                incidents,
                 places: Vec::new(),
             },
             now,
@@ -133,6 +148,7 @@ impl<'a> Reading<'a> {
             let losses = read.input.take_losses();
             has_losses |= !losses.is_empty();
             log.coverage = read.coverage().clone();
+            log.latest = self.sink.places[id].latest;
             log.problems = losses;
             let files = read.input.files();
             log.is_missing = matches!(log.text, Text::Files(_))
@@ -145,9 +161,14 @@ impl<'a> Reading<'a> {
         Ok(has_losses)
     }
 
-    /// Gives the summary every fact of its window.
-    pub fn read_window(mut self, logs: &[PageLog], progress: &Progress) -> Result<()> {
-        let window: Window = self.sink.summary.window().widened(MARGIN);
+    /// Gives the summary every fact of the window.
+    pub fn read_window(
+        mut self,
+        window: Window,
+        logs: &[PageLog],
+        progress: &Progress,
+    ) -> Result<()> {
+        let window = window.widened(MARGIN);
         for log in logs {
             let bookmark = window.since.and_then(|since| log.bookmarks.before(since.0));
             self.open(log, bookmark);

@@ -49,11 +49,9 @@ impl Builder {
             notices: survey.notices,
             ..self.setting()
         };
-        let mut order = Order {
-            window: query.window(survey.end, setting.is_live),
-            scope: query.scope(),
-            reservations: Vec::new(),
-        };
+        let incidents = self.logs.incidents();
+        let incident = query.get("incident").and_then(|id| incidents.get(id));
+        let mut order = query.order(incident, survey.end, setting.is_live);
         let mut report = self.report(&order, progress)?;
         if query.is_for_saving {
             order.reservations = page::reservations(&report);

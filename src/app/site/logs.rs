@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use anyhow::{Result, ensure};
 
+use super::incidents::KnownIncidents;
 use crate::report::page::Notice;
 use crate::summary::{Reservation, Scope, Summary, Window};
 use crate::time::Nanos;
@@ -14,6 +15,9 @@ pub trait Logs: Send {
 
     /// Catches up with the logs. It comes before the readings for one answer.
     fn survey(&mut self, progress: &Progress) -> Result<Survey>;
+
+    /// Those that the surveys or readings so far have met.
+    fn incidents(&self) -> &KnownIncidents;
 
     fn read(&mut self, order: &Order, progress: &Progress) -> Result<Summary>;
 }

@@ -2,6 +2,7 @@
 //! scope that the page asks for.
 
 mod builder;
+mod incidents;
 mod logs;
 mod query;
 mod queue;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 pub use self::builder::Builder;
+pub use self::incidents::KnownIncidents;
 pub use self::logs::{Logs, Order, Progress, Survey};
 use self::routes::Site;
 use crate::web::{self, Access};

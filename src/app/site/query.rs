@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use percent_encoding::percent_decode_str;
 
+use super::incidents::Extent;
+use super::logs::Order;
 use crate::summary::{Scope, Selection, Time, Window};
 use crate::time::{LATEST, MILLI, MINUTE, Nanos, SECOND};
 
@@ -64,8 +66,24 @@ impl Query {
         self.parameters.get(name).map(String::as_str)
     }
 
-    /// `end` is where the logs end.
-    pub fn window(&self, end: Option<Nanos>, is_live: bool) -> Window {
+    /// `incident` is the one that it names, if that is known. `end` is where the logs end.
+    pub fn order(&self, incident: Option<&Extent>, end: Option<Nanos>, is_live: bool) -> Order {
+        let mut order = Order {
+            window: self.window(end, is_live),
+            scope: self.scope(),
+            reservations: Vec::new(),
+        };
+        if let Some(incident) = incident {
+            order.window = incident.window(self.window);
+            order.scope.counts_unfinished = true;
+            if order.scope.apiservers.is_empty() {
+                order.scope.apiservers.clone_from(&incident.apiservers);
+            }
+        }
+        order
+    }
+
+    fn window(&self, end: Option<Nanos>, is_live: bool) -> Window {
         if self.window != Window::default() {
             return self.window;
         }
@@ -80,7 +98,7 @@ impl Query {
         }
     }
 
-    pub fn scope(&self) -> Scope {
+    fn scope(&self) -> Scope {
         let values = |name| Vec::from_iter(self.parameters.get(name).cloned());
         let mut scope = Scope::default();
         scope.apiservers.extend(self.get("server").map(Into::into));

@@ -73,8 +73,9 @@ impl<'a> Names<'a> {
 
 #[derive(Serialize)]
 struct Event<'a> {
-    /// An index into the report's `apiservers`.
-    server: usize,
+    /// An index into the report's `apiservers`. Without one, `log` says whose event it is.
+    server: Option<usize>,
+    log: &'a str,
     time: Time,
     kind: &'static str,
     name: &'a str,
@@ -97,6 +98,7 @@ impl<'a> Event<'a> {
         };
         Self {
             server: group.apiserver,
+            log: &occurrence.log,
             time: occurrence.time,
             kind,
             name,
@@ -119,7 +121,7 @@ fn meaning_of(label: &str) -> Option<&'static str> {
 
 #[derive(Serialize)]
 struct LeftOut<'a> {
-    server: usize,
+    server: Option<usize>,
     kind: &'static str,
     name: &'a str,
     count: u64,

@@ -134,20 +134,21 @@ impl Rule {
 /// Returns the worst finding first.
 pub fn find(summary: &FinishedSummary, clock: &Clock) -> Vec<Finding> {
     let problems: Vec<_> = parse::problems().collect();
-    let subjects: Vec<_> = Subject::all(summary, clock).collect();
-    find_with(&subjects, &problems)
+    find_with(summary, clock, &problems, None)
 }
 
-/// The findings of each apiserver alone.
-pub fn find_apart(summary: &FinishedSummary, clock: &Clock) -> Vec<Vec<Finding>> {
+/// The findings of a report about that apiserver alone.
+pub fn find_for(apiserver: &str, summary: &FinishedSummary, clock: &Clock) -> Vec<Finding> {
     let problems: Vec<_> = parse::problems().collect();
-    let subjects = Subject::all(summary, clock);
-    subjects
-        .map(|subject| find_with(&[subject], &problems))
-        .collect()
+    find_with(summary, clock, &problems, Some(apiserver))
 }
 
-fn find_with(subjects: &[Subject<'_>], problems: &[&Problem]) -> Vec<Finding> {
+fn find_with(
+    summary: &FinishedSummary,
+    clock: &Clock,
+    problems: &[&Problem],
+    only: Option<&str>,
+) -> Vec<Finding> {
     let mut rules = RULES.to_vec();
     for problem in problems {
         if !RULES.iter().any(|rule| rule.is_for(problem)) {
@@ -157,8 +158,10 @@ fn find_with(subjects: &[Subject<'_>], problems: &[&Problem]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for rule in rules {
         let mut of_each_apiserver = Vec::new();
-        for subject in subjects {
-            if let Some(mut finding) = rule.apply(subject, problems) {
+        for subject in Subject::all(summary, clock) {
+            if only.is_none_or(|name| name == subject.apiserver.name)
+                && let Some(mut finding) = rule.apply(&subject, problems)
+            {
                 finding.apiservers.push(subject.apiserver.name.clone());
                 of_each_apiserver.push(finding);
             }
@@ -227,9 +230,7 @@ mod tests {
         let mut problems = vec![&DISK_FULL];
         problems.extend(parse::problems());
         let clock = Clock::new(TimeZone::UTC, None);
-        let summary = summary.finish();
-        let subjects: Vec<_> = Subject::all(&summary, &clock).collect();
-        find_with(&subjects, &problems)
+        find_with(&summary.finish(), &clock, &problems, None)
     }
 
     #[test]

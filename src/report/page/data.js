@@ -1,7 +1,9 @@
 // The report that the page holds, prepared for searching and drawing.
 
 /** @type {Cause[]} */
-const CAUSES = ["storage", "webhook", "response", "other"];
+const CAUSES = ["storage", "webhook", "response", "queue", "other"];
+/** The `server` of an event from the log of another part of the control plane. */
+const NO_SERVER = -1;
 
 /** The page before anything is drawn, from which a copy is saved. */
 const blankPage = /** @type {HTMLElement} */ (document.documentElement.cloneNode(true));
@@ -48,10 +50,11 @@ function preparedEvent(event) {
   const own = [eventKind(event.kind).noun, event.name, words(event.name), words(event.reason ?? ""), event.text];
   return {
     ...event,
+    server: event.server ?? NO_SERVER,
     from: time,
     to: time,
     key: `${event.kind}:${event.name}@${event.time}`,
-    words: searchable([...own, event.trace_id, ...event.clients, ...Object.values(event.fields)]),
+    words: searchable([...own, event.log, event.trace_id, ...event.clients, ...Object.values(event.fields)]),
   };
 }
 
@@ -77,6 +80,8 @@ function prepare() {
   return {
     items: works.sort((one, other) => one.from - other.from),
     events,
+    leftOut: listing.left_out.map((row) => ({ ...row, server: row.server ?? NO_SERVER })),
+    incidents: report.incidents.map((own) => ({ ...own, ...spanOf({ first: own.start, last: own.end }) })),
     stalls: report.stalls.map(placed),
     density: cellsOf(timeline.density),
     marks: cellsOf(timeline.marks),

@@ -77,12 +77,20 @@ impl<'a> Content<'a> {
             report,
             timeline: Timeline::from(summary),
             listing: Listing::from(summary),
-            findings_apart: match summary.apiservers.len() {
-                0 | 1 => Vec::new(),
-                _ => findings::find_apart(summary, &report.clock),
-            },
+            findings_apart: findings_apart(report),
             logs: history.names().into_iter().map(log).collect(),
             live_at: summary.live_at,
         }
     }
+}
+
+fn findings_apart(report: &Report) -> Vec<Vec<Finding>> {
+    let summary = &report.summary;
+    if summary.apiservers.len() < 2 {
+        return Vec::new();
+    }
+    let names = summary.apiservers.iter().map(|apiserver| &apiserver.name);
+    names
+        .map(|name| findings::find_for(name, summary, &report.clock))
+        .collect()
 }

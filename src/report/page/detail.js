@@ -119,7 +119,8 @@ function relatedLinks(item) {
 const commonFacts = (row) => [
   ["trace id", row.trace_id && traceId(row.trace_id)],
   ["narrow to", withCommas(narrowingLinks(row))],
-  ["apiserver", data.logs.length > 1 ? scopeLink("server", openedServer) : null],
+  ["apiserver", data.logs.length > 1 && openedServer ? scopeLink("server", openedServer) : null],
+  ["log", "log" in row ? row.log : null],
 ];
 
 /** @param {Names} row */

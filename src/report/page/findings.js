@@ -29,6 +29,7 @@ const FINDING_REQUESTS = new Map([
   ["slow_storage", "storage"],
   ["slow_webhooks", "webhook"],
   ["slow_responses", "response"],
+  ["slow_queue", "queue"],
   ["slow_other", "other"],
   ["slow_untraced", "untraced"],
 ]);
@@ -61,7 +62,7 @@ function findingLink(finding) {
 /** @param {Finding} finding */
 function findingCard(finding) {
   const { level, apiservers, title, evidence, check } = finding;
-  const where = data.logs.length > 1 ? ` on ${apiservers[0]}` : null;
+  const where = data.logs.length > 1 && apiservers.length > 0 ? ` on ${apiservers[0]}` : null;
   return make(
     "li",
     `card ${level}`,
@@ -78,7 +79,8 @@ function verdict() {
     make("li", `card ${level}`, make("h3", "", ...withCode(title)), make("p", "check", ...text));
   const noMatch = data.report.narrowed_to?.no_match;
   if (noMatch) return card("notice", noMatch);
-  if (!loggedSpan("") || shownFindings().some(({ kind }) => kind !== "harmless_noise")) return null;
+  if (!loggedSpan("") || shownIncidents().length > 0 || shownFindings().some(({ kind }) => kind !== "harmless_noise"))
+    return null;
   const logged = loggedSpan("");
   const hasOlder = isServed && logged && logged.from < span.from;
   const older = hasOlder ? link(`The logs go back to ${clock(logged.from)}.`, wholeTime()) : null;

@@ -17,7 +17,7 @@ function paintTitle() {
   document.title = about ? `kube-apiserver report: ${about}` : "kube-apiserver report";
   update(part("title"), document.title);
   const logged = isServed ? loggedSpan(view.server) : report.period && spanOf(report.period);
-  const hasOwnTime = TIME_SCOPES.some((key) => data.scope[key]) || data.is_live;
+  const hasOwnTime = scopeQuery(data.scope) || data.is_live;
   const showsLimits = !(isServed && hasOwnTime);
   const subtitle = sentences(
     logged && `${dateAndTime(logged.from)} to ${clock(logged.to)} (${duration((logged.to - logged.from) / 1000)}).`,
@@ -40,9 +40,10 @@ function paintTimeChoice() {
     isLive || seconds === view.last || Number(seconds) * 1000 < all.to - all.from;
   const options = [...RECENT_TIMES.filter(isOffered), ["all", "All time"]];
   if (view.from) options.unshift(["", `${clock(span.from)} to ${clock(span.to)}`]);
+  else if (view.incident) options.unshift(["", "The incident's time"]);
   else if (!options.some(([value]) => value === chosenLast()))
     options.unshift([view.last, `Last ${duration(Number(view.last))}`]);
-  updateSelect("last", options, view.from ? "" : chosenLast());
+  updateSelect("last", options, view.from || view.incident ? "" : chosenLast());
 }
 
 function paintServerChoice() {
@@ -66,12 +67,16 @@ function paintScope() {
   paintTimeChoice();
   paintServerChoice();
   const named = /** @type {const} */ (["client", "resource", "webhook"]);
+  const incident = chosenIncident();
   const isNarrowed = view.from || NAMED_SCOPES.some((key) => unapplied(key) || (isServed && view[key]));
   const start = { ...BLANK_VIEW, theme: view.theme, last: view.last };
   update(
     part("chips"),
+    chip("incident", sentences("incident", incident && `at ${clock(incident.from)}`), { ...ANY_TIME, incident: "" }),
     ...named.map((key) => chip(key, `${key} ${view[key]}`, { [key]: "" })),
-    isLive && view.from ? link("Follow the end of the log", { ...ANY_TIME, incident: "" }, "scope") : null,
+    isLive && (view.from || view.incident)
+      ? link("Follow the end of the log", { ...ANY_TIME, incident: "" }, "scope")
+      : null,
     isNarrowed ? link("Clear", start, "scope") : null,
   );
 }
@@ -90,7 +95,7 @@ function coverNotice() {
   if (!areTotalsWider() || isAsking()) return null;
   const remedy = !isServed && "For exact ones, run `report --ui.listen-address localhost:10172` on the logs.";
   const text = sentences(
-    `The timeline, the lists and the stalls follow the scope. Findings and totals still cover ${heldCover()}.`,
+    `The incidents, timeline, lists and stalls follow the scope. Findings and totals still cover ${heldCover()}.`,
     remedy,
   );
   return make("p", "note", ...withCode(text));

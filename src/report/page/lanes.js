@@ -78,7 +78,7 @@ function markBand(label, events, cells) {
 function markBands(belongs) {
   const events = held.events.filter((event) => belongs(event) && isInScope(event));
   // Cells stand in for the events that are counted and not listed.
-  const unlisted = new Set(data.listing.left_out.filter(belongs).map(({ kind }) => kind));
+  const unlisted = new Set(held.leftOut.filter(belongs).map(({ kind }) => kind));
   const cells = shownCells(held.marks).filter((cell) => belongs(cell) && unlisted.has(cell.of ?? cell.lane));
   const rows = new Set(events.map((event) => eventKind(event.kind).row).filter(Boolean));
   return [...rows].sort().map((row) => {

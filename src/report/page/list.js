@@ -13,8 +13,12 @@ const eventTitle = (event) => [eventKind(event.kind).noun, eventName(event)].fil
 /** @param {EventItem} event */
 const eventColor = ({ kind, name }) => (kind === "exit" && name === "stopped" ? "notice" : eventKind(kind).color);
 
-/** @returns {Column<OfServer>[]} */
-const plainServerColumn = () => (showsSeveralServers() ? [["Apiserver", "", serverName]] : []);
+/** @param {Item | EventItem} row */
+const logOf = (row) => ("log" in row && row.log) || serverName(row);
+
+/** @param {string} header @param {(Item | EventItem)[]} rows @returns {Column<Item | EventItem>[]} */
+const logColumn = (header, rows) =>
+  showsSeveralServers() || rows.some(({ server }) => server === NO_SERVER) ? [[header, "", logOf]] : [];
 
 /** @param {Item[]} items */
 function requestsTable(items) {
@@ -34,7 +38,7 @@ function requestsTable(items) {
       ...status,
       ["Client", "text", (item) => item.client],
       ["Path", "text", (item) => item.path],
-      ...plainServerColumn(),
+      ...logColumn("Apiserver", items),
     ],
     items,
   );
@@ -49,7 +53,7 @@ const eventsTable = (events) =>
       ["Of", "", eventName],
       ["Reason", "", (event) => words(event.reason ?? "")],
       ["Text", "text", (event) => event.text],
-      ...plainServerColumn(),
+      ...logColumn("Log", events),
     ],
     events,
   );
@@ -66,11 +70,11 @@ function requestsCaption(count) {
   }
   if (held.items.length === 0) return "No trace in this scope, and no record of a slow or failed request.";
   const outside = matchingItems().length - count;
-  const traced = requests.filter((work) => work.source === "trace").length;
+  const traced = requests.filter((work) => work.cause).length;
   const all = traced + leftOut.traced_requests;
   return sentences(
     `${counted(count, "slow or failed request")}${outside > 0 && !isServed ? `, and ${number(outside)} more at other times` : ""}.`,
-    all > traced && `The page holds ${number(traced)} of ${number(all)} traced ones; totals count them all.`,
+    all > traced && `The page holds ${number(traced)} of ${number(all)} slow ones; totals count them all.`,
     leftOut.logged_requests && "Of the request log's, it holds the longest.",
     (all > traced || leftOut.logged_requests) && remedy(),
   );
@@ -79,7 +83,7 @@ function requestsCaption(count) {
 /** @param {number} count */
 function eventsCaption(count) {
   const outside = matchingEvents().length - count;
-  const leftOut = data.listing.left_out.filter((row) => isOfServer(row) && isListedKind(row));
+  const leftOut = held.leftOut.filter((row) => isOfServer(row) && isListedKind(row));
   return sentences(
     `${counted(count, "event")}${outside > 0 && !isServed ? `, and ${number(outside)} more at other times` : ""}.`,
     leftOut.length > 0 && `${sumOfCounts(leftOut)} earlier ones are counted, but not held. ${remedy()}`,

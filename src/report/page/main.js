@@ -48,6 +48,7 @@ function paint() {
     paintAge();
     paintScope();
     paintNotices();
+    paintIncidents();
     paintFindings();
     paintKinds();
     paintTimeline();

@@ -23,12 +23,13 @@ function padded({ from, to }, share) {
 const around = (own) => ({ ...during(padded(own, 0.25)), stall: "" });
 
 /** @param {OfServer} row */
-const isOfServer = (row) => !view.server || serverName(row) === view.server;
+const isOfServer = (row) => !view.server || row.server === NO_SERVER || serverName(row) === view.server;
 
 /** All that the report holds of the chosen apiserver. */
 function heldSpan() {
   const periods = data.report.apiservers.flatMap(({ period }, server) => (period ? { ...spanOf(period), server } : []));
-  return union([...periods, ...held.items, ...held.events].filter(isOfServer));
+  const rows = [...periods, ...held.items, ...held.events].filter(isOfServer);
+  return union(rows.filter(({ server }) => !view.server || server !== NO_SERVER));
 }
 
 /** @param {string} server A name, or empty for all. */
@@ -37,6 +38,8 @@ const loggedSpan = (server) =>
 
 /** How far the reader can move. */
 function bounds() {
+  const incident = chosenIncident();
+  if (incident) return padded(incident, 0.25);
   const known = [heldSpan(), isServed ? loggedSpan(view.server) : null].filter((own) => own !== null);
   return padded(union(known) ?? loggedSpan("") ?? { from: 0, to: 0 }, 0.01);
 }
@@ -46,6 +49,7 @@ const chosenLast = () => view.last || (isLive ? RECENT_PAST : "all");
 /** @returns {Span} */
 function chosenSpan() {
   if (view.from) return { from: Number(view.from), to: Number(view.to) };
+  if (chosenIncident()) return bounds();
   const all = (isServed ? loggedSpan("") : heldSpan()) ?? bounds();
   if (chosenLast() === "all") return isServed && !holdsScope() ? bounds() : padded(heldSpan() ?? all, 0.01);
   const end = Math.min(all.to, data.live_at ? Date.parse(data.live_at) : Infinity);
@@ -73,7 +77,8 @@ function isTimeUnapplied() {
 const isNameUnapplied = () => Boolean(unapplied("client") || unapplied("resource") || unapplied("webhook"));
 
 /** Each apiserver has findings and totals of its own, so choosing one is exact even in a file. */
-const areTotalsWider = () => isTimeUnapplied() || isNameUnapplied();
+const areTotalsWider = () =>
+  isTimeUnapplied() || isNameUnapplied() || Boolean(unapplied("incident") && chosenIncident());
 
 /** @param {Span} own */
 const isInView = (own) => overlaps(own, span);
@@ -84,13 +89,21 @@ const hasNames = (row) =>
   (!unapplied("resource") || row.resource === view.resource) &&
   (!unapplied("webhook") || row.webhooks.includes(view.webhook));
 
-/** Whatever its time. @param {Item | EventItem} row */
-const isInScope = (row) => isOfServer(row) && hasNames(row);
+/** @param {OfServer & Span} row */
+function isOfIncident(row) {
+  const incident = unapplied("incident") && chosenIncident();
+  return !incident || isDuring(incident, row);
+}
 
-/** Whatever their time. */
+/** Whether it is on the axis or not. @param {Item | EventItem} row */
+const isInScope = (row) => isOfServer(row) && isOfIncident(row) && hasNames(row);
+
+/** Whether they are on the axis or not. */
 function stallsInScope() {
   const holding = new Set(held.items.filter(isInScope).map((item) => item.stall));
-  return held.stalls.filter((stall, index) => isOfServer(stall) && (!isNameUnapplied() || holding.has(index)));
+  return held.stalls.filter(
+    (stall, index) => isOfServer(stall) && isOfIncident(stall) && (!isNameUnapplied() || holding.has(index)),
+  );
 }
 
 const chosenStall = () => held.stalls.find((stall) => stall.trace_id === view.stall);
@@ -110,8 +123,8 @@ function moveAxis(wanted) {
   gestureTimer = setTimeout(() => show(changes), GESTURE_PAUSE);
 }
 
-/** @returns {Changes} */
-const wholeTime = () => ({ ...ANY_TIME, last: isLive ? "all" : "" });
+/** All of the open incident, or else of the logs. @returns {Changes} */
+const wholeTime = () => (view.incident ? ANY_TIME : { ...ANY_TIME, last: isLive ? "all" : "" });
 
 /** @param {number} factor @param {number} [about] The time that stays in place. */
 function zoom(factor, about = (span.from + span.to) / 2) {

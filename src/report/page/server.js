@@ -63,7 +63,8 @@ function askIfScopeChanged() {
 }
 
 function mayHaveChanged() {
-  const isSettled = view.to && Number(view.to) < Date.parse(data.live_at ?? "") - SETTLED;
+  const end = Number(view.to) || (hasReport() && chosenIncident()?.to);
+  const isSettled = end && end < Date.parse(data.live_at ?? "") - SETTLED;
   return isLive && !view.paused && !isSettled;
 }
 

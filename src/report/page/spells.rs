@@ -1,9 +1,10 @@
 //! The spells of trouble that a page lists, and whose requests a file must therefore hold.
 
 use crate::report::Report;
-use crate::summary::Reservation;
+use crate::summary::{Period, Reservation};
 
-/// The memory that the requests of all listed stalls may take.
+/// The memory that the requests of all listed incidents may take, and those of all stalls.
+const INCIDENTS_BYTES: usize = 8 << 20;
 const STALLS_BYTES: usize = 4 << 20;
 
 /// What a second reading of the logs must keep. It is empty if the report has every request.
@@ -13,6 +14,13 @@ pub fn reservations(report: &Report) -> Vec<Reservation> {
         return Vec::new();
     }
     let mut reservations = Vec::new();
+    for incident in summary.incidents.all() {
+        reservations.push(Reservation {
+            apiservers: incident.apiservers.clone(),
+            period: Period::new(incident.start, incident.end),
+            bytes: INCIDENTS_BYTES / summary.incidents.all().len(),
+        });
+    }
     for stall in &summary.stalls {
         reservations.push(Reservation {
             apiservers: vec![summary.apiservers[stall.apiserver].name.clone()],

@@ -37,11 +37,12 @@ const heightOf = (bands) => bands.reduce((sum, band) => sum + band.height, AXIS)
 
 /** The bands of each apiserver, or of all together. */
 function layOut() {
-  const shown = data.report.apiservers.map((_, server) => ({ server })).filter(isOfServer);
+  const incident = chosenIncident();
+  const isShown = (/** @type {OfServer} */ row) => isOfServer(row) && (!incident || hitServerOf(incident, row));
+  const shown = data.report.apiservers.map((_, server) => ({ server })).filter(isShown);
   const groups = shown.length > SERVERS_APART ? [shown] : shown.map((server) => [server]);
   const bars = matchingItems().filter(isInView);
-  /** @type {Band[]} */
-  const bands = [];
+  const bands = incidentBand();
   for (const group of groups) {
     const servers = new Set(group.map(({ server }) => server));
     const belongs = (/** @type {OfServer} */ { server }) => servers.has(server);
@@ -52,7 +53,8 @@ function layOut() {
     if (held.items.some(belongs)) bands.push(barBand(bars.filter(belongs), groups.length > 1 ? 72 : 192));
     bottom = heightOf(bands);
   }
-  return bands;
+  const others = markBands(({ server }) => server === NO_SERVER);
+  return others.length > 0 ? [...bands, titleBand("Controllers"), ...others] : bands;
 }
 
 function paintTimeline() {

@@ -1,7 +1,7 @@
 // The data as data.rs and src/report/document write it. This file is for the type checker alone.
 
 /**
- * @typedef {"storage" | "webhook" | "response" | "other"} Cause
+ * @typedef {"storage" | "webhook" | "response" | "queue" | "other"} Cause
  * @typedef {Record<Cause, number>} ByCause
  * @typedef {{first: string, last: string}} Period
  * @typedef {{from: number, to: number}} Span Milliseconds since 1970.
@@ -49,17 +49,24 @@
  *   period: Period | null,
  * }} Finding
  * @typedef {{
+ *   id: string, trace_id: string, start: string, end: string, seconds: number, cause: string, title: string,
+ *   subjects: string[], apiservers: string[], evidence: {time: string, source: string, line: string}[],
+ *   hit: {slow: number, failed: number, etcd_calls: number, clients: (Named & {requests: number})[]},
+ *   followed: string[], check: string[],
+ * }} Incident
+ * @typedef {Incident & Span} PlacedIncident
+ * @typedef {{
  *   version: string, timezone: string, since: string | null, until: string | null, period: Period | null,
  *   narrowed_to: {text: string, no_match: string | null} | null,
  *   findings: Finding[], cannot_show: {apiservers: string[], text: string}[], apiservers: Apiserver[],
- *   left_out: {traced_requests: number, logged_requests: boolean},
+ *   left_out: {traced_requests: number, logged_requests: boolean, incidents: number}, incidents: Incident[],
  *   stalls: Stall[], requests: Work[], other_traces: Work[],
  * }} LogReport
  * @typedef {Period & {server: number, lane: string, of?: string, count: number, name: string, is_mixed: boolean}} Cell
  * @typedef {{cell_seconds: number, cells: Cell[]}} Layer
  * @typedef {{clients: string[], resource: string, webhooks: string[]}} Names
  * @typedef {Names & {
- *   server: number, time: string, kind: string, name: string, reason: string | null, text: string,
+ *   server: number | null, log: string, time: string, kind: string, name: string, reason: string | null, text: string,
  *   trace_id: string | null, fields: Record<string, string>,
  * }} LoggedEvent
  * @typedef {{
@@ -70,7 +77,8 @@
  *   report: LogReport,
  *   timeline: {density: Layer, marks: Layer},
  *   listing: {
- *     work_names: Names[], events: LoggedEvent[], left_out: (OfServer & Named & {kind: string, count: number})[],
+ *     work_names: Names[], events: LoggedEvent[],
+ *     left_out: (Named & {server: number | null, kind: string, count: number})[],
  *   },
  *   findings_apart: Finding[][],
  *   logs: (Named & {period: Period | null})[],
