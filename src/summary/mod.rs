@@ -38,6 +38,7 @@ mod table;
 mod tables;
 mod timeline;
 mod traffic;
+mod user_traces;
 mod values;
 mod window;
 mod work;

@@ -9,6 +9,7 @@ use compact_str::CompactString;
 
 use super::bounds::RECENT_REQUESTS;
 use super::selection::Selection;
+use super::user_traces::{UserTraces, WaitingTrace};
 use super::window::Window;
 use crate::model::{Fact, Ids, Incident, LoggedError, Stall, Topic, Trace};
 use crate::time::Nanos;
@@ -26,6 +27,7 @@ pub struct Scope {
     recent: VecDeque<Ids>,
     /// When the last of those ended.
     last_end: Nanos,
+    user_traces: UserTraces,
 }
 
 impl Scope {
@@ -71,7 +73,31 @@ impl Scope {
             Fact::Stall(stall) => self.was_held_by(stall),
             Fact::WebhookFailure(failure, _) => self.is_only_webhook(failure.webhook),
             Fact::Error(error) => self.admits_error(error),
+            Fact::Call(call) => self.is_only_resource(&call.resource),
+            Fact::Line(_) | Fact::MemberStatus(_) => true,
             _ => false,
+        }
+    }
+
+    /// Takes each fact after it has been judged. Returns a trace that was turned away, once the
+    /// request log shows that it is the client's after all.
+    pub(super) fn pair(
+        &mut self,
+        position: usize,
+        time: Nanos,
+        fact: &Fact<'_>,
+        is_admitted: bool,
+    ) -> Option<WaitingTrace> {
+        if self.selection.clients.is_empty() {
+            return None;
+        }
+        match *fact {
+            Fact::Trace(trace) if !is_admitted => {
+                self.user_traces.hold(position, time, trace);
+                None
+            }
+            Fact::Request { request, .. } if is_admitted => self.user_traces.claim(request.ids()?),
+            _ => None,
         }
     }
 
@@ -105,7 +131,7 @@ impl Scope {
             return false;
         }
         match trace.request {
-            Some(_) => self.selection.admits(fact, true),
+            Some(_) => self.selection.admits(fact, true) || self.user_traces.is_claimed(trace.ids),
             // Up to 1.25 a call to a webhook is a trace of its own, which names no client.
             None => self.selection.is_everything(),
         }
@@ -117,6 +143,13 @@ impl Scope {
 
     fn is_only_webhook(&self, name: &str) -> bool {
         self.selection.is_everything() && self.webhook.as_deref() == Some(name)
+    }
+
+    fn is_only_resource(&self, name: &str) -> bool {
+        let mut resources = self.selection.resources.values.iter();
+        self.webhook.is_none()
+            && self.selection.clients.is_empty()
+            && resources.any(|value| value.text == name)
     }
 
     fn remember(&mut self, time: Nanos, ids: Ids) {

@@ -188,6 +188,25 @@ impl Summary {
         self.shared.merge(shared, &indexes, &[]);
     }
 
+    /// Returns whether the flags and the scope select the fact of the server at that position.
+    fn add_if_selected(
+        &mut self,
+        position: usize,
+        time: Nanos,
+        fact: &Fact<'_>,
+        is_in_window: bool,
+    ) -> bool {
+        let server = &self.servers[position];
+        let is_selected =
+            self.selection.admits(fact, is_in_window) && self.scope.admits(time, fact);
+        let rates = &mut self.shared.rates;
+        rates.add_background(server.context(time), fact, is_selected);
+        if is_in_window && is_selected {
+            self.shared.add(server, time, fact);
+        }
+        is_selected
+    }
+
     fn apply_history(&mut self) {
         for known in mem::take(&mut self.history).0 {
             let server = Server {
@@ -333,8 +352,10 @@ impl Sink for Summary {
             }
             (_, Component::Datastore) => {
                 self.flaws.records += u64::from(matches!(fact, Fact::Line(_)));
-                self.datastores
-                    .accept(&server.name, time, fact, &self.window);
+                if self.scope.admits(time, fact) {
+                    self.datastores
+                        .accept(&server.name, time, fact, &self.window);
+                }
                 return;
             }
             (_, Component::Controller) => return,
@@ -359,17 +380,16 @@ impl Sink for Summary {
             return;
         }
         let is_in_window = self.scope.is_in(&self.window, time, fact);
-        let is_selected =
-            self.selection.admits(fact, is_in_window) && self.scope.admits(time, fact);
-        let rates = &mut self.shared.rates;
-        rates.add_background(server.context(time), fact, is_selected);
-        // Lines and requests show what the log covers, whether they are selected or not.
-        let is_record = matches!(fact, Fact::Line(_) | Fact::Trace(_) | Fact::Request { .. });
-        if is_in_window && (is_selected || is_record) {
-            server.count(time, fact);
+        let is_selected = self.add_if_selected(position, time, fact, is_in_window);
+        // Requests show what the log covers, whether they are selected or not.
+        let is_request = matches!(fact, Fact::Trace(_) | Fact::Request { .. });
+        if is_in_window && (is_selected || is_request) {
+            self.servers[position].count(time, fact);
         }
-        if is_in_window && is_selected {
-            self.shared.add(server, time, fact);
+        if let Some(waiting) = self.scope.pair(position, time, fact, is_selected) {
+            let fact = Fact::Trace(&waiting.trace());
+            let is_in_window = self.scope.is_in(&self.window, waiting.time, &fact);
+            self.add_if_selected(waiting.position, waiting.time, &fact, is_in_window);
         }
     }
 }

@@ -35,7 +35,7 @@ def test_dragging_zooms_and_a_reload_keeps_the_view(page: Page) -> None:
     page.mouse.down()
     page.mouse.move(box["x"] + 170, box["y"] + 100)
     page.mouse.up()
-    expect(page.locator("#count")).to_contain_text(re.compile("^0 slow"))
+    expect(page.locator("#tabs a").first).to_have_text("Requests 0")
     zoomed = page.locator("#range").inner_text()
     expect(page).to_have_url(re.compile("to="))
     page.reload()

@@ -148,7 +148,7 @@ def test_a_fresh_stall_has_its_requests_after_2000_slower_ones(
     open_logs: OpenLogs, tmp_path: Path, held: int
 ) -> None:
     page = open_logs(crowded(tmp_path / "api.log", held).path)
-    expect(page.locator("#count")).to_contain_text(f"of {2100 + held:,} traced")
+    expect(page.locator("#count")).to_contain_text(f"of {2100 + held:,} slow")
     finding(page, "Storage stalled").get_by_role("link").click()
     expect(page.locator("#count")).to_contain_text(
         f"{held} requests that the stall held"

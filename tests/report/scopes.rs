@@ -178,3 +178,40 @@ fn jaegers_address_must_be_a_plain_web_address() {
         Node::new().assert_exit(&arguments, 2, &["expected http:// or https://"]);
     }
 }
+
+/// Twenty minutes of a line each second. From the third to the eighteenth three requests wait for
+/// storage. Filler makes the log long enough to have bookmarks in the middle of that.
+fn long_incident() -> String {
+    let mut records = Records::default();
+    let filler = "x".repeat(8000);
+    let mut text = records.start("v1.30.2");
+    for second in 0..20 * 60 {
+        records.skip_millis(1000);
+        text += &records.message('I', "controller.go:615", &filler);
+        if (3 * 60..18 * 60).contains(&second) {
+            for client in ["kubelet", "helm", "argocd"] {
+                text += &records.trace_of(client, "pods");
+            }
+        }
+    }
+    text
+}
+
+#[test]
+fn a_window_in_the_middle_of_a_long_incident_shows_all_of_it() {
+    let node = node_with(&[("api.log", &long_incident())]);
+    let incidents = &report_json(&node, "api.log")["incidents"];
+    assert!(
+        incidents[0]["seconds"].as_f64() > Some(800.0),
+        "{incidents}"
+    );
+    let exporter = node.run(&format!("api.log {LISTEN}"));
+    let port = live_port(&exporter, PORT_OF);
+    let middle = Records::default().time(-10 * 60_000).as_millisecond();
+    let scoped = data(port, &format!("from={middle}&to={}", middle + 10_000));
+    assert_eq!(&scoped["report"]["incidents"], incidents);
+    assert!((27..=33).contains(&slow_count(&scoped)));
+
+    let id = incidents[0]["id"].as_str().unwrap();
+    assert_eq!(slow_count(&data(port, &format!("incident={id}"))), 2700);
+}

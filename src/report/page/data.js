@@ -51,7 +51,7 @@ function preparedEvent(event) {
   return {
     ...event,
     server: event.server ?? NO_SERVER,
-    from: time,
+    from: time - (event.seconds ?? 0) * 1000,
     to: time,
     key: `${event.kind}:${event.name}@${event.time}`,
     words: searchable([...own, event.log, event.trace_id, ...event.clients, ...Object.values(event.fields)]),
@@ -74,13 +74,14 @@ function prepare() {
     const kind = index < report.requests.length ? (work.cause ?? "untraced") : "background";
     return preparedWork(work, listing.work_names[index], kind);
   });
-  const events = listing.events.map(preparedEvent);
+  const events = [...listing.events, ...report.datastores.flatMap(eventsOfMember)].map(preparedEvent);
+  const leftOut = listing.left_out.map((row) => ({ ...row, server: row.server ?? NO_SERVER }));
   makeKeysUnique([...works, ...events]);
   const cellsOf = (/** @type {Layer} */ layer) => layer.cells.map((cell) => ({ ...cell, ...spanOf(cell) }));
   return {
     items: works.sort((one, other) => one.from - other.from),
-    events,
-    leftOut: listing.left_out.map((row) => ({ ...row, server: row.server ?? NO_SERVER })),
+    events: events.sort((one, other) => one.to - other.to),
+    leftOut: [...leftOut, ...report.datastores.flatMap(leftOutOfMember)],
     incidents: report.incidents.map((own) => ({ ...own, ...spanOf({ first: own.start, last: own.end }) })),
     stalls: report.stalls.map(placed),
     density: cellsOf(timeline.density),
@@ -96,7 +97,7 @@ let held;
 /** @param {Data} next */
 function hold(next) {
   data = next;
-  setZone(data.report.timezone, union(data.logs.flatMap(({ period }) => (period ? spanOf(period) : []))));
+  setZone(data.report.timezone, loggedSpan(""));
   held = prepare();
 }
 

@@ -158,7 +158,7 @@ function requestDetail(item) {
 
 /** @param {EventItem} event */
 const eventDetail = (event) => [
-  cardHeading(`${eventTitle(event)} at ${fineClock(event.from)}`, button("Close", "close")),
+  cardHeading(`${eventTitle(event)} at ${fineClock(event.to)}`, button("Close", "close")),
   event.text ? make("pre", "", event.text) : null,
   definitions([["reason", words(event.reason ?? "")], ...commonFacts(event), ...Object.entries(event.fields)]),
 ];

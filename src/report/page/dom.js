@@ -55,12 +55,17 @@ function updateElement(old, wanted) {
   update(old, ...wanted.childNodes);
 }
 
-/** If painting moves the focused row or link, the focus goes with it. @param {() => void} paint */
+/** What has the focus keeps it, and keeps its place on the screen, wherever painting moves it. @param {() => void} paint */
 function keepingFocus(paint) {
   const focused = document.activeElement;
   const key = focused?.getAttribute("data-key");
   const region = focused?.closest("[id]");
+  const before = focused?.getBoundingClientRect();
   paint();
+  if (focused?.isConnected && focused !== document.body && before && before.bottom > 0 && before.top < innerHeight) {
+    const after = focused.getBoundingClientRect();
+    if (after.height > 0) scrollBy(0, after.top - before.top);
+  }
   if (!key || (focused?.isConnected && focused.getAttribute("data-key") === key)) return;
   const moved = region?.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (moved instanceof HTMLElement) moved.focus({ preventScroll: true });

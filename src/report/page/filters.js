@@ -32,10 +32,13 @@ function stallFilter() {
   return (/** @type {Item} */ item) => index < 0 || item.stall === index;
 }
 
+/** The kinds of event to list, with commas between, or empty for all. */
+const chosenKinds = () => (view.events === "all" || view.events === "none" ? "" : view.events);
+
 /** Noise is listed only when it is asked or searched for. @param {Named & {kind: string}} row */
 function isListedKind({ kind, name }) {
   if (view.about && name !== view.about) return false;
-  if (view.events && view.events !== "all") return view.events.split(",").includes(kind);
+  if (chosenKinds()) return chosenKinds().split(",").includes(kind);
   return kind !== "harmless" || view.search !== "";
 }
 
@@ -54,11 +57,12 @@ function listedEvents() {
   return isLive ? events.reverse() : events;
 }
 
-/** A search shows whichever list has its matches. */
+/** A search shows whichever list has its matches, and so does a scope unless a list was asked for. */
 function showsEvents() {
   const hasItems = listedItems().length > 0;
   const hasEvents = listedEvents().length > 0;
-  return view.search && hasItems !== hasEvents ? hasEvents : view.events !== "";
+  const isFree = view.search || (!view.events && !view.hidden && !view.stall);
+  return isFree && hasItems !== hasEvents ? hasEvents : view.events !== "" && view.events !== "none";
 }
 
 /** @returns {(Item | EventItem)[]} */

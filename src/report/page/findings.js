@@ -12,7 +12,7 @@ const FINDING_EVENTS = new Map([
   ["stopped", "exit,start"],
   ["restarts", "exit,start"],
   ["lease_lost", "lease_lost"],
-  ["slow_datastore", "datastore,etcd"],
+  ["slow_datastore", "datastore,etcd,member,member_call"],
   ["aggregated_api", "aggregated_api"],
   ["credentials_refused", "credential"],
   ["request_deadlines", "deadline"],
@@ -39,7 +39,8 @@ function eventsOf({ kind }) {
   const kinds = (FINDING_EVENTS.get(kind) ?? kind.replace(/_errors$/, "")).split(",");
   if (held.events.some((event) => kinds.includes(event.kind))) return { events: kinds.join() };
   const isProblem = held.events.some((event) => event.kind === "problem" && event.name === kind);
-  return isProblem ? { events: "problem", about: kind } : null;
+  if (isProblem) return { events: "problem", about: kind };
+  return kind.startsWith("etcd_") && data.report.datastores.length > 0 ? { events: "member" } : null;
 }
 
 /** @param {Finding} finding */

@@ -52,6 +52,8 @@ const EVENT_KINDS = {
   exit: ["exit", "critical", "Problems"],
   lease_lost: ["lost lease", "critical", "Problems"],
   problem: ["problem", "critical", "Problems"],
+  member: ["datastore event", "critical", ""],
+  member_call: ["slow datastore call", "storage", ""],
   start: ["start", "notice", ""],
   crd: ["CRD version registered", "response", "CRD installs"],
   401: ["401 unauthorized", "notice", "Refused"],

@@ -1,6 +1,8 @@
 // The list of incidents, the one that is open, and their band on the timeline.
 
 const INCIDENT_ROW = 22;
+/** The milliseconds on either side of an incident that show what led to it and what followed. */
+const CONTEXT = 30_000;
 
 /** What the subjects of a cause are, where the scope can be narrowed to them. @type {Record<string, NameScope>} */
 const SUBJECT_SCOPES = { heavy_client: "client", queue: "client", webhook: "webhook" };
@@ -98,11 +100,13 @@ function incidentDetail(incident) {
   const evidence = incident.evidence.map(({ time, source, line }) =>
     make("p", "", make("span", "dim", `${fineClock(Date.parse(time))} ${source} `), make("code", "quoted", line)),
   );
+  const when = `${fineClock(incident.from)} to ${fineClock(incident.to)} (${duration(incident.seconds)}). `;
+  const context = during({ from: incident.from - CONTEXT, to: incident.to + CONTEXT });
   return [
     cardHeading(incident.title, ...neighbourLinks(incident)),
     definitions([
       ["cause", make("span", "level", words(incident.cause))],
-      ["when", `${fineClock(incident.from)} to ${fineClock(incident.to)} (${duration(incident.seconds)})`],
+      ["when", [when, link("Show the time around it", { ...NO_FILTERS, ...context, incident: "" }, "timeline")]],
       ["culprit", culpritLinks(incident)],
       ["evidence", evidence],
       ["victims", victims(incident)],

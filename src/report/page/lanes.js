@@ -5,6 +5,8 @@ const MARK_ROW = 16;
 const STRIP = 30;
 const GAP = 6;
 const COLUMN_WIDTH = 4;
+/** A lower bar has no room for words. */
+const LABELLED_BAR = 10;
 
 /** @typedef {(row: OfServer) => boolean} Belongs */
 
@@ -46,7 +48,7 @@ const shownCells = (cells) => (isNameUnapplied() ? [] : cells);
 
 /** @param {EventItem} event @param {Box} box */
 function addEventTarget(event, box) {
-  const tip = () => `${eventTitle(event)} at ${fineClock(event.from)}\n${event.text}`;
+  const tip = () => `${eventTitle(event)} at ${fineClock(event.to)}\n${event.text}`;
   const act = () => {
     const isListed = showsEvents() && listedRows().includes(event);
     show({ ...(isListed ? {} : { ...NO_FILTERS, events: event.kind }), selected: event.key });
@@ -58,7 +60,7 @@ function addEventTarget(event, box) {
 /** @param {string} label @param {EventItem[]} events @param {typeof held.marks} cells @returns {Band} */
 function markBand(label, events, cells) {
   const draw = (/** @type {number} */ y) => {
-    const boxAt = (/** @type {Span} */ own) => boxOf(own, y + 3, MARK_ROW - 6, 4);
+    const boxAt = (/** @type {Span} */ own) => boxOf(own, y + 2, MARK_ROW - 4, 4);
     for (const cell of cells.filter(isInView)) {
       const kind = eventKind(cell.of ?? cell.lane);
       fillFaintly(kind.color, boxAt(cell));
@@ -152,7 +154,7 @@ function densityBands(belongs) {
   ];
 }
 
-/** Gives each bar the first row in which it touches no other. @param {Item[]} bars By time. */
+/** Gives each bar the first row in which it touches no other. @param {Span[]} bars By time. */
 function rowsOfBars(bars) {
   /** @type {number[]} */
   const ends = [];
@@ -165,20 +167,25 @@ function rowsOfBars(bars) {
   });
 }
 
+/** @param {Span[]} bars By time. @param {number} y @param {number} height */
+function stackedBoxes(bars, y, height) {
+  const rows = rowsOfBars(bars);
+  const pitch = Math.min(Math.max(Math.floor(height / (Math.max(0, ...rows) + 1)), 2), 16);
+  // Past the last row that fits, bars lie over the first.
+  return bars.map((bar, index) => boxOf(bar, y + (rows[index] % Math.floor(height / pitch)) * pitch, pitch - 1, 2));
+}
+
 /** @param {Item[]} bars By time. @param {number} height @returns {Band} */
 function barBand(bars, height) {
   const draw = (/** @type {number} */ y) => {
-    const rows = rowsOfBars(bars);
-    const pitch = Math.min(Math.max(Math.floor(height / (Math.max(0, ...rows) + 1)), 2), 16);
     const isListed = stallFilter();
-    for (const [index, item] of bars.entries()) {
-      // Past the last row that fits, bars lie over the first.
-      const box = boxOf(item, y + (rows[index] % Math.floor(height / pitch)) * pitch, pitch - 1, 2);
+    for (const [index, box] of stackedBoxes(bars, y, height).entries()) {
+      const item = bars[index];
       const label = `${item.name}  ${item.client}`;
       if (item.key === view.selected) outline(box);
       if (isListed(item)) fill(item.kind, box);
       else fillFaintly(item.kind, box);
-      if (pitch >= 11) writeWithin(isListed(item) ? "card" : "dim", [label, item.name], box);
+      if (box.height >= LABELLED_BAR) writeWithin(isListed(item) ? "card" : "dim", [label, item.name], box);
       const tip = () =>
         `${label}\n${duration(item.seconds)} from ${fineClock(item.from)}${item.cause ? `, cause ${item.cause}` : ""}`;
       const act = () => {

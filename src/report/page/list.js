@@ -5,13 +5,17 @@ const LIST_ROWS = 100;
 let shownRowCount = LIST_ROWS;
 
 /** @param {EventItem} event */
-const eventName = (event) => (["problem", "exit", "harmless"].includes(event.kind) ? words(event.name) : event.name);
+const eventName = (event) =>
+  ["problem", "exit", "harmless", "member"].includes(event.kind) ? words(event.name) : event.name;
 
 /** @param {EventItem} event */
 const eventTitle = (event) => [eventKind(event.kind).noun, eventName(event)].filter(Boolean).join(": ");
 
 /** @param {EventItem} event */
-const eventColor = ({ kind, name }) => (kind === "exit" && name === "stopped" ? "notice" : eventKind(kind).color);
+function eventColor({ kind, name }) {
+  const isRoutine = kind === "member" ? ROUTINE_MEMBER_EVENTS.includes(name) : kind === "exit" && name === "stopped";
+  return isRoutine ? "notice" : eventKind(kind).color;
+}
 
 /** @param {Item | EventItem} row */
 const logOf = (row) => ("log" in row && row.log) || serverName(row);
@@ -32,11 +36,11 @@ function requestsTable(items) {
     [
       ["Began", "", (item) => fineClock(item.from)],
       ["Took", "number", (item) => duration(item.seconds)],
+      ["Request", "", (item) => item.name],
+      ["Client", "text", (item) => item.client],
       ["Cause", "", (item) => make("span", `dot ${item.kind}`, workKindName(item.kind))],
       ...stall,
-      ["Request", "", (item) => item.name],
       ...status,
-      ["Client", "text", (item) => item.client],
       ["Path", "text", (item) => item.path],
       ...logColumn("Apiserver", items),
     ],
@@ -48,7 +52,7 @@ function requestsTable(items) {
 const eventsTable = (events) =>
   table(
     [
-      ["Time", "", (event) => fineClock(event.from)],
+      ["Time", "", (event) => fineClock(event.to)],
       ["Event", "", (event) => make("span", `dot ${eventColor(event)}`, eventKind(event.kind).noun)],
       ["Of", "", eventName],
       ["Reason", "", (event) => words(event.reason ?? "")],
@@ -86,7 +90,7 @@ function eventsCaption(count) {
   const leftOut = held.leftOut.filter((row) => isOfServer(row) && isListedKind(row));
   return sentences(
     `${counted(count, "event")}${outside > 0 && !isServed ? `, and ${number(outside)} more at other times` : ""}.`,
-    leftOut.length > 0 && `${sumOfCounts(leftOut)} earlier ones are counted, but not held. ${remedy()}`,
+    leftOut.length > 0 && `${sumOfCounts(leftOut)} more are counted, but not held. ${remedy()}`,
     view.about && `Only those of ${view.about}.`,
   );
 }
@@ -101,10 +105,10 @@ function tab(text, isCurrent, changes) {
 
 function paintEventKinds() {
   const kinds = new Set(held.events.filter(isInScope).map((event) => event.kind));
-  if (view.events && view.events !== "all") kinds.add(view.events);
+  if (chosenKinds()) kinds.add(chosenKinds());
   const nouns = (/** @type {string} */ list) => list.split(",").map((kind) => eventKind(kind).noun);
   const options = [...kinds].sort().map((kind) => [kind, nouns(kind).join(" or ")]);
-  updateSelect("event-kind", [["all", "All but noise"], ...options], view.events || "all");
+  updateSelect("event-kind", [["all", "All but noise"], ...options], chosenKinds() || "all");
 }
 
 /** @param {HTMLTableElement} list @param {(Item | EventItem)[]} rows */
@@ -123,7 +127,7 @@ function paintList() {
   const isEvents = showsEvents();
   update(
     part("tabs"),
-    tab(`Requests ${number(items.length)}`, !isEvents, { events: "" }),
+    tab(`Requests ${number(items.length)}`, !isEvents, { events: items.length > 0 ? "" : "none" }),
     tab(`Events ${number(events.length)}`, isEvents, { events: "all" }),
   );
   const search = control("search", HTMLInputElement);

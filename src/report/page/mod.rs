@@ -36,6 +36,7 @@ const SCRIPT: &str = concat!(
     include_str!("pointer.js"),
     include_str!("detail.js"),
     include_str!("incidents.js"),
+    include_str!("datastores.js"),
     include_str!("list.js"),
     include_str!("server.js"),
     include_str!("save.js"),

@@ -28,13 +28,16 @@ const isOfServer = (row) => !view.server || row.server === NO_SERVER || serverNa
 /** All that the report holds of the chosen apiserver. */
 function heldSpan() {
   const periods = data.report.apiservers.flatMap(({ period }, server) => (period ? { ...spanOf(period), server } : []));
-  const rows = [...periods, ...held.items, ...held.events].filter(isOfServer);
+  const whole = data.report.period ? [{ ...spanOf(data.report.period), server: NO_SERVER }] : [];
+  const rows = [...whole, ...periods, ...held.items, ...held.events].filter(isOfServer);
   return union(rows.filter(({ server }) => !view.server || server !== NO_SERVER));
 }
 
 /** @param {string} server A name, or empty for all. */
-const loggedSpan = (server) =>
-  union(data.logs.flatMap(({ name, period }) => (period && (!server || name === server) ? spanOf(period) : [])));
+function loggedSpan(server) {
+  const logs = data.logs.length > 0 ? data.logs : data.report.datastores;
+  return union(logs.flatMap(({ name, period }) => (period && (!server || name === server) ? spanOf(period) : [])));
+}
 
 /** How far the reader can move. */
 function bounds() {

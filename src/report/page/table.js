@@ -29,12 +29,13 @@ const bySeconds = (row) => row.seconds;
 function tableSection(title, rows, columns, remark = coverRemark()) {
   if (rows.length === 0) return null;
   const size = sentences(rows.length > TABLE_ROWS && `the first ${TABLE_ROWS} of`, counted(rows.length, "row"));
+  const ofServer = rows[0].server === NO_SERVER ? [] : serverColumn();
   const isWide = showsSeveralServers() || columns.length > 4 || columns.some(([, kind]) => kind === "prose");
   return make(
     "section",
     isWide ? "wide" : "",
     make("h2", "", title, rows.length > ROWS_IN_SIGHT ? make("small", "", size) : null, remark),
-    make("div", "card", make("div", "scroll", table([...serverColumn(), ...columns], rows.slice(0, TABLE_ROWS)))),
+    make("div", "card", make("div", "scroll", table([...ofServer, ...columns], rows.slice(0, TABLE_ROWS)))),
   );
 }
 
@@ -70,6 +71,7 @@ function paintTables() {
   update(
     part("tables"),
     serversTable(),
+    datastoresTable(),
     ...slownessTables(),
     ...trafficTables(),
     ...callTables(),

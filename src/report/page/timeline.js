@@ -4,6 +4,7 @@ const AXIS = 22;
 const TITLE = 20;
 /** More apiservers than this share their bands until one is chosen. */
 const SERVERS_APART = 4;
+const MEMBERS_APART = 5;
 /** The seconds between two ticks. */
 const TICKS = [
   0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400,
@@ -42,17 +43,19 @@ function layOut() {
   const shown = data.report.apiservers.map((_, server) => ({ server })).filter(isShown);
   const groups = shown.length > SERVERS_APART ? [shown] : shown.map((server) => [server]);
   const bars = matchingItems().filter(isInView);
+  const barsHeight = groups.length > 1 ? 72 : 192;
   const bands = incidentBand();
   for (const group of groups) {
     const servers = new Set(group.map(({ server }) => server));
     const belongs = (/** @type {OfServer} */ { server }) => servers.has(server);
     const title = group.length > 1 ? `All ${group.length} apiservers` : serverName(group[0]);
-    if (data.logs.length > 1) bands.push(titleBand(title));
+    if (data.logs.length + data.report.datastores.length > 1) bands.push(titleBand(title));
     let bottom = 0;
     bands.push(...stallBand(belongs, () => bottom), ...markBands(belongs), ...densityBands(belongs));
-    if (held.items.some(belongs)) bands.push(barBand(bars.filter(belongs), groups.length > 1 ? 72 : 192));
+    if (held.items.some(belongs)) bands.push(barBand(bars.filter(belongs), barsHeight));
     bottom = heightOf(bands);
   }
+  bands.push(...memberBands());
   const others = markBands(({ server }) => server === NO_SERVER);
   return others.length > 0 ? [...bands, titleBand("Controllers"), ...others] : bands;
 }

@@ -54,20 +54,29 @@
  *   hit: {slow: number, failed: number, etcd_calls: number, clients: (Named & {requests: number})[]},
  *   followed: string[], check: string[],
  * }} Incident
+ * @typedef {{
+ *   start: string, seconds: number, raft_seconds: number, operation: string, resource: string, key: string,
+ *   bytes: number, error: string | null,
+ * }} Call
+ * @typedef {{
+ *   name: string, kind: string, version: string | null, period: Period | null, size_bytes: number | null,
+ *   slow_calls: Timed & {slowest: Call[]}, event_totals: Record<string, Timed>,
+ *   events: {time: string, kind: string, seconds: number, line: string}[],
+ * }} Datastore
  * @typedef {Incident & Span} PlacedIncident
  * @typedef {{
  *   version: string, timezone: string, since: string | null, until: string | null, period: Period | null,
  *   narrowed_to: {text: string, no_match: string | null} | null,
  *   findings: Finding[], cannot_show: {apiservers: string[], text: string}[], apiservers: Apiserver[],
  *   left_out: {traced_requests: number, logged_requests: boolean, incidents: number}, incidents: Incident[],
- *   stalls: Stall[], requests: Work[], other_traces: Work[],
+ *   datastores: Datastore[], stalls: Stall[], requests: Work[], other_traces: Work[],
  * }} LogReport
  * @typedef {Period & {server: number, lane: string, of?: string, count: number, name: string, is_mixed: boolean}} Cell
  * @typedef {{cell_seconds: number, cells: Cell[]}} Layer
  * @typedef {{clients: string[], resource: string, webhooks: string[]}} Names
  * @typedef {Names & {
  *   server: number | null, log: string, time: string, kind: string, name: string, reason: string | null, text: string,
- *   trace_id: string | null, fields: Record<string, string>,
+ *   trace_id: string | null, fields: Record<string, string>, seconds?: number,
  * }} LoggedEvent
  * @typedef {{
  *   is_served: boolean, is_live: boolean, scope: Record<string, string>, notices: {title: string, advice: string}[],

@@ -14,7 +14,7 @@ const BLANK_VIEW = {
   webhook: "",
   /** The trace id of the stall whose requests are listed. */
   stall: "",
-  /** Lists events in place of requests: `all`, or their kinds with commas between. */
+  /** Lists events in place of requests: `all`, or their kinds with commas between. `none` lists requests. */
   events: "",
   /** The name of the listed events. */
   about: "",

@@ -57,6 +57,11 @@ impl Records {
         self.millis += hours * 3_600_000;
     }
 
+    #[allow(dead_code)]
+    pub fn skip_millis(&mut self, millis: i64) {
+        self.millis += millis;
+    }
+
     pub fn time(&self, millis_ago: i64) -> Timestamp {
         *START + SignedDuration::from_millis(self.millis - millis_ago)
     }
