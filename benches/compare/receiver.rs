@@ -85,15 +85,15 @@ impl Receiver {
     /// comes from its page.
     pub fn check(&self, truth: &Truth, page: &MetricsPage) -> Result<()> {
         let stalls = page.sum("apiserver_log_stall_duration_seconds_count");
-        ensure_equal(
-            "spans",
-            self.spans() as f64,
-            certain_spans(truth) as f64 + stalls,
-        )
+        let fewest = certain_spans(truth) as f64 + stalls;
+        // An incident is counted as it begins, but has a span only once it is over.
+        let most = fewest + page.sum("apiserver_log_incidents_total");
+        let spans = self.spans() as f64;
+        ensure_equal("spans", spans, spans.clamp(fewest, most))
     }
 }
 
-/// The number of spans other than stalls, in a log that has no record of every request.
+/// The number of spans other than stalls and incidents, in a log that has no record of every request.
 pub fn certain_spans(truth: &Truth) -> u64 {
     truth.traces + truth.nested_traces + truth.steps + truth.webhook_failures
 }
