@@ -3,7 +3,7 @@
 import gzip
 import socketserver
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -26,8 +26,18 @@ def serving(server: socketserver.BaseServer) -> Iterator[None]:
             server.shutdown()
 
 
+def span_names(body: bytes) -> Iterator[str]:
+    for resource in ExportTraceServiceRequest.FromString(body).resource_spans:
+        for scope in resource.scope_spans:
+            yield from (span.name for span in scope.spans)
+
+
 @contextmanager
-def collector(host: str) -> Iterator[list[str]]:
+def collector(
+    host: str = "",
+    address: str = "127.0.0.1",
+    take_metrics: Callable[[bytes], None] | None = None,
+) -> Iterator[list[str]]:
     """Answers for `host` on ports 53 and 4318, and gathers the names of the spans it is sent."""
     spans: list[str] = []
 
@@ -41,7 +51,7 @@ def collector(host: str) -> Iterator[list[str]]:
                 answer.set_rcode(dns.rcode.NXDOMAIN)
             elif question.rdtype == dns.rdatatype.A:
                 answer.answer.append(
-                    dns.rrset.from_text(question.name, 5, "IN", "A", "127.0.0.1")
+                    dns.rrset.from_text(question.name, 5, "IN", "A", address)
                 )
             self.wfile.write(answer.to_wire())
 
@@ -50,10 +60,10 @@ def collector(host: str) -> Iterator[list[str]]:
             body = self.rfile.read(int(self.headers["Content-Length"]))
             if self.headers["Content-Encoding"] == "gzip":
                 body = gzip.decompress(body)
-            for resource in ExportTraceServiceRequest.FromString(body).resource_spans:
-                spans.extend(
-                    span.name for scope in resource.scope_spans for span in scope.spans
-                )
+            if self.path == "/v1/metrics" and take_metrics:
+                take_metrics(body)
+            else:
+                spans.extend(span_names(body))
             self.send_response(200)
             self.send_header("Content-Type", "application/x-protobuf")
             self.send_header("Content-Length", "0")
@@ -63,7 +73,7 @@ def collector(host: str) -> Iterator[list[str]]:
             pass
 
     with (
-        serving(socketserver.UDPServer(("127.0.0.1", 53), Resolver)),
-        serving(ThreadingHTTPServer(("127.0.0.1", 4318), Receiver)),
+        serving(socketserver.UDPServer((address, 53), Resolver)),
+        serving(ThreadingHTTPServer((address, 4318), Receiver)),
     ):
         yield spans

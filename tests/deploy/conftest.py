@@ -5,18 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from image import Image, build_binary
-from node import Node
 from project import run
 
 CLONE_NEWNET = 0x40000000
 
 
 @pytest.fixture(scope="session")
-def binary(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    if given := os.environ.get("EXPORTER_BIN"):
-        return Path(given)
-    return build_binary(tmp_path_factory.mktemp("build"))
+def binary() -> Path:
+    return Path(os.environ["EXPORTER_BIN"])
 
 
 @pytest.fixture
@@ -28,12 +24,3 @@ def private_network() -> Iterator[None]:
         run("ip", "link", "set", "lo", "up")
         yield
         assert libc.setns(original.fileno(), CLONE_NEWNET) == 0
-
-
-@pytest.fixture
-def node(tmp_path: Path, binary: Path, private_network: None) -> Iterator[Node]:
-    node = Node(tmp_path / "node", Image(binary))
-    yield node
-    for process in node.started:
-        process.kill()
-        process.wait()

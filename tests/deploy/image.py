@@ -1,13 +1,11 @@
 """Follows the Dockerfile without a container engine."""
 
 import json
-import os
-import shlex
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from project import DEPLOY, NAME, ROOT, run
+from project import DEPLOY, NAME, Object
 
 
 def instructions(keyword: str) -> list[str]:
@@ -19,29 +17,6 @@ def instructions(keyword: str) -> list[str]:
     ]
 
 
-def build_binary(folder: Path) -> Path:
-    """Runs the build stage's command on the files that .dockerignore lets through."""
-    context = folder / "context"
-    context.mkdir()
-    ignored = (ROOT / ".dockerignore").read_text().splitlines()
-    allowed = [
-        line[1:]
-        for line in ignored
-        if line.startswith("!") and (ROOT / line[1:]).exists()
-    ]
-    run("cp", "--archive", "--parents", *allowed, context, cwd=ROOT)
-    (command,) = instructions("RUN")
-    *recipe, output = shlex.split(command)
-    binary = folder / output.lstrip("/")
-    run(
-        *recipe,
-        binary,
-        cwd=context,
-        env={"CARGO_TARGET_DIR": ROOT / "target", **os.environ},
-    )
-    return binary
-
-
 @dataclass(frozen=True)
 class Image:
     binary: Path
@@ -49,6 +24,15 @@ class Image:
     @property
     def entrypoint(self) -> list[str]:
         return list(json.loads(instructions("ENTRYPOINT")[-1]))
+
+    @property
+    def config(self) -> Object:
+        """The settings of the last stage, as an image holds them."""
+        return {
+            "Entrypoint": self.entrypoint,
+            "Cmd": json.loads(instructions("CMD")[-1]),
+            "User": instructions("USER")[-1],
+        }
 
     def unpack(self, root: Path) -> None:
         """Lays out the last stage, with this machine standing in for the build stage."""

@@ -12,8 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from node import Process
-from project import DEPLOY, NAME, run
+from project import DEPLOY, NAME, Process, run
 from scrape import wait_for
 
 UNIT = DEPLOY / f"systemd/{NAME}@.service"

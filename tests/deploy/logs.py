@@ -5,8 +5,14 @@ import random
 import re
 import uuid
 from datetime import UTC, datetime
+from pathlib import Path
 
 from project import SAMPLE
+
+
+def append(path: Path, text: str) -> None:
+    with path.open("a") as file:
+        file.write(text)
 
 
 def sample_traces() -> int:

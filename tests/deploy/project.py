@@ -1,6 +1,7 @@
 """Where the project's files are, and running the tools that read them."""
 
 import subprocess
+import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,11 @@ ROOT = Path(__file__).resolve().parents[2]
 DEPLOY = ROOT / "deploy"
 CHART = DEPLOY / "helm" / NAME
 SAMPLE = ROOT / "tests/data/sample.log"
+PACKAGE = tomllib.loads((ROOT / "Cargo.toml").read_text())["package"]
+VERSION = PACKAGE["version"]
 
 Object = dict[str, Any]
+Process = subprocess.Popen[bytes]
 
 
 def run(*command: str | Path, **options: Any) -> str:
@@ -22,6 +26,11 @@ def run(*command: str | Path, **options: Any) -> str:
     )
     assert done.returncode == 0, f"{command}\n{done.stdout}{done.stderr}"
     return str(done.stdout)
+
+
+def stop(process: Process) -> None:
+    process.terminate()
+    assert process.wait(timeout=30) == 0
 
 
 def objects(text: str) -> list[Object]:

@@ -31,7 +31,9 @@ def total(name: str, url: str = DEFAULT_URL, tls: Any = None, **labels: str) -> 
     )
 
 
-def wait_for(expected: T, read: Callable[[], T], seconds: float = 30) -> None:
+def wait_for(
+    expected: T, read: Callable[[], T], seconds: float = 30, pause: float = 0.05
+) -> None:
     deadline = time.monotonic() + seconds
     while True:
         seen: T | OSError
@@ -42,4 +44,4 @@ def wait_for(expected: T, read: Callable[[], T], seconds: float = 30) -> None:
         if seen == expected:
             return
         assert time.monotonic() < deadline, f"expected {expected!r}, last saw {seen!r}"
-        time.sleep(0.05)
+        time.sleep(pause)

@@ -1,28 +1,11 @@
-import json
-import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 import yaml
 
-from collector import collector
-from logs import sample_traces
-from node import Node
-from project import DEPLOY, Object, run
-from scrape import TRACES, total, wait_for
-
-
-def load_services(**env: str) -> Object:
-    command = [
-        "docker-compose",
-        f"--file={DEPLOY}/compose/compose.yaml",
-        "config",
-        "--format=json",
-    ]
-    return json.loads(run(*command, env={"PATH": os.environ["PATH"], **env}))[
-        "services"
-    ]
+from compose import load_services
+from project import Object, run
 
 
 @pytest.fixture(scope="module")
@@ -73,38 +56,3 @@ def test_every_address_names_a_service_and_its_port(services: Object) -> None:
         "trace_id",
         "jaeger",
     )
-
-
-def test_the_exporter_reads_a_users_private_log(services: Object, node: Node) -> None:
-    (sample,) = mounted(services["exporter"]).values()
-    log = node.file("/home/user/apiserver.log", sample.read_text(), 0o600, owner=1000)
-    exporter = load_services(APISERVER_LOG=str(log))["exporter"]
-    (volume,), (state,) = exporter["volumes"], exporter["tmpfs"]
-    assert volume["source"] == str(log)
-    user, group = exporter["user"].split(":")
-    container = {
-        "name": "exporter",
-        "args": exporter["command"],
-        "securityContext": {
-            "runAsUser": user,
-            "runAsGroup": group,
-            "readOnlyRootFilesystem": exporter["read_only"],
-            "capabilities": {"drop": exporter["cap_drop"], "add": exporter["cap_add"]},
-        },
-        "volumeMounts": [
-            {
-                "name": "log",
-                "mountPath": volume["target"],
-                "readOnly": volume["read_only"],
-            },
-            {"name": "state", "mountPath": state},
-        ],
-    }
-    volumes = [
-        {"name": "log", "hostPath": {"path": "/home/user/apiserver.log"}},
-        {"name": "state", "emptyDir": {}},
-    ]
-    with collector("jaeger.svc.test") as spans:
-        node.start({"containers": [container], "volumes": volumes})
-        wait_for(sample_traces(), lambda: total(TRACES))
-        wait_for(True, lambda: len(spans) >= sample_traces())

@@ -1,13 +1,10 @@
 import re
-import tomllib
 from pathlib import Path
 
 import yaml
 
 from image import Image, instructions
-from project import CHART, DEPLOY, NAME, ROOT, run
-
-PACKAGE = tomllib.loads((ROOT / "Cargo.toml").read_text())["package"]
+from project import CHART, DEPLOY, NAME, PACKAGE, ROOT, run
 
 
 def test_the_image_is_under_15_mb_and_needs_nothing_else(

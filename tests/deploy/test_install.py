@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 
 from logs import sample_traces
-from node import stop
-from project import NAME, ROOT, SAMPLE, run
+from project import NAME, ROOT, SAMPLE, run, stop
 from scrape import TRACES, total, wait_for
 
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))

@@ -108,14 +108,14 @@ def test_a_run_that_saw_nothing_keeps_the_place(host: Host) -> None:
 
 def test_spans_outlast_an_outage_and_a_restart(host: Host) -> None:
     service = host.start("k3s", COLLECTOR)
-    with collector("unused") as spans:
+    with collector() as spans:
         host.log("k3s", slow_request(resource="before"))
         wait_for(["List before"], lambda: spans)
     host.log("k3s", slow_request(resource="during"))
     assert total(TRACES) == 2
     host.stop(service)
     host.start("k3s", COLLECTOR)
-    with collector("unused") as spans:
+    with collector() as spans:
         host.log("k3s", slow_request(resource="after"))
         wait_for(["List during", "List after"], lambda: spans)
 

@@ -45,6 +45,15 @@ def make_certificate(folder: Path, name: str) -> Path:
     return folder / f"{name}.crt"
 
 
+def content_type(method: str, path: str) -> str:
+    """A PATCH is a server-side apply where it names a field manager, else a merge."""
+    if method != "PATCH":
+        return "application/json"
+    if "fieldManager=" in path:
+        return "application/apply-patch+yaml"
+    return "application/merge-patch+json"
+
+
 class Cluster(ExitStack):
     """Its servers get relative paths only, so that the log names no folder."""
 
@@ -116,14 +125,14 @@ class Cluster(ExitStack):
             session.post(url, json={"revision": 1}, timeout=60).raise_for_status()
 
     def apiserver_frozen(self) -> AbstractContextManager[None]:
-        return frozen(self._apiserver)
+        return frozen(self._apiserver.pid)
 
     def etcd_frozen(self) -> AbstractContextManager[None]:
-        return frozen(self._etcd)
+        return frozen(self._etcd.pid)
 
     def etcd_syncs_delayed(self, seconds: float) -> AbstractContextManager[None]:
         log = self.log.with_name("strace.txt")
-        return calls_delayed(self._etcd, "fdatasync", seconds, log)
+        return calls_delayed(self._etcd.pid, "fdatasync", seconds, log)
 
     def kubectl(
         self, *arguments: str, stdin: str = ""
@@ -149,17 +158,11 @@ class Cluster(ExitStack):
         client: Client = ADMIN,
         session: requests.Session | None = None,
     ) -> requests.Response:
-        """A PATCH is a server-side apply where it names a field manager, else a merge."""
-        media = "json"
-        if method == "PATCH":
-            media = (
-                "apply-patch+yaml" if "fieldManager=" in path else "merge-patch+json"
-            )
         headers = {
             "Authorization": f"Bearer {self._tokens[client]}",
             "User-Agent": client.agent,
             "Accept": "application/json, */*",
-            "Content-Type": f"application/{media}",
+            "Content-Type": content_type(method, path),
         }
         with nullcontext(session) if session else direct_session() as connection:
             return connection.request(

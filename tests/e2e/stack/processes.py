@@ -101,25 +101,23 @@ def running(
 
 
 @contextmanager
-def frozen(process: subprocess.Popen[bytes]) -> Iterator[None]:
-    process.send_signal(signal.SIGSTOP)
+def frozen(pid: int) -> Iterator[None]:
+    os.kill(pid, signal.SIGSTOP)
     try:
         yield
     finally:
-        process.send_signal(signal.SIGCONT)
+        os.kill(pid, signal.SIGCONT)
 
 
 @contextmanager
-def calls_delayed(
-    process: subprocess.Popen[bytes], call: str, seconds: float, log: Path
-) -> Iterator[None]:
-    """Delays one system call in all threads of `process`. Needs the right to ptrace it."""
+def calls_delayed(pid: int, call: str, seconds: float, log: Path) -> Iterator[None]:
+    """Delays one system call in all threads of a process. Needs the right to ptrace it."""
     command = [
         "strace",
         "--follow-forks",
         f"--trace={call}",
         f"--inject={call}:delay_enter={seconds}s",
-        f"--attach={process.pid}",
+        f"--attach={pid}",
     ]
     with running(log, command) as strace:
 
