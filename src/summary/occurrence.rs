@@ -6,7 +6,9 @@ use super::bounds::TEXT_BYTES;
 use super::values::{Duration, Time};
 use super::work::{Field, RequestNames, fields, request_fields};
 use crate::limits::LABEL_BYTES;
-use crate::model::{DenialLog, ErrorReason, Fact, Ids, Refusal, Request, RequestLog, Topic};
+use crate::model::{
+    DenialLog, ErrorReason, Fact, Ids, LoggedError, Refusal, Request, RequestLog, Topic,
+};
 use crate::text::{abridge, clip};
 use crate::time::Nanos;
 
@@ -16,6 +18,8 @@ pub struct Subject {
     pub kind: &'static str,
     /// The webhook, the client, the Go file or whatever else the kind is told apart by.
     pub name: CompactString,
+    /// That of an error line, so that a storm for one reason hides no other.
+    pub reason: ErrorReason,
     /// Set where two logs may tell of the same event.
     pub source: Source,
 }
@@ -57,16 +61,7 @@ impl Subject {
             Fact::Exit(exit) => only("exit", exit.reason.label()),
             Fact::LeaseLost { program } => only("lease_lost", program),
             Fact::Problem(problem) => only("problem", problem),
-            Fact::Error(error) => match error.topic {
-                Topic::Denial(log) => Self::new("denial", error.name, Source::Denial(log)),
-                Topic::Dependency(dependency) => only(dependency.label(), error.name),
-                Topic::Storage => only("storage", error.name),
-                Topic::Credential => only("credential", error.name),
-                Topic::Connection => only("connection", error.name),
-                Topic::Deadline => only("deadline", error.name),
-                Topic::Harmless => only("harmless", error.name),
-                Topic::Unexplained => only("unexplained", error.name),
-            },
+            Fact::Error(error) => Self::of_error(error),
             Fact::Request {
                 request, client, ..
             } => Self::new(kind_of(request)?, client, Source::Request(request.log)),
@@ -74,10 +69,28 @@ impl Subject {
         })
     }
 
+    fn of_error(error: &LoggedError<'_>) -> Self {
+        let kind = match error.topic {
+            Topic::Denial(log) => return Self::new("denial", error.name, Source::Denial(log)),
+            Topic::Dependency(dependency) => dependency.label(),
+            Topic::Storage => "storage",
+            Topic::Credential => "credential",
+            Topic::Connection => "connection",
+            Topic::Deadline => "deadline",
+            Topic::Harmless => "harmless",
+            Topic::Unexplained => "unexplained",
+        };
+        Self {
+            reason: error.reason,
+            ..Self::new(kind, error.name, Source::Only)
+        }
+    }
+
     fn new(kind: &'static str, name: &str, source: Source) -> Self {
         Self {
             kind,
             name: clip(name, LABEL_BYTES).into(),
+            reason: ErrorReason::Other,
             source,
         }
     }

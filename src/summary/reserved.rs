@@ -82,7 +82,7 @@ impl Reserved {
         }
     }
 
-    /// Adds the requests that `events` lacks.
+    /// Adds the requests that `events` lacks, or has only a part of.
     pub fn finish(self, events: &mut FinishedEvents, request_logs: &[Option<RequestLog>]) {
         if self.0.is_empty() {
             return;
@@ -94,13 +94,13 @@ impl Reserved {
         for room in self.0 {
             for work in room.events.finish(request_logs).requests {
                 let known = span_ids(&work).find_map(|id| places.get(&id).copied());
-                // A request with its cause takes the place of its own bare record.
-                let is_bare = |place: usize| events.requests[place].cause.is_none();
-                if work.cause.is_some() && known.is_none_or(is_bare) {
+                let old = known.map(|place| &events.requests[place]);
+                if old.is_some_and(|old| fullness(old) >= fullness(&work)) {
+                    continue;
+                }
+                if work.cause.is_some() && old.is_none_or(|old| old.cause.is_none()) {
                     let dropped = &mut events.dropped_traced_requests;
                     *dropped = dropped.saturating_sub(1);
-                } else if known.is_some() {
-                    continue;
                 }
                 let place = known.unwrap_or(events.requests.len());
                 places.extend(span_ids(&work).map(|id| (id, place)));
@@ -118,4 +118,10 @@ impl Reserved {
 fn span_ids(work: &Work) -> impl Iterator<Item = SpanId> {
     let all = [Some(work.ids), work.joined_ids].into_iter().flatten();
     all.map(Ids::span)
+}
+
+/// The bounds may have kept a request's trace without its record in the request log, or the other
+/// way round. The trace says more.
+fn fullness(work: &Work) -> u8 {
+    2 * u8::from(work.cause.is_some()) + u8::from(work.joined_ids.is_some())
 }

@@ -12,7 +12,7 @@ use super::server::ServerSummary;
 use super::tables::Tables;
 use super::timeline::{Grid, Lane};
 use super::values::Seen;
-use crate::model::{Conversion, ConversionOrigin, ExitReason, Fact, Request};
+use crate::model::{Conversion, ConversionOrigin, ExitReason, Fact, LoggedError, Request, Topic};
 use crate::time::Nanos;
 
 /// Each part knows an apiserver by its index in the summary's roster.
@@ -65,7 +65,7 @@ impl SharedParts {
                 *self.tables.registrations.row(context.apiserver, group) += Seen::once(time);
                 self.marks.add(context, Lane::Crd, group);
             }
-            Fact::Error(error) => self.tables.errors.add(context, error),
+            Fact::Error(error) => self.add_error(context, error),
             Fact::Problem(problem) => self.marks.add(context, Lane::Problem, problem),
             Fact::Exit(exit) if exit.reason != ExitReason::Stopped => {
                 let name = format_compact!("exit: {}", exit.reason.label());
@@ -92,6 +92,15 @@ impl SharedParts {
         }
         if served.errors.count > 0 {
             self.density.add(context, Lane::Errors(request.log), "");
+        }
+    }
+
+    fn add_error(&mut self, context: FactContext, error: &LoggedError<'_>) {
+        self.tables.errors.add(context, error);
+        // The page lists only the last errors of a storm, and draws the rest from these marks.
+        let is_trouble = !matches!(error.topic, Topic::Harmless | Topic::Denial(_));
+        if is_trouble && self.occurrences.is_enabled {
+            self.marks.add(context, Lane::Error, error.name);
         }
     }
 

@@ -25,6 +25,8 @@ pub enum Lane {
     Webhook(Outcome),
     Conversion,
     Problem,
+    /// Error lines other than noise and denials.
+    Error,
     Crd,
 }
 

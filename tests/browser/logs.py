@@ -29,6 +29,9 @@ class Log:
     def line(self, ago: float, text: str = "controller.go:615] all is well") -> None:
         self.write(f"I{self.at(ago):%m%d %H:%M:%S.%f} 1 {text}\n")
 
+    def error(self, ago: float, text: str) -> None:
+        self.write(f"E{self.at(ago):%m%d %H:%M:%S.%f} 1 {text}\n")
+
     def start(self, ago: float) -> None:
         self.line(
             ago, "options.go:263] external host was not specified, using 10.0.0.1"

@@ -6,7 +6,7 @@ from pathlib import Path
 from playwright.sync_api import Page, expect
 
 from logs import MINUTE, Log, crowded
-from pages import Visit, axis_seconds, finding, rows, settle
+from pages import PATIENCE_SECONDS, Visit, axis_seconds, finding, rows, settle
 from servers import Servers, SlowJournal
 
 
@@ -28,9 +28,13 @@ def test_it_opens_on_the_recent_past_and_follows_the_end_until_moved(
     settle(page)
     moved_to = page.locator("#range").inner_text()
     log.slow(0, 1)
-    while page.locator("#subtitle", has_text=f"{log.at(0):%H:%M:%S}").count() == 0:
+    new_end = page.locator("#subtitle", has_text=f"{log.at(0):%H:%M:%S}")
+    for _ in range(PATIENCE_SECONDS):
         page.get_by_role("button", name="Refresh").click()
-        page.wait_for_timeout(500)
+        page.wait_for_timeout(1000)
+        if new_end.count():
+            break
+    expect(new_end).to_be_visible()
     expect(page.locator("#range")).to_have_text(moved_to)
     follow.click()
     expect(rows(page)).to_have_count(10)

@@ -90,6 +90,30 @@ def test_a_429_can_be_listed_searched_and_opened(
     expect(page.locator("#detail")).to_contain_text("LIST /api/v1/namespaces/shop/pods")
 
 
+def test_a_storm_of_errors_hides_neither_its_start_nor_another_group_nor_an_exit(
+    open_logs: OpenLogs, tmp_path: Path
+) -> None:
+    log = Log(tmp_path / "api.log")
+    log.start(200)
+    log.error(190, "novel.go:1] the first of its kind")
+    for number in range(3000):
+        log.error(180 - number / 20, "storm.go:1] again")
+    log.error(5, 'run.go:74] "command failed" err="no more disk"')
+    page = open_logs(log.path)
+    expect(page.locator("#count")).to_contain_text("more are counted, but not held")
+    box = page.locator("#timeline").bounding_box()
+    assert box
+    page.mouse.move(box["x"] + box["width"] * 0.25, box["y"] + 48)
+    expect(page.locator("#tip")).to_contain_text("storm.go")
+
+    table(page, "Errors").get_by_role("link", name="novel.go").click()
+    rows(page).click()
+    expect(page.locator("#detail pre")).to_have_text("the first of its kind")
+    table(page, "Exits").get_by_role("link").first.click()
+    rows(page).click()
+    expect(page.locator("#detail pre")).to_contain_text("no more disk")
+
+
 def test_one_apiserver_has_its_own_findings_tables_and_axis(
     open_logs: OpenLogs, tmp_path: Path
 ) -> None:

@@ -60,6 +60,7 @@ impl<'a> From<&'a summary::Cell> for Cell<'a> {
             Lane::Webhook(outcome) => ("webhook", Some(outcome.label())),
             Lane::Conversion => ("conversion", None),
             Lane::Problem => ("problem", None),
+            Lane::Error => ("error", None),
             Lane::Crd => ("crd", None),
         };
         Self {

@@ -13,7 +13,11 @@ const ROUTINE_MEMBER_EVENTS = [
   "corruption_cleared",
 ];
 
-/** A member's events and slowest calls, in the form of an apiserver's events. @param {Datastore} member @returns {LoggedEvent[]} */
+/**
+ * A member's events and slowest calls, in the form of an apiserver's events.
+ * @param {Datastore} member
+ * @returns {LoggedEvent[]}
+ */
 function eventsOfMember(member) {
   const common = { server: null, log: member.name, reason: null, trace_id: null, clients: [], webhooks: [] };
   const events = member.events.map(({ time, kind, seconds, line }) => ({
@@ -56,11 +60,11 @@ function leftOutOfMember({ events, event_totals: totals, slow_calls: calls }) {
 /** @param {EventItem} event */
 const isOfMember = ({ kind }) => kind === "member" || kind === "member_call";
 
-/** @param {string} label @param {EventItem[]} events @returns {Band[]} */
-function memberBand(label, events) {
+/** @param {string} label @param {EventItem[]} events @param {number} lowest @returns {Band[]} */
+function memberBand(label, events, lowest) {
   const draw = (/** @type {number} */ y) => {
     const shown = events.filter(isInView).sort((one, other) => one.from - other.from);
-    for (const [index, box] of stackedBoxes(shown, y, MEMBER_ROWS).entries()) {
+    for (const [index, box] of stackedBoxes(shown, y, MEMBER_ROWS, lowest).entries()) {
       const event = shown[index];
       if (event.key === view.selected) outline(box);
       fill(eventColor(event), box);
@@ -84,8 +88,8 @@ function memberBands() {
     const title = names.length > 1 ? `All ${names.length} members of the datastore` : names[0];
     return [
       titleBand(own.length > 0 ? title : `${title}: nothing slow is listed`),
-      ...memberBand("Events", events),
-      ...memberBand("Slowest calls", calls),
+      ...memberBand("Events", events, MEMBER_ROWS / 2),
+      ...memberBand("Slowest calls", calls, THIN_ROW),
     ];
   });
 }

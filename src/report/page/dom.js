@@ -55,7 +55,10 @@ function updateElement(old, wanted) {
   update(old, ...wanted.childNodes);
 }
 
-/** What has the focus keeps it, and keeps its place on the screen, wherever painting moves it. @param {() => void} paint */
+/**
+ * What has the focus keeps it, and keeps its place on the screen, wherever painting moves it.
+ * @param {() => void} paint
+ */
 function keepingFocus(paint) {
   const focused = document.activeElement;
   const key = focused?.getAttribute("data-key");

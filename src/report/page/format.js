@@ -61,6 +61,7 @@ const EVENT_KINDS = {
   409: ["409 conflict", "notice", "Refused"],
   429: ["429 throttled", "warning", "Refused"],
   deprecated: ["deprecated API", "notice", ""],
+  error: ["error line", "warning", "Errors"],
   deadline: ["passed deadline", "warning", "Errors"],
   harmless: ["harmless noise", "other", ""],
 };

@@ -19,7 +19,10 @@ const hitServerOf = ({ apiservers }, row) =>
 /** @param {PlacedIncident} incident @param {OfServer & Span} row */
 const isDuring = (incident, row) => overlaps(incident, row) && hitServerOf(incident, row);
 
-/** The script's side of `Scope::admits_incident`, for a report that was made for a wider scope. @param {PlacedIncident} incident */
+/**
+ * The script's side of `Scope::admits_incident`, for a report that was made for a wider scope.
+ * @param {PlacedIncident} incident
+ */
 function isIncidentInScope(incident) {
   const { apiservers, subjects, hit } = incident;
   if (view.server && apiservers.length > 0 && !apiservers.includes(view.server)) return false;
@@ -124,7 +127,11 @@ function paintIncidents() {
   const leftOut = data.report.left_out.incidents;
   const size = sentences(number(shown.length), leftOut > 0 && `and ${number(leftOut)} shorter ones`);
   part("incidents-section").hidden = shown.length === 0;
-  update(part("incidents-title"), "Incidents", make("small", "", isLive ? `${size}, newest first` : size));
+  update(
+    part("incidents-title"),
+    "Incidents",
+    make("small", "", isLive && shown.length > 1 ? `${size}, newest first` : size),
+  );
   update(part("incidents"), ...(isLive ? shown.toReversed() : shown).map(incidentRow));
 
   const chosen = chosenIncident() ?? (isAsking() ? overview.find(({ id }) => id === view.incident) : undefined);

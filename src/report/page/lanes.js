@@ -5,12 +5,17 @@ const MARK_ROW = 16;
 const STRIP = 30;
 const GAP = 6;
 const COLUMN_WIDTH = 4;
+const THIN_ROW = 2;
 /** A lower bar has no room for words. */
 const LABELLED_BAR = 10;
 
 /** @typedef {(row: OfServer) => boolean} Belongs */
 
-/** @param {Belongs} belongs @param {() => number} bottom Stalls and starts run down through the other bands. @returns {Band[]} */
+/**
+ * @param {Belongs} belongs
+ * @param {() => number} bottom Stalls and starts run down through the other bands.
+ * @returns {Band[]}
+ */
 function stallBand(belongs, bottom) {
   const stalls = stallsInScope().filter(belongs);
   const starts = held.events.filter((event) => event.kind === "start" && belongs(event) && isInScope(event));
@@ -80,19 +85,26 @@ function markBand(label, events, cells) {
 function markBands(belongs) {
   const events = held.events.filter((event) => belongs(event) && isInScope(event));
   // Cells stand in for the events that are counted and not listed.
-  const unlisted = new Set(held.leftOut.filter(belongs).map(({ kind }) => kind));
-  const cells = shownCells(held.marks).filter((cell) => belongs(cell) && unlisted.has(cell.of ?? cell.lane));
+  const unlisted = new Set(held.leftOut.filter(belongs).map(({ kind }) => eventKind(kind).row));
+  const rowOf = (/** @type {Cell} */ cell) => eventKind(cell.of ?? cell.lane).row;
+  const isOfEvents = (/** @type {Cell} */ cell) => belongs(cell) && cell.lane !== "stall";
+  const cells = shownCells(held.marks).filter((cell) => isOfEvents(cell) && unlisted.has(rowOf(cell)));
   const rows = new Set(events.map((event) => eventKind(event.kind).row).filter(Boolean));
   return [...rows].sort().map((row) => {
     const ownEvents = events.filter((event) => eventKind(event.kind).row === row);
-    const ownCells = cells.filter((cell) => eventKind(cell.of ?? cell.lane).row === row);
+    const ownCells = cells.filter((cell) => rowOf(cell) === row);
     return markBand(row, ownEvents, ownCells);
   });
 }
 
 /** @typedef {{key: string, color: string, noun: string}} Series */
 
-/** The counts of each series, by column. @param {typeof held.density} cells @param {Series[]} series @param {number} step */
+/**
+ * The counts of each series, by column.
+ * @param {typeof held.density} cells
+ * @param {Series[]} series
+ * @param {number} step
+ */
 function densityColumns(cells, series, step) {
   /** @type {Map<number, number[]>} */
   const columns = new Map();
@@ -167,10 +179,15 @@ function rowsOfBars(bars) {
   });
 }
 
-/** @param {Span[]} bars By time. @param {number} y @param {number} height */
-function stackedBoxes(bars, y, height) {
+/**
+ * @param {Span[]} bars By time.
+ * @param {number} y
+ * @param {number} height
+ * @param {number} lowest A row's least height.
+ */
+function stackedBoxes(bars, y, height, lowest) {
   const rows = rowsOfBars(bars);
-  const pitch = Math.min(Math.max(Math.floor(height / (Math.max(0, ...rows) + 1)), 2), 16);
+  const pitch = Math.min(Math.max(Math.floor(height / (Math.max(0, ...rows) + 1)), lowest), 16);
   // Past the last row that fits, bars lie over the first.
   return bars.map((bar, index) => boxOf(bar, y + (rows[index] % Math.floor(height / pitch)) * pitch, pitch - 1, 2));
 }
@@ -179,7 +196,7 @@ function stackedBoxes(bars, y, height) {
 function barBand(bars, height) {
   const draw = (/** @type {number} */ y) => {
     const isListed = stallFilter();
-    for (const [index, box] of stackedBoxes(bars, y, height).entries()) {
+    for (const [index, box] of stackedBoxes(bars, y, height, THIN_ROW).entries()) {
       const item = bars[index];
       const label = `${item.name}  ${item.client}`;
       if (item.key === view.selected) outline(box);

@@ -62,6 +62,10 @@ const eventsTable = (events) =>
     events,
   );
 
+/** @param {number} count @param {string} noun @param {number} outside How many are held and not on the axis. */
+const countSentence = (count, noun, outside) =>
+  `${counted(count, noun)}${outside > 0 && !isServed ? `, and ${number(outside)} more at other times` : ""}.`;
+
 const remedy = () => (isServed ? "A narrower scope lists the rest." : "");
 
 /** @param {number} count */
@@ -77,7 +81,7 @@ function requestsCaption(count) {
   const traced = requests.filter((work) => work.cause).length;
   const all = traced + leftOut.traced_requests;
   return sentences(
-    `${counted(count, "slow or failed request")}${outside > 0 && !isServed ? `, and ${number(outside)} more at other times` : ""}.`,
+    countSentence(count, "slow or failed request", outside),
     all > traced && `The page holds ${number(traced)} of ${number(all)} slow ones; totals count them all.`,
     leftOut.logged_requests && "Of the request log's, it holds the longest.",
     (all > traced || leftOut.logged_requests) && remedy(),
@@ -89,7 +93,7 @@ function eventsCaption(count) {
   const outside = matchingEvents().length - count;
   const leftOut = held.leftOut.filter((row) => isOfServer(row) && isListedKind(row));
   return sentences(
-    `${counted(count, "event")}${outside > 0 && !isServed ? `, and ${number(outside)} more at other times` : ""}.`,
+    countSentence(count, "event", outside),
     leftOut.length > 0 && `${sumOfCounts(leftOut)} more are counted, but not held. ${remedy()}`,
     view.about && `Only those of ${view.about}.`,
   );

@@ -8,6 +8,9 @@ const SILENCE = 30_000;
 const SETTLED = 120_000;
 const STILL_READING = 202;
 
+/** The server answered, and its message says what is wrong. */
+class ServerError extends Error {}
+
 /** The request under way. @type {{query: string, controller: AbortController} | null} */
 let asking = null;
 /** Why the last request failed, if it did. */
@@ -28,7 +31,7 @@ async function fetchData(query, signal) {
   const address = new URL(`data?${query}`, location.origin + location.pathname);
   for (;;) {
     const response = await fetch(address, { signal: AbortSignal.any([signal, AbortSignal.timeout(SILENCE)]) });
-    if (!response.ok) throw new RangeError(await response.text());
+    if (!response.ok) throw new ServerError(await response.text());
     const answer = await response.json();
     if (response.status !== STILL_READING) return answer;
     showProgress(`Reading the logs: ${number(Math.round(answer.bytes_read / 1e6))} MB so far…`);
@@ -50,7 +53,7 @@ async function ask() {
     receivedAt = Date.now();
   } catch (error) {
     if (own.controller.signal.aborted) return;
-    failure = error instanceof RangeError ? error.message : "The exporter does not answer";
+    failure = error instanceof ServerError ? error.message : "The exporter does not answer";
   }
   asking = null;
   endedAt = Date.now();

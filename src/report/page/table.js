@@ -50,9 +50,9 @@ function scopeLink(key, name) {
   return link(name, { ...NO_FILTERS, [key]: name }, key === "server" ? "timeline" : "lists");
 }
 
-/** @param {Child} content @param {string} events @param {string} [about] */
-const eventsLink = (content, events, about = "") =>
-  link(content, { ...NO_FILTERS, events, about: about === "other" ? "" : about }, "lists");
+/** @param {Child} content @param {string} events @param {string} [about] @param {string} [search] */
+const eventsLink = (content, events, about = "", search = "") =>
+  link(content, { ...NO_FILTERS, events, search, about: about === "other" ? "" : about }, "lists");
 
 /** @param {Partial<Period>} seen */
 function between({ first, last }) {

@@ -112,8 +112,11 @@ function errorsTable() {
     };
     return Object.entries(byKind).flatMap(([kind, groups]) => groups.map((group) => ({ ...group, kind })));
   };
+  const groupLink = (/** @type {ErrorGroup & {kind: string}} */ { kind, name, address, reason }) =>
+    eventsLink(sentences(eventKind(kind).noun, name), kind, name, sentences(reason && words(reason), address));
   return tableSection("Errors", rowsOfAll(groupsOf, byCount), [
-    ["Kind", "", (row) => eventsLink(sentences(eventKind(row.kind).noun, row.name), row.kind, row.name)],
+    ["Kind", "", groupLink],
+    ["Reason", "", (row) => words(row.reason ?? "")],
     ["Times", "number", (row) => number(row.count)],
     ["When", "", between],
     ["Example", "prose", (row) => row.example ?? ""],

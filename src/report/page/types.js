@@ -26,7 +26,9 @@
  *   stalls: Record<string, Timed>, problems: Record<string, Seen>,
  *   errors: Record<ErrorTopic, ErrorGroup[]> & {dependencies: Record<string, ErrorGroup[]>},
  *   webhooks: {failed_closed: Failures[], failed_open: Failures[], slow_calls: (Named & Timed)[]},
- *   crds: {count: number | null, is_complete: boolean, groups: (Named & {count: number | null, registrations: Seen})[]},
+ *   crds: {
+ *     count: number | null, is_complete: boolean, groups: (Named & {count: number | null, registrations: Seen})[],
+ *   },
  *   exits: {reason: string, is_failed_start: boolean, count: number, last: string, line: string | null}[],
  *   last_starts: {time: string, version: string, seconds_to_serve: number | null}[],
  *   traffic: Traffic | null,
