@@ -22,6 +22,8 @@ pub const OTHER_EVENTS: usize = 500;
 pub const OCCURRENCES: usize = 2000;
 /// Webhooks, clients or the like that each have their own share of those, for one kind of event.
 pub const SUBJECTS_OF_A_KIND: usize = 100;
+/// Requests of incidents and stalls whose users a file knows, beyond those that it has a record of.
+pub const RESERVED_NAMES: usize = 10_000;
 /// Bytes that a kept event may take on average. If events are larger, fewer are kept.
 pub const EVENT_BYTES: usize = 2048;
 /// What takes the place of [`EVENT_BYTES`] where memory is short.

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use compact_str::CompactString;
-use opentelemetry::SpanId;
+use opentelemetry::{SpanId, TraceId};
 
+use super::bounds::RESERVED_NAMES;
 use super::context::FactContext;
 use super::events::{FinishedEvents, KeptEvents};
 use super::values::Period;
-use super::work::Work;
+use super::work::{RequestNames, Work};
 use crate::model::{Fact, Ids, RequestLog};
 
 /// The requests that some apiservers had under way at some time.
@@ -21,7 +22,12 @@ pub struct Reservation {
 }
 
 #[derive(Default)]
-pub struct Reserved(Vec<Room>);
+pub struct Reserved {
+    rooms: Vec<Room>,
+    /// What the request log calls the clients of those requests. A trace may be kept without its
+    /// record there, and must still be found by its user.
+    names: HashMap<TraceId, RequestNames>,
+}
 
 struct Room {
     reservation: Reservation,
@@ -32,13 +38,16 @@ impl Reserved {
     pub fn reserve(&mut self, reservation: Reservation) {
         let mut events = KeptEvents::default();
         events.limit_to(reservation.bytes);
-        self.0.push(Room {
+        self.rooms.push(Room {
             reservation,
             events,
         });
     }
 
     pub fn add(&mut self, apiserver: &str, context: FactContext, fact: &Fact<'_>) {
+        if self.rooms.is_empty() {
+            return;
+        }
         match *fact {
             Fact::Trace(trace) if trace.request.is_some() => {
                 let period = Period::new(trace.block.root().start, context.time);
@@ -51,9 +60,18 @@ impl Reserved {
                 client,
                 resource,
                 ..
-            } if request.is_slow() || request.is_server_error() => {
+            } => {
+                let Some(ids) = request.ids() else {
+                    return;
+                };
+                let mut is_reserved = false;
                 for events in self.rooms_for(apiserver, Period::new(request.start, context.time)) {
                     events.add_request(context, request, client, resource);
+                    is_reserved = true;
+                }
+                if is_reserved && self.names.len() < RESERVED_NAMES {
+                    let names = RequestNames::of_logged(request, client, resource);
+                    self.names.insert(ids.trace(), names);
                 }
             }
             _ => {}
@@ -65,7 +83,7 @@ impl Reserved {
         apiserver: &str,
         period: Period,
     ) -> impl Iterator<Item = &mut KeptEvents> {
-        let fitting = self.0.iter_mut().filter(move |room| {
+        let fitting = self.rooms.iter_mut().filter(move |room| {
             let wanted = &room.reservation;
             wanted.period.overlaps(period) && wanted.apiservers.iter().any(|own| own == apiserver)
         });
@@ -74,24 +92,25 @@ impl Reserved {
 
     /// Adds the rooms of `other`, whose apiserver `i` is `indexes[i]` here.
     pub fn merge(&mut self, other: Self, indexes: &[usize]) {
-        for mut room in other.0 {
+        self.names.extend(other.names);
+        for mut room in other.rooms {
             let mut renumbered = KeptEvents::default();
             renumbered.merge(room.events, indexes, |_| None);
             room.events = renumbered;
-            self.0.push(room);
+            self.rooms.push(room);
         }
     }
 
     /// Adds the requests that `events` lacks, or has only a part of.
-    pub fn finish(self, events: &mut FinishedEvents, request_logs: &[Option<RequestLog>]) {
-        if self.0.is_empty() {
+    pub fn finish(mut self, events: &mut FinishedEvents, request_logs: &[Option<RequestLog>]) {
+        if self.rooms.is_empty() {
             return;
         }
         let mut places = HashMap::new();
         for (place, work) in events.requests.iter().enumerate() {
             places.extend(span_ids(work).map(|id| (id, place)));
         }
-        for room in self.0 {
+        for room in self.rooms {
             for work in room.events.finish(request_logs).requests {
                 let known = span_ids(&work).find_map(|id| places.get(&id).copied());
                 let old = known.map(|place| &events.requests[place]);
@@ -108,6 +127,11 @@ impl Reserved {
                     Some(place) => events.requests[place] = work,
                     None => events.requests.push(work),
                 }
+            }
+        }
+        for work in &mut events.requests {
+            if let Some(names) = self.names.remove(&work.ids.trace()) {
+                work.names.add_clients(names.clients);
             }
         }
         events.arrange_requests();

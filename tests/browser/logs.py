@@ -77,16 +77,16 @@ class Log:
             waited = seconds - (seconds - 0.6) * number / requests
             self.slow(ago - number / 10_000, waited, CLIENTS[number % len(CLIENTS)])
 
-    def audited(self, ago: float, user: str, code: int) -> None:
+    def audited(self, ago: float, user: str, code: int, seconds: float = 0) -> None:
         time = f"{self.at(ago):%Y-%m-%dT%H:%M:%S.%fZ}"
         event = {
-            "auditID": str(next(_serials)),
+            "auditID": f"00000000-0000-4000-8000-{next(_serials):012x}",
             "stage": "ResponseComplete",
             "verb": "list",
             "requestURI": "/api/v1/namespaces/shop/pods",
             "user": {"username": user},
             "responseStatus": {"code": code},
-            "requestReceivedTimestamp": time,
+            "requestReceivedTimestamp": f"{self.at(ago + seconds):%Y-%m-%dT%H:%M:%S.%fZ}",
             "stageTimestamp": time,
         }
         self.write(json.dumps(event) + "\n")

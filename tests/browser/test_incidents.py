@@ -177,6 +177,20 @@ def test_an_incident_keeps_its_requests_after_2000_slower_ones(
     expect(rows(page)).to_have_count(12)
 
 
+def test_a_user_has_all_600_requests_of_its_incident(
+    open_logs: OpenLogs, tmp_path: Path
+) -> None:
+    log = Log(tmp_path / "audit.log")
+    user = "system:serviceaccount:shop:operator"
+    for number in range(600):
+        log.audited(MINUTE - number / 100, user, 200, seconds=2)
+    page = open_logs(log.path)
+    incidents(page).click()
+    table(page, "Top users").get_by_role("link", name=user).click()
+    settle(page)
+    expect(page.locator("#tabs a").first).to_have_text("Requests 600")
+
+
 def test_an_old_incident_does_not_lead_the_live_page_but_its_link_opens(
     visit: Visit, servers: Servers, log: Log
 ) -> None:

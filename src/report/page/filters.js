@@ -54,7 +54,7 @@ function listedItems() {
 /** On a live page the newest come first. */
 function listedEvents() {
   const events = matchingEvents().filter(isInView);
-  return isLive ? events.reverse() : events;
+  return data.is_live ? events.reverse() : events;
 }
 
 /** A search shows whichever list has its matches, and so does a scope unless a list was asked for. */

@@ -130,9 +130,9 @@ function paintIncidents() {
   update(
     part("incidents-title"),
     "Incidents",
-    make("small", "", isLive && shown.length > 1 ? `${size}, newest first` : size),
+    make("small", "", data.is_live && shown.length > 1 ? `${size}, newest first` : size),
   );
-  update(part("incidents"), ...(isLive ? shown.toReversed() : shown).map(incidentRow));
+  update(part("incidents"), ...(data.is_live ? shown.toReversed() : shown).map(incidentRow));
 
   const chosen = chosenIncident() ?? (isAsking() ? overview.find(({ id }) => id === view.incident) : undefined);
   part("incident").hidden = !view.incident || (!chosen && isAsking());
