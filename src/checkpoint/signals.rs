@@ -4,7 +4,7 @@
 //! therefore keeps its own signals for longer than any other can lag, and a copy of where the search
 //! for incidents stood. After a crash the search goes on from the oldest copy.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
@@ -41,8 +41,14 @@ pub enum SignalKind {
     SlowList(Cause),
     Failed,
     Throttled(RequestLog),
-    /// The audit event of a slow request of that program gives this cause. Its trace may give none.
+    /// Any list in a request log, named after the client's program.
+    Listed,
+    /// A request log has a slow request of that program, and gives this cause. Its trace may not.
     Annotated(Cause),
+    /// The same, and it called enough mutating webhooks to take that long with none of them traced.
+    ThroughWebhooks,
+    /// Admission wrote a ResourceQuota. It does that for one request at a time.
+    QuotaWrite,
     /// The program of that name acts as the account in the line.
     Account,
     /// A request passed its deadline, or a call to the datastore did.
@@ -65,6 +71,8 @@ pub enum SignalKind {
     BriefBeat,
     /// The apiserver started, became ready or ended.
     Restart,
+    /// It ended because it could not reach etcd.
+    EndedWithoutEtcd,
     /// Named after the program.
     LeaseLost,
     Member(MemberEventKind),
@@ -73,6 +81,8 @@ pub enum SignalKind {
     /// It waited mostly for raft.
     RaftCall,
     LargeCall,
+    /// A call that is long enough for etcd to log, and no trouble by itself.
+    BriefCall,
 }
 
 /// Everything of one kind and name that began in one second and ended in one second.
@@ -127,6 +137,8 @@ pub struct Beat {
     pub last_clump: Nanos,
     pub period: Nanos,
     pub clumps: u32,
+    /// Some clump came at another point of the wall clock's second than timers would keep.
+    pub has_drifted: bool,
     /// How many of the clumps had several clients.
     pub shared_clumps: u32,
     /// The clients of all the clumps, and those of the last.
@@ -159,6 +171,7 @@ pub struct HeldRequest {
     pub client: CompactString,
     pub times: BTreeMap<Cause, Nanos>,
     pub gave_up: bool,
+    pub is_of_aggregated_api: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -177,6 +190,10 @@ pub struct Search {
     pub judged: Second,
     /// A request that began before this was held by an incident that is over.
     pub explained: Nanos,
+    /// When etcd was last known to be down.
+    pub down_until: Nanos,
+    /// Members that are gone and do no harm, as the server that says so and the address.
+    pub absent_members: BTreeSet<CompactString>,
     pub open: Vec<OpenIncident>,
 }
 
@@ -191,6 +208,8 @@ pub struct OpenIncident {
     pub scope: CompactString,
     /// A request that began before this was held by it.
     pub holds_until: Nanos,
+    /// The same trouble prolongs it if it comes back within this time.
+    pub patience: Nanos,
     /// The second of its last signal.
     pub last_second: Second,
 }

@@ -106,6 +106,8 @@ pub struct Block {
     pub is_cut: bool,
     /// A step failed because the request passed its own deadline, or its client left.
     pub gave_up: bool,
+    /// It was passed on to an aggregated API. Only the audit log has such requests.
+    pub is_of_aggregated_api: bool,
     /// From 1.26 a request holds its storage and webhook traces. Before, they are separate blocks.
     pub nests_calls: bool,
     /// The verb of the root, if that is a request.

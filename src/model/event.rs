@@ -174,6 +174,8 @@ pub struct Request<'a> {
     pub latencies: Vec<(&'a str, &'a str)>,
     /// What those annotations say. It is all zeros unless this is a slow request's audit event.
     pub times: Times,
+    /// How many mutating webhooks it called, if it is slow and no annotation says how long they took.
+    pub untimed_webhooks: u8,
     pub rejection: Option<Rejection>,
 }
 
@@ -201,6 +203,12 @@ impl Request<'_> {
     pub fn refusal(&self) -> Option<Refusal> {
         let mut refusals = Refusal::ALL.iter().copied();
         refusals.find(|refusal| self.code == Some(refusal.code()))
+    }
+
+    /// No log says so outright. The apiserver answers 503 for one that it cannot reach, and nearly
+    /// all that are called often serve metrics.
+    pub fn is_of_aggregated_api(&self) -> bool {
+        self.code == Some(503) || self.path.contains("metrics.k8s.io/")
     }
 
     pub fn is_server_error(&self) -> bool {

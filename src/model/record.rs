@@ -203,6 +203,8 @@ pub struct AuditEvent<'a> {
     pub staged: Cow<'a, str>,
     /// The `apiserver.latency.k8s.io/` annotations.
     pub latencies: Vec<(Cow<'a, str>, Cow<'a, str>)>,
+    /// All annotations as they stand, if they stand together. They must not leave the process.
+    pub annotations: &'a str,
     /// Only a deprecated API has it: the release that removes the API, or empty if none does.
     pub removed_release: Option<Cow<'a, str>>,
 }

@@ -61,6 +61,12 @@ fn request<'a>(event: &'a AuditEvent<'_>) -> Option<Request<'a>> {
     };
     if request.is_slow() {
         request.times = latencies::times(&request.latencies, request.duration);
+        if request.latencies.is_empty() {
+            let calls = event
+                .annotations
+                .matches("\"mutation.webhook.admission.k8s.io");
+            request.untimed_webhooks = calls.count().try_into().unwrap_or(u8::MAX);
+        }
     }
     if request.is_server_error() {
         request.rejection = error_lines::rejection(&event.status_message);

@@ -51,6 +51,7 @@ impl<'a> LoggedRequest<'a> {
             flow_schema: "",
             latencies: Vec::new(),
             times: Times::default(),
+            untimed_webhooks: 0,
             rejection: is_queue_full.then_some(Rejection::Queue),
         }
     }

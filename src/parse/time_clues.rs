@@ -8,12 +8,13 @@ use jiff::civil::Date;
 use regex::Regex;
 
 use super::apiserver::trace::{DateCache, first_header_time, is_trace};
+use super::calendar::Calendar;
 use super::civil::{self, Civil};
 use super::clock::{DISORDER, ZONE_STEP, offset_in, offset_shown_by};
 use super::datastore::local_time;
 use crate::model::{DatastoreLine, EnvelopeTime, KlogTime, Message, Record};
 use crate::text::clip;
-use crate::time::{DAY, MINUTE, Nanos, SECOND};
+use crate::time::{DAY, MINUTE, Nanos, SECOND, to_timestamp};
 
 /// A log that names more days than this has told its year many times over.
 const MOST_DAYS: usize = 1000;
@@ -77,6 +78,14 @@ impl TimeClues {
         }
         self.lacks_zone |= other.lacks_zone;
         self.disordered.extend(&other.disordered);
+    }
+
+    /// The log's lines of that time, read by `calendar`, came out `lead` too late.
+    pub fn add_lead(&mut self, calendar: &Calendar, time: Nanos, lead: Nanos) {
+        if self.lacks_zone && self.offsets.is_empty() {
+            let assumed = calendar.zone.to_offset(to_timestamp(time));
+            self.add_offset(Nanos::from(assumed.seconds()) * SECOND + lead, true);
+        }
     }
 
     /// Takes only what the other log shows of the year.
@@ -151,7 +160,8 @@ impl TimeClues {
                 && let Some(offset) = offset_in(time)
             {
                 self.searched_lines += 1;
-                self.add_offset(offset, shows_zone);
+                // A container is in UTC whatever its node's zone, which the apiserver may keep.
+                self.add_offset(offset, shows_zone && offset != 0);
             }
             self.add_envelope(envelope);
             return;

@@ -92,8 +92,8 @@ fn of_cause(cause: RootCause) -> &'static str {
              objects. Then compact, etcdctl defrag and etcdctl alarm disarm."
         }
         RootCause::EtcdNetwork => {
-            "the way from that apiserver to etcd: packet loss, a load balancer or a proxy. A \
-             member that was frozen while it had no call in hand leaves the same evidence."
+            "the way from that apiserver to etcd: packet loss, a load balancer or a proxy. If it \
+             calls just one member, also whether that member was frozen."
         }
         RootCause::ApiserverPaused => {
             "that apiserver's CPU limit and throttling, its node's memory pressure, and whether \

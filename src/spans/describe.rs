@@ -320,6 +320,7 @@ mod tests {
             priority_level: "",
             flow_schema: "",
             times: [1_900_000_000, 0, 0, 0, 0],
+            untimed_webhooks: 0,
             rejection: None,
             latencies: vec![("apiserver.latency.k8s.io/etcd", "1.9s")],
         }

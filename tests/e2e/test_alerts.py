@@ -28,8 +28,6 @@ CAUSED = {
 BORDERLINE = {
     "ApiserverCredentialsRefused",
     "ApiserverDependencyFailing",
-    # A frozen etcd logs nothing, and so leaves the evidence of a network that holds its calls.
-    "ApiserverEtcdNetworkSlow",
     "ApiserverRequestsFailing",
     "ApiserverSlowRequestsSurging",
     "ApiserverStorageErrors",

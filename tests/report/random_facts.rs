@@ -242,6 +242,7 @@ impl Entry {
             flow_schema: "",
             latencies: Vec::new(),
             times: Default::default(),
+            untimed_webhooks: 0,
             rejection: None,
         };
         out(&Fact::Request {

@@ -10,15 +10,18 @@ mod shared_stalls;
 mod storage_steps;
 mod untraced;
 
+use std::collections::BTreeMap;
+
 use compact_str::CompactString;
 
 pub use self::observer::Observer;
 use self::shared_stalls::SharedStalls;
+use self::untraced::Index;
 use super::incidents::{self, Source};
 use super::server::Stalls;
 use super::signals::{examine_arrivals, second_of};
 use crate::checkpoint::{HeldRequest, Observation, Search, Second};
-use crate::model::{Component, Fact, Server, Sink, Trace, TraceSource};
+use crate::model::{Component, Fact, LogId, Server, Sink, Trace, TraceSource};
 use crate::time::{MINUTE, Nanos, SECOND};
 
 /// How long an audit event waits for its trace, and arrivals for the requests that were held.
@@ -152,14 +155,19 @@ impl ClusterAnalyzer {
         }
         let mut stalls = Stalls::of_audit_log(std::mem::take(&mut untraced.stalls));
         let mut found = Vec::new();
+        let mut traced = None;
         while let Some(held) = self.pop_held(place, now) {
-            if self.is_traced(&held) {
+            let traced = traced.get_or_insert_with(|| self.traced_since(held.interval.start));
+            if untraced::of_audit_event(&held)
+                .iter()
+                .any(|key| traced.contains(key))
+            {
                 continue;
             }
             let block = untraced::block(&held);
             let request = untraced::slow_request(&held);
             // Where there are traces, the stall is found from those.
-            if !self.has_traces_near(&held) {
+            if !held.is_of_aggregated_api && !self.has_traces_near(&held) {
                 stalls.add(&block, held.ids, &request, &mut |stall| {
                     found.push(stall.clone())
                 });
@@ -195,12 +203,12 @@ impl ClusterAnalyzer {
         })
     }
 
-    fn is_traced(&self, held: &HeldRequest) -> bool {
-        let keys = untraced::of_audit_event(held);
-        self.observers.iter().any(|observer| {
-            let traced = &observer.observation.untraced.traced;
-            keys.iter().any(|key| untraced::contains(traced, key))
-        })
+    fn traced_since(&self, time: Nanos) -> Index {
+        let lists = self
+            .observers
+            .iter()
+            .map(|one| &one.observation.untraced.traced);
+        Index::new(lists, time - MINUTE)
     }
 
     fn has_traces_near(&self, held: &HeldRequest) -> bool {
@@ -218,11 +226,19 @@ impl ClusterAnalyzer {
             return;
         }
         let mut sources: Vec<Source<'_>> = Vec::new();
+        let mut logged_until = BTreeMap::<LogId, Nanos>::new();
         for observer in observers {
+            let latest = logged_until
+                .entry(servers.server(observer.id).log())
+                .or_default();
+            *latest = observer.logged_until.max(*latest);
+        }
+        for observer in observers {
+            let server = servers.server(observer.id);
             sources.push(Source {
-                server: servers.server(observer.id),
+                server,
                 signals: &observer.observation.signals,
-                covered: observer.covered(),
+                covered: observer.covered(logged_until[&server.log()]),
                 voters: observer.voters,
                 counted_until: observer.counted_until,
             });

@@ -66,12 +66,13 @@ impl Observer {
         self.counted_until = 0;
     }
 
-    /// The time for which its silence is evidence.
-    pub fn covered(&self) -> Option<Interval> {
+    /// The time for which its silence is evidence. `logged_until` is how far its log is known to go,
+    /// in the lines of any program.
+    pub fn covered(&self, logged_until: Nanos) -> Option<Interval> {
         let covered = self.observation.covered?;
         let end = match self.is_current {
             true => Nanos::MAX,
-            false => covered.end.max(self.logged_until),
+            false => covered.end.max(logged_until),
         };
         Some(Interval::new(covered.start, end))
     }

@@ -12,10 +12,11 @@ use crate::checkpoint::{CountedRequest, HeldRequest, Untraced};
 use crate::limits::TEXT_BYTES;
 use crate::model::{Block, Cause, Ids, Item, ItemKind, Request, Role, SlowRequest, Times};
 use crate::text::clip;
-use crate::time::{Interval, Nanos};
+use crate::time::{Interval, Nanos, SECOND};
 
-/// Requests that each of a server's lists holds at most.
-pub const MOST_REQUESTS: usize = 4096;
+/// Requests that each of a server's lists holds at most. An apiserver serves and queues far fewer
+/// at once.
+pub const MOST_REQUESTS: usize = 1 << 15;
 const GATEWAY_TIMEOUT: u16 = 504;
 
 pub fn hold(untraced: &mut Untraced, request: &Request<'_>, ids: Ids, resource: &str) {
@@ -35,6 +36,7 @@ pub fn hold(untraced: &mut Untraced, request: &Request<'_>, ids: Ids, resource: 
         client: client_of_user_agent(request.user_agent, &mut String::new()).into(),
         times,
         gave_up: request.code == Some(GATEWAY_TIMEOUT),
+        is_of_aggregated_api: request.is_of_aggregated_api(),
     });
 }
 
@@ -61,8 +63,37 @@ pub fn of_audit_event(held: &HeldRequest) -> [CountedRequest; 2] {
 
 /// A client can choose its audit id, so the two must also overlap in time.
 pub fn contains(counted: &VecDeque<CountedRequest>, request: &CountedRequest) -> bool {
-    let mut newest_first = counted.iter().rev();
-    newest_first.any(|known| known.key == request.key && known.interval.overlaps(request.interval))
+    let newest_first = counted.iter().rev();
+    let mut recent =
+        newest_first.take_while(|known| known.interval.end >= request.interval.start - SECOND);
+    recent.any(|known| known.key == request.key && known.interval.overlaps(request.interval))
+}
+
+/// Counted requests in the order of their keys, as thousands may end together.
+pub struct Index(Vec<CountedRequest>);
+
+impl Index {
+    /// Of the requests that ended from `since` on.
+    pub fn new<'a>(
+        lists: impl Iterator<Item = &'a VecDeque<CountedRequest>>,
+        since: Nanos,
+    ) -> Self {
+        let mut all: Vec<_> = lists
+            .flatten()
+            .filter(|one| one.interval.end >= since)
+            .copied()
+            .collect();
+        all.sort_unstable_by_key(|one| one.key);
+        Self(all)
+    }
+
+    pub fn contains(&self, request: &CountedRequest) -> bool {
+        let first = self.0.partition_point(|known| known.key < request.key);
+        let mut same = self.0[first..]
+            .iter()
+            .take_while(|known| known.key == request.key);
+        same.any(|known| known.interval.overlaps(request.interval))
+    }
 }
 
 pub fn remember(counted: &mut VecDeque<CountedRequest>, request: CountedRequest) {
@@ -98,6 +129,7 @@ pub fn block(held: &HeldRequest) -> Block {
     let mut block = Block {
         logged: held.interval.end,
         gave_up: held.gave_up,
+        is_of_aggregated_api: held.is_of_aggregated_api,
         verb: held.verb,
         resource: held.resource.clone(),
         ..Block::default()

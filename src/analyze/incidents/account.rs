@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::kinds::{is_call, is_request, is_slow, is_symptom, is_throttled};
-use super::scene::Set;
+use super::set::Set;
 use crate::checkpoint::SignalKind;
 use crate::limits::SPAN_LINKS;
 use crate::model::{Component, HitClient, Incident, MemberEventKind, RootCause, Testimony};

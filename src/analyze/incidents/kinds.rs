@@ -2,26 +2,43 @@
 
 use crate::checkpoint::{Signal, SignalKind};
 use crate::model::{Cause, MemberEventKind};
-use crate::time::{Nanos, SECOND};
+use crate::time::{Interval, Nanos, SECOND};
 
 /// A defragmentation of a small database is over before anyone notices.
 const LONG_DEFRAGMENTATION: Nanos = SECOND;
+/// Controllers and kubelets give up on a request after this long, so longer trouble shows in theirs.
+const LONGEST_REACH: Nanos = 10 * SECOND;
 
 /// It begins or prolongs a spell. The others only help to explain one.
 pub fn is_trouble(signal: &Signal) -> bool {
     use MemberEventKind::*;
     match signal.kind {
         SignalKind::Served(_)
+        | SignalKind::Listed
         | SignalKind::Annotated(_)
+        | SignalKind::ThroughWebhooks
+        | SignalKind::QuotaWrite
         | SignalKind::Account
         | SignalKind::BriefBeat
+        | SignalKind::BriefCall
         | SignalKind::Restart => false,
+        // One member may be gone for days, and nobody suffer.
+        SignalKind::DialRefused => false,
         SignalKind::Member(Defragmentation) => signal.total >= LONG_DEFRAGMENTATION,
-        SignalKind::Member(kind) => matches!(
-            kind,
-            SlowSync | LeaderLost | NoQuorum | NoSpaceAlarm | WriteRefused
-        ),
+        SignalKind::Member(kind) => {
+            matches!(kind, SlowSync | LeaderLost | NoSpaceAlarm | WriteRefused)
+        }
         _ => true,
+    }
+}
+
+/// The time for which it shows trouble. A request that hangs for a minute while others are served
+/// does not make a spell of that minute.
+pub fn reach(signal: &Signal) -> Interval {
+    let Interval { start, end } = signal.interval;
+    match is_request(signal.kind) {
+        true => Interval::new(start.max(end - LONGEST_REACH), end),
+        false => signal.interval,
     }
 }
 

@@ -7,10 +7,12 @@
 //! Everything depends on the seconds in which signals were logged, and nothing on when they were
 //! read. Following the logs therefore gives the same incidents as reading them afterwards.
 
+mod absent;
 mod account;
 mod kinds;
 mod rules;
 mod scene;
+mod set;
 mod spells;
 mod tracker;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::kinds::is_trouble;
+use super::kinds::{is_trouble, reach};
 use crate::analyze::signals::Signals;
 use crate::checkpoint::Second;
 use crate::time::{Interval, Nanos, SECOND};
@@ -46,8 +46,8 @@ pub fn spell_from<'a>(
     let mut by_second = BTreeMap::<Second, Interval>::new();
     for (&second, signals) in all.flat_map(|signals| signals.range(first..=limit)) {
         for signal in signals.iter().filter(|signal| is_trouble(signal)) {
-            let interval = by_second.entry(second).or_insert(signal.interval);
-            *interval = interval.hull(signal.interval);
+            let interval = by_second.entry(second).or_insert(reach(signal));
+            *interval = interval.hull(reach(signal));
         }
     }
     let mut spell = Spell {

@@ -2,15 +2,17 @@
 
 use compact_str::CompactString;
 
+use super::absent::leave_out_absent_members;
 use super::account::{add_names, add_signals, add_testimony, is_timely};
-use super::kinds::{is_symptom, is_trouble};
-use super::rules::{Diagnosis, RULES, explains};
-use super::scene::{Scene, Set, Source};
+use super::kinds::{is_slow, is_symptom, is_trouble};
+use super::rules::{Diagnosis, Extent, RULES, explains};
+use super::scene::{Scene, Source};
+use super::set::{Seen, Set};
 use super::spells::{LULL, earliest_verdict, next_trouble, spell_from};
 use crate::analyze::signals::Signals;
 use crate::checkpoint::{OpenIncident, Search, Second};
 use crate::model::{Component, Fact, Ids, Incident, IncidentNews, RootCause, Sink};
-use crate::time::{Interval, Nanos};
+use crate::time::{Interval, Nanos, SECOND};
 
 /// An incident is over this long after its last signal.
 const LINGER: Second = 10;
@@ -28,7 +30,7 @@ pub fn is_due<'a>(
 }
 
 fn is_over(open: &OpenIncident, calm_until: Second) -> bool {
-    calm_until > open.last_second + LINGER
+    calm_until > open.last_second + LINGER.max(open.patience / SECOND)
 }
 
 /// A log has gone back to this second, so what was judged lies in its future.
@@ -36,6 +38,7 @@ pub fn set_back(search: &mut Search, second: Second) {
     if search.judged > second {
         search.judged = 0;
         search.explained = 0;
+        search.down_until = 0;
         for open in &mut search.open {
             open.last_second = 0;
         }
@@ -62,7 +65,8 @@ pub fn search(
         let Some(spell) = next.and_then(|first| spell_from(signals(), first, horizon)) else {
             return tracker.has_told;
         };
-        let scene = Scene::new(spell, tracker.search.judged, sources);
+        let mut scene = Scene::new(spell, tracker.search, sources);
+        leave_out_absent_members(&mut scene, tracker.search);
         tracker.search.judged = spell.last;
         tracker.judge(scene);
     }
@@ -131,12 +135,16 @@ impl<S: Sink> Tracker<'_, S> {
 
     /// Makes a new incident, unless the diagnosis goes on with one that is open.
     fn accept(&mut self, diagnosis: Diagnosis, explained: &Set<'_>) {
-        let symptoms = explained.of(is_timely).interval();
+        let symptoms = explained.of(is_timely).bulk();
         let interval = symptoms.map_or(diagnosis.interval, |own| own.hull(diagnosis.interval));
         let mut rest = explained.clone();
         if diagnosis.cause.is_vague() {
             self.add_stragglers(&mut rest);
-            if 2 * rest.count() <= explained.count() || self.is_aftermath(interval) {
+            if let Some(fault) = self.fault_around(interval) {
+                prolong(fault, &rest);
+                return;
+            }
+            if 2 * rest.count() <= explained.count() {
                 return;
             }
         }
@@ -144,7 +152,12 @@ impl<S: Sink> Tracker<'_, S> {
             let incident = &open.incident;
             let is_alike = incident.cause == diagnosis.cause
                 || (incident.cause.is_vague() && diagnosis.cause.is_vague());
-            is_alike && open.scope == diagnosis.scope && interval.start <= incident.end + LULL
+            let is_same = diagnosis
+                .subjects
+                .iter()
+                .all(|one| incident.subjects.contains(one));
+            let patience = if is_same { open.patience } else { LULL };
+            is_alike && open.scope == diagnosis.scope && interval.start <= incident.end + patience
         };
         let index = self.search.open.iter().position(goes_on);
         let index = index.unwrap_or_else(|| {
@@ -153,12 +166,18 @@ impl<S: Sink> Tracker<'_, S> {
             self.search.open.len() - 1
         });
         let open = &mut self.search.open[index];
-        open.holds_until = open.holds_until.max(interval.end);
+        if diagnosis.extent == Extent::All {
+            open.holds_until = open.holds_until.max(interval.end);
+        }
         open.incident.end = open.incident.end.max(interval.end);
+        open.patience = diagnosis.patience;
         open.incident.missing_logs = diagnosis.missing_logs;
         add_names(&mut open.incident.subjects, &diagnosis.subjects);
         add_testimony(&mut open.incident.evidence, diagnosis.evidence);
         prolong(open, &rest);
+        if diagnosis.cause == RootCause::EtcdDown {
+            self.search.down_until = open.incident.end;
+        }
     }
 
     /// Adds the symptoms that began while an open incident held requests to that incident.
@@ -176,12 +195,13 @@ impl<S: Sink> Tracker<'_, S> {
     }
 
     /// Clients retry and caches fill after a fault, and that is no trouble of its own.
-    fn is_aftermath(&self, interval: Interval) -> bool {
-        self.search.open.iter().any(|open| {
+    fn fault_around(&mut self, interval: Interval) -> Option<&mut OpenIncident> {
+        self.search.open.iter_mut().find(|open| {
             let incident = &open.incident;
             let during = Interval::new(incident.start, incident.end).widened(LULL);
             !incident.cause.is_vague()
                 && incident.cause != RootCause::Webhook
+                && open.holds_until >= incident.end - LULL
                 && during.overlaps(interval)
                 && during.widened(LULL).contains(interval)
         })
@@ -223,11 +243,27 @@ fn duration(open: &OpenIncident) -> Nanos {
 /// Takes out what came with the evidence: the requests that it held, and all else from a little
 /// before the first of those to a little after the last.
 fn take_explained<'a>(signals: &mut Set<'a>, diagnosis: &Diagnosis) -> Set<'a> {
-    let is_explained = |seen: &_| explains(diagnosis.cause, &diagnosis.scope, seen);
+    let is_explained = |seen: &Seen<'_>| {
+        let is_within = match &diagnosis.extent {
+            Extent::All => true,
+            Extent::Released => {
+                !is_symptom(seen.kind)
+                    || diagnosis
+                        .interval
+                        .widened(SECOND / 2)
+                        .contains(seen.interval)
+            }
+            Extent::Slow => {
+                return is_slow(seen.kind) && diagnosis.interval.contains(seen.interval);
+            }
+            Extent::Client(client) => seen.name == *client,
+        };
+        is_within && explains(diagnosis.cause, &diagnosis.scope, seen)
+    };
     let held = signals.during(diagnosis.interval);
     let held = held.filter(|seen| is_timely(seen.kind) && is_explained(seen));
     let core = held
-        .interval()
+        .bulk()
         .map_or(diagnosis.interval, |own| own.hull(diagnosis.interval));
     let near = core.widened(LULL);
     let explained = signals.extract(|seen| is_explained(seen) && seen.interval.overlaps(near));
@@ -256,9 +292,9 @@ fn begin(diagnosis: &Diagnosis, interval: Interval, owner: CompactString) -> Ope
 fn prolong(open: &mut OpenIncident, signals: &Set<'_>) {
     for seen in &signals.0 {
         open.last_second = open.last_second.max(seen.second);
-        if is_timely(seen.kind) {
-            open.incident.end = open.incident.end.max(seen.interval.end);
-        }
+    }
+    if let Some(symptoms) = signals.of(is_timely).bulk() {
+        open.incident.end = open.incident.end.max(symptoms.end);
     }
     add_signals(&mut open.incident, signals);
 }

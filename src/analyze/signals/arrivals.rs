@@ -41,6 +41,8 @@ const SHORTEST_BEAT: Nanos = 250 * MILLI;
 const BEAT_PRECISION: i64 = 6;
 /// In some of its turns the server finds no request waiting, or none that ends in time to be seen.
 const MOST_TURNS: i64 = 4;
+/// Clients whose timers go by the wall clock keep a beat too, at multiples of this.
+const TIMER_STEP: Nanos = 250 * MILLI;
 const FEWEST_CLUMPS: u32 = 8;
 const FEWEST_CLUMPS_TO_DOUBT: u32 = 3;
 const FEWEST_CLIENTS_IN_BEAT: u32 = 5;
@@ -134,6 +136,7 @@ fn find_pause(arrivals: &Arrivals, index: usize, gap: Interval, signals: &mut Si
         return;
     }
     let mut waiting_clients = 0;
+    let mut has_resumed = false;
     let mut count_before = 0;
     let before = arrivals.slots.range(..index);
     for slot in before.filter(|slot| slot.start >= gap.start - KEPT) {
@@ -144,6 +147,7 @@ fn find_pause(arrivals: &Arrivals, index: usize, gap: Interval, signals: &mut Si
         }
         if slot.last_end >= gap.end - BURST {
             waiting_clients |= slot.clients;
+            has_resumed |= slot.last_end <= gap.end + BURST;
         }
     }
     let mut count = 0;
@@ -158,10 +162,10 @@ fn find_pause(arrivals: &Arrivals, index: usize, gap: Interval, signals: &mut Si
     let at_once = arrivals.slots[index].count;
     let is_unusual = f64::from(count) >= BURST_TO_USUAL * usual(BURST)
         || (at_once >= FEWEST_IN_BURST && f64::from(at_once) >= AT_ONCE_TO_USUAL * usual(SLOT));
-    // A request that lasted through the gap also shows that no part of the log is missing.
+    // A request that stood still for just as long also shows that no part of the log is missing.
     let is_burst = count >= FEWEST_IN_BURST
         && (clients & !waiting_clients).count_ones() >= FEWEST_CLIENTS_IN_BURST
-        && (is_unusual || waiting_clients != 0);
+        && (is_unusual || has_resumed);
     if is_burst {
         let line = format!(
             "No request came in for {:.1?}, and then {count} came within {:?}",
@@ -194,6 +198,8 @@ fn follow_beat(beat: &mut Beat, gap: Interval, signals: &mut Signals) {
             };
         }
     }
+    let phase = (gap.end - beat.first_clump + TIMER_STEP / 2).rem_euclid(TIMER_STEP);
+    beat.has_drifted |= (phase - TIMER_STEP / 2).abs() > 2 * SLOT;
     beat.last_clump = gap.end;
     beat.clumps = beat.clumps.saturating_add(1);
     beat.shared_clumps += u32::from(clients.count_ones() > 1);
@@ -204,7 +210,10 @@ fn follow_beat(beat: &mut Beat, gap: Interval, signals: &mut Signals) {
         return;
     }
     let interval = Interval::new(beat.first_clump, gap.end);
-    if beat.clumps < FEWEST_CLUMPS || beat.clients.count_ones() < FEWEST_CLIENTS_IN_BEAT {
+    if !beat.has_drifted
+        || beat.clumps < FEWEST_CLUMPS
+        || beat.clients.count_ones() < FEWEST_CLIENTS_IN_BEAT
+    {
         Sighting::new(SignalKind::BriefBeat, interval).add_to(signals);
         return;
     }

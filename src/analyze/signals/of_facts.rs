@@ -16,7 +16,7 @@ const RENEW_DEADLINE: Nanos = 10 * SECOND;
 /// etcd logs calls from 100 ms, and a healthy one has some of those.
 const SLOW_CALL: Nanos = 300 * MILLI;
 const LARGE_CALL_BYTES: u64 = 1 << 20;
-/// These two mean that the apiserver could not do the work. A 503 is an aggregated API's.
+/// These two mean that the apiserver could not do the work.
 const INTERNAL_ERROR: u16 = 500;
 const GATEWAY_TIMEOUT: u16 = 504;
 
@@ -75,6 +75,9 @@ fn add_trace(signals: &mut Signals, trace: &Trace<'_>) {
         return;
     };
     let block = trace.block;
+    if block.is_of_aggregated_api {
+        return;
+    }
     let root = block.root();
     let kind = match block.verb {
         Some(Verb::List) => SignalKind::SlowList(request.cause),
@@ -102,6 +105,20 @@ fn add_request(signals: &mut Signals, request: &Request<'_>, client: &str) {
         let served = Sighting::new(SignalKind::Served(request.log), Interval::instant(end));
         served.add_to(signals);
     }
+    // The findings tell of aggregated APIs. One that is dead would be an incident for ever.
+    let is_noteworthy =
+        request.is_slow() || request.rejection.is_some() || request.is_server_error();
+    if is_noteworthy && request.is_of_aggregated_api() {
+        return;
+    }
+    let mut buffer = String::new();
+    if request.verb == Verb::List {
+        let program = client_of_user_agent(request.user_agent, &mut buffer);
+        let listed = Sighting::new(SignalKind::Listed, Interval::instant(end));
+        listed.named(program).add_to(signals);
+    } else if request.verb == Verb::Put && request.resource == "resourcequotas" {
+        Sighting::new(SignalKind::QuotaWrite, Interval::instant(end)).add_to(signals);
+    }
     let is_audited = request.log == RequestLog::Audit;
     // A probe is told at once that the server is not ready, as at every start.
     let is_quick_probe = || request.resource == "health" && !request.is_slow();
@@ -117,18 +134,24 @@ fn add_request(signals: &mut Signals, request: &Request<'_>, client: &str) {
     if kind.is_none() && !request.is_slow() {
         return;
     }
-    let mut buffer = String::new();
     let program = client_of_user_agent(request.user_agent, &mut buffer);
     let instant = Interval::instant(end);
     if is_audited && client != program {
         let account = Sighting::new(SignalKind::Account, instant);
         account.named(program).quoting(client).add_to(signals);
     }
-    let cause = Cause::largest(&request.times);
-    if cause != Cause::Other {
+    if request.is_slow() {
         let interval = Interval::new(request.start, end);
-        let annotated = Sighting::new(SignalKind::Annotated(cause), interval);
-        annotated.named(program).add_to(signals);
+        let cause = Cause::largest(&request.times);
+        Sighting::new(SignalKind::Annotated(cause), interval)
+            .named(program)
+            .add_to(signals);
+        let webhooks = Nanos::from(request.untimed_webhooks);
+        if webhooks > 1 && request.duration <= webhooks * SLOW {
+            Sighting::new(SignalKind::ThroughWebhooks, interval)
+                .named(program)
+                .add_to(signals);
+        }
     }
     match kind {
         Some(SignalKind::WebhookFailure) => {
@@ -185,7 +208,7 @@ fn add_exit(signals: &mut Signals, time: Nanos, exit: &Exit) {
         .add_to(signals);
     let failure = exit.failure.as_deref().unwrap_or_default();
     if exit.reason == ExitReason::EtcdUnreachable && !failure.is_empty() {
-        let sighting = Sighting::new(SignalKind::Timeout, Interval::instant(time));
+        let sighting = Sighting::new(SignalKind::EndedWithoutEtcd, Interval::instant(time));
         sighting.quoting(failure).add_to(signals);
     }
 }
@@ -195,6 +218,8 @@ fn add_call(signals: &mut Signals, call: &Call) {
     let kind = if is_large {
         SignalKind::LargeCall
     } else if call.duration() < SLOW_CALL {
+        let interval = Interval::new(call.start, call.end);
+        Sighting::new(SignalKind::BriefCall, interval).add_to(signals);
         return;
     } else if 2 * call.raft_wait >= call.duration() {
         SignalKind::RaftCall

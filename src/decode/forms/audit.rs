@@ -52,6 +52,7 @@ fn parse<'a>(object: &Object<'a>) -> Option<AuditEvent<'a>> {
         received: object.string("requestReceivedTimestamp"),
         staged: object.string("stageTimestamp"),
         latencies: latencies.0,
+        annotations,
         removed_release: deprecation.into_removed_release(),
     })
 }

@@ -48,6 +48,7 @@ fn parse<'a>(entry: &'a Entry<'_>) -> Option<AuditEvent<'a>> {
         received: text(Part::Received).into(),
         staged: text(Part::Staged).into(),
         latencies: latencies.0,
+        annotations: text(Part::Annotations),
         removed_release: deprecation.into_removed_release(),
     })
 }

@@ -59,6 +59,7 @@ fn parse<'a>(entry: &'a Entry<'_>) -> Option<AuditEvent<'a>> {
         received: start.map_or(end.into(), Into::into),
         staged: end.into(),
         latencies: entry.latencies.0.clone(),
+        annotations: "",
         removed_release: entry.deprecation.clone().into_removed_release(),
     })
 }

@@ -13,12 +13,21 @@ pub fn revise_calendars(pass: &Pass, distant: &TimeClues) -> BTreeMap<LogId, Rev
     let mut of_apiservers = TimeClues::default();
     let mut of_others = distant.clone();
     for candidate in &pass.candidates {
-        own.entry(candidate.log)
-            .or_default()
-            .merge(&candidate.clues);
+        let mut clues = candidate.clues.clone();
+        let twins = &pass.store.tallies[candidate.id].twins;
+        let mut all = pass
+            .candidates
+            .iter()
+            .map(|other| &pass.store.tallies[other.id]);
+        if let Some((time, lead)) = all.find_map(|other| twins.lead_over(&other.twins))
+            && let Some(calendar) = &pass.logs[candidate.log].calendar
+        {
+            clues.add_lead(calendar, time, lead);
+        }
+        own.entry(candidate.log).or_default().merge(&clues);
         match candidate.member.server.component {
-            Component::Apiserver => of_apiservers.merge(&candidate.clues),
-            _ => of_others.merge(&candidate.clues),
+            Component::Apiserver => of_apiservers.merge(&clues),
+            _ => of_others.merge(&clues),
         }
     }
     for log in &pass.logs {

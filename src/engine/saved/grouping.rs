@@ -32,6 +32,8 @@ pub struct Member {
     pub last: Nanos,
     /// It has more than audit events.
     pub has_own_log: bool,
+    /// It is a member of a datastore that has no other.
+    pub is_lone_member: bool,
 }
 
 pub struct Host {

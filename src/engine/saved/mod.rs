@@ -9,7 +9,9 @@ mod dates;
 mod grouping;
 mod naming;
 mod pass;
+mod planes;
 mod store;
+mod twins;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -254,7 +256,15 @@ fn add_servers(
             coverage: Coverage::default(),
         });
         let server = analysis.add(named.server);
-        let lasts = named.members.iter().map(|&member| members[member].last);
+        // A member inside k3s was heard for as long as anything in its log was.
+        let is_in_its_logs = |other: &&Candidate| {
+            let mut own = named.members.iter();
+            own.any(|&member| candidates[member].log == other.log)
+        };
+        let lasts = candidates
+            .iter()
+            .filter(is_in_its_logs)
+            .map(|other| other.member.last);
         analysis.set_logged_until(server, lasts.max().unwrap_or_default());
         for candidate in named.members.into_iter().map(|member| &candidates[member]) {
             server_of[candidate.id] = Some(server);

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use compact_str::CompactString;
 
 use super::grouping::{Groups, Member, Naming};
+use super::planes::separate_control_planes;
 use crate::model::{Server, prefixed};
 
 /// A server, and the indexes of its streams.
@@ -52,6 +53,7 @@ pub fn name_servers(groups: &Groups<'_>) -> Vec<Named> {
             prefix_clusters(&mut leaders, &others);
         }
     }
+    separate_control_planes(&mut leaders);
     let mut servers = Vec::new();
     for (leader, list) in leaders.into_iter().zip(groups.lists()) {
         servers.push(Named {

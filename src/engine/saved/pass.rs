@@ -200,6 +200,7 @@ impl Pass {
                     first: tally.first,
                     last: tally.last,
                     has_own_log: tally.has_own_log,
+                    is_lone_member: tally.is_lone_member,
                     server: stream.server,
                 },
                 clues: stream.clues,

@@ -4,9 +4,10 @@ use std::io;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::twins::Twins;
 use crate::engine::stream::Stream;
 use crate::engine::streams::Downstream;
-use crate::model::{DenialLog, Event, Flaw, Record, RequestLog, Server, Topic};
+use crate::model::{DenialLog, Event, Flaw, MemberLine, Record, RequestLog, Server, Topic};
 use crate::order::entry::{self, Fingerprint, Kind, UNTIMED};
 use crate::order::{Key, Sorted, Sorter};
 use crate::parse::{self, BlockRecord};
@@ -24,6 +25,9 @@ pub struct StreamTally {
     /// It has more than audit events.
     pub has_own_log: bool,
     pub has_broken_blocks: bool,
+    /// It is a member of a datastore that last started without peers.
+    pub is_lone_member: bool,
+    pub twins: Twins,
 }
 
 impl StreamTally {
@@ -56,6 +60,8 @@ impl Downstream for EventStore {
             records: 0,
             has_own_log: false,
             has_broken_blocks: false,
+            is_lone_member: false,
+            twins: Twins::default(),
         });
         self.tallies.len() - 1
     }
@@ -154,6 +160,12 @@ impl EventStore {
         let tally = &mut self.tallies[stream];
         tally.first = tally.first.min(time);
         tally.last = tally.last.max(time);
+        tally.twins.add(event);
+        match event {
+            Event::Member(MemberLine::Alone) => tally.is_lone_member = true,
+            Event::Member(MemberLine::Voters(2..)) => tally.is_lone_member = false,
+            _ => {}
+        }
         tally.has_own_log |= match event {
             Event::Request(request) => request.log != RequestLog::Audit,
             Event::Error(error, _) => error.topic != Topic::Denial(DenialLog::Audit),

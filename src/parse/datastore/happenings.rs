@@ -30,6 +30,7 @@ const PHRASES: &[(&str, MemberEventKind)] = &[
     (" became inactive", PeerLost),
     ("starting to defragment the storage", DefragmentationStart),
     ("finished defragmenting ", Defragmentation),
+    ("failed to defragment", Defragmentation),
     ("finished scheduled compaction", Compaction),
     ("alarm raised", NoSpaceAlarm),
     (" raised by peer ", NoSpaceAlarm),

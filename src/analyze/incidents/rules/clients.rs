@@ -2,12 +2,16 @@
 
 use compact_str::CompactString;
 
-use super::diagnosis::Diagnosis;
-use crate::analyze::incidents::kinds::{is_of_webhook, is_slow, is_throttled, slow_cause};
-use crate::analyze::incidents::scene::{Scene, Set};
+use super::diagnosis::{Diagnosis, Extent};
+use crate::analyze::incidents::kinds::{
+    is_of_webhook, is_slow, is_symptom, is_throttled, slow_cause,
+};
+use crate::analyze::incidents::scene::Scene;
+use crate::analyze::incidents::set::Set;
+use crate::analyze::incidents::spells::LULL;
 use crate::checkpoint::SignalKind;
 use crate::model::{Cause, RootCause};
-use crate::time::to_duration;
+use crate::time::{Interval, Nanos, SECOND, seconds, to_duration};
 
 /// A heavy client has this many slow lists in flight on average.
 const FEWEST_IN_FLIGHT: i64 = 4;
@@ -16,6 +20,9 @@ const FEWEST_SECONDS: usize = 3;
 const FEWEST_LISTS: u64 = 12;
 /// Its lists are at least one part in this many of all slow time. With less, it is a busy victim.
 const SUSPECT_SHARE: i64 = 5;
+const CHRONIC: Nanos = 20 * SECOND;
+/// How far back its usual rate is taken from.
+const BASELINE: Nanos = 20 * SECOND;
 const FEWEST_QUEUED: u64 = 5;
 /// If more clients than this wait outside the queue, the queue filled because something was slow.
 const MOST_SLOW_BYSTANDERS: usize = 2;
@@ -52,24 +59,67 @@ pub fn heavy(scene: &Scene<'_>) -> Option<Diagnosis> {
     // Slow storage makes everyone about as slow, and the busiest client has most of the time.
     let mean = lists.total() / lists.count() as i64;
     let mean_of_others = others.total() / others.count().max(1) as i64;
-    let are_others_spared = 4 * others.count() <= lists.count() || 2 * mean >= 3 * mean_of_others;
-    if !are_others_spared {
+    let on_storage = others.of(|kind| slow_cause(kind) == Some(Cause::Storage));
+    let are_others_spared = 4 * others.count() <= lists.count()
+        || (2 * mean >= 3 * mean_of_others && 2 * on_storage.count() < others.count());
+    let is_going_on = scene.is_going_on(RootCause::HeavyClient);
+    if !are_others_spared || !(is_going_on || lists_more_than_before(scene, client, interval)) {
         return None;
     }
-    let line = format!(
-        "{client} had {} slow lists of {:.1?} on average, {} at a time, which is {}% of the time \
-         of all slow requests",
-        lists.count(),
-        to_duration(mean),
-        lists.total() / interval.duration().max(1),
-        100 * i128::from(lists.total()) / i128::from(lists.total() + others.total()).max(1),
-    );
-    let evidence = vec![lists.first()?.saying(line)];
     let interval = throttled
         .interval()
         .map_or(interval, |own| own.hull(interval));
-    let diagnosis = Diagnosis::new(RootCause::HeavyClient, interval, evidence);
-    Some(diagnosis.blaming(vec![account_of(scene, client)]))
+    blame(scene, &lists, &others, interval)
+}
+
+/// A client whose lists are slow all the time, while the others are mostly served well. What those
+/// suffer for a while has another cause.
+pub fn chronically_heavy(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let lists = suspect(scene)?;
+    let client = lists.first()?.name();
+    let interval = lists.interval()?;
+    let others = scene
+        .open
+        .during(interval)
+        .filter(|seen| is_symptom(seen.kind) && seen.name != client);
+    let is_chronic = interval.duration() >= CHRONIC || scene.is_going_on(RootCause::HeavyClient);
+    if !is_chronic || 4 * others.seconds() as i64 > 3 * (interval.duration() / SECOND) {
+        return None;
+    }
+    let mut diagnosis = blame(scene, &lists, &others.of(is_slow), interval)?;
+    diagnosis.extent = Extent::Client(client.into());
+    Some(diagnosis)
+}
+
+fn blame(
+    scene: &Scene<'_>,
+    lists: &Set<'_>,
+    others: &Set<'_>,
+    interval: Interval,
+) -> Option<Diagnosis> {
+    let first = lists.first()?;
+    let line = format!(
+        "{} had {} slow lists of {:.1?} on average, {} at a time, which is {}% of the time of all \
+         slow requests",
+        first.name,
+        lists.count(),
+        to_duration(lists.total() / lists.count() as i64),
+        lists.total() / lists.interval()?.duration().max(1),
+        100 * i128::from(lists.total()) / i128::from(lists.total() + others.total()).max(1),
+    );
+    let diagnosis = Diagnosis::new(RootCause::HeavyClient, interval, vec![first.saying(line)]);
+    Some(diagnosis.blaming(vec![account_of(scene, first.name())]))
+}
+
+/// A client that lists as often as ever is a victim. Only a request log shows its quick lists.
+fn lists_more_than_before(scene: &Scene<'_>, client: &str, interval: Interval) -> bool {
+    let listed = scene
+        .around
+        .filter(|seen| seen.kind == SignalKind::Listed && seen.name == client);
+    let rate =
+        |own: Interval| listed.during(own).count() as f64 / seconds(own.duration().max(SECOND));
+    let before = Interval::new(interval.start - BASELINE, interval.start - LULL);
+    rate(interval) >= 1.5 * rate(before)
 }
 
 pub fn queue(scene: &Scene<'_>) -> Option<Diagnosis> {

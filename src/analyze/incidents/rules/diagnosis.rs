@@ -2,11 +2,12 @@
 
 use compact_str::CompactString;
 
-use crate::analyze::incidents::kinds::{is_of_webhook, is_symptom};
-use crate::analyze::incidents::scene::Seen;
+use crate::analyze::incidents::kinds::{is_call, is_of_webhook, is_symptom};
+use crate::analyze::incidents::set::Seen;
+use crate::analyze::incidents::spells::LULL;
 use crate::checkpoint::SignalKind;
 use crate::model::{Component, MemberEventKind, MissingLog, RootCause, Testimony};
-use crate::time::Interval;
+use crate::time::{Interval, Nanos};
 
 #[derive(Debug)]
 pub struct Diagnosis {
@@ -18,6 +19,22 @@ pub struct Diagnosis {
     pub subjects: Vec<CompactString>,
     pub evidence: Vec<Testimony>,
     pub missing_logs: Vec<MissingLog>,
+    pub extent: Extent,
+    /// The same trouble is the same incident if it comes back within this time.
+    pub patience: Nanos,
+}
+
+/// Which of the symptoms that came with the evidence it accounts for.
+#[derive(Debug, Default, PartialEq)]
+pub enum Extent {
+    #[default]
+    All,
+    /// Only those that waited for its evidence, and ended with it.
+    Released,
+    /// Only that client's own.
+    Client(CompactString),
+    /// The slow requests of its time, whatever their own traces blame.
+    Slow,
 }
 
 impl Diagnosis {
@@ -29,6 +46,8 @@ impl Diagnosis {
             subjects: Vec::new(),
             evidence,
             missing_logs: Vec::new(),
+            extent: Extent::All,
+            patience: LULL,
         }
     }
 
@@ -44,7 +63,7 @@ impl Diagnosis {
 
 /// Whether that cause would lead to such a signal, if they came at the same time.
 pub fn explains(cause: RootCause, scope: &str, seen: &Seen<'_>) -> bool {
-    use MemberEventKind::{NoSpaceAlarm, WriteRefused};
+    use MemberEventKind::{AlarmCleared, Defragmentation, NoSpaceAlarm, WriteRefused};
     let is_of_apiserver = seen.server.component == Component::Apiserver;
     if !scope.is_empty() && is_of_apiserver && seen.server.name != scope {
         return false;
@@ -65,13 +84,18 @@ pub fn explains(cause: RootCause, scope: &str, seen: &Seen<'_>) -> bool {
         // Whoever frees the space defragments, and that is no second incident.
         RootCause::EtcdQuota => {
             is_of_quota
-                || is_outcome
-                || seen.kind == SignalKind::Member(MemberEventKind::Defragmentation)
+                || is_call(seen.kind)
+                || matches!(
+                    seen.kind,
+                    SignalKind::Failed
+                        | SignalKind::LeaseLost
+                        | SignalKind::Member(Defragmentation | AlarmCleared)
+                )
         }
-        RootCause::EtcdDisk
-        | RootCause::EtcdElection
-        | RootCause::EtcdDown
-        | RootCause::EtcdDefrag => !is_of_quota,
+        _ if is_of_quota => false,
+        RootCause::EtcdDefrag => true,
+        _ if seen.kind == SignalKind::Member(Defragmentation) => false,
+        RootCause::EtcdDisk | RootCause::EtcdElection | RootCause::EtcdDown => true,
         _ => is_outcome,
     }
 }

@@ -1,13 +1,17 @@
 //! The faults of etcd itself.
 
 use super::clients::suspect;
-use super::diagnosis::Diagnosis;
-use crate::analyze::incidents::kinds::{is_call, is_of_leader, is_slow, is_symptom, is_trouble};
-use crate::analyze::incidents::scene::{Scene, Set};
+use super::diagnosis::{Diagnosis, Extent};
+use crate::analyze::incidents::kinds::{
+    is_call, is_of_leader, is_of_webhook, is_slow, is_symptom, is_trouble,
+};
+use crate::analyze::incidents::scene::Scene;
+use crate::analyze::incidents::set::Set;
+use crate::analyze::incidents::spells::LULL;
 use crate::checkpoint::SignalKind::{self, CallRefused, DialRefused, Member};
 use crate::model::MemberEventKind::*;
 use crate::model::RootCause;
-use crate::time::{Interval, Nanos, SECOND};
+use crate::time::{Interval, MINUTE, Nanos, SECOND};
 
 /// An election takes a second or two. A member that is without a leader for longer has no quorum.
 const LONGEST_ELECTION: Nanos = 3 * SECOND;
@@ -16,6 +20,10 @@ const SHORTEST_REFUSAL: Nanos = 2 * SECOND;
 /// A leader that was frozen is late once, in one second.
 const FEWEST_LATE_SECONDS: usize = 3;
 const FEWEST_VICTIMS: u64 = 3;
+/// Trouble that lasts this many times as long as the slow syncs within it has another cause too.
+const TROUBLE_TO_SYNCS: i64 = 3;
+/// Requests that had failed for this long before the leader changed waited for more than an election.
+const LONGEST_WAIT_FOR_ELECTION: Nanos = 5 * SECOND;
 
 pub fn quota(scene: &Scene<'_>) -> Option<Diagnosis> {
     let signals = scene.open.of(|kind| {
@@ -24,11 +32,16 @@ pub fn quota(scene: &Scene<'_>) -> Option<Diagnosis> {
             SignalKind::NoSpace | Member(NoSpaceAlarm | WriteRefused)
         )
     });
-    Some(Diagnosis::new(
-        RootCause::EtcdQuota,
-        signals.interval()?,
-        signals.quotes(),
-    ))
+    let mut diagnosis = Diagnosis::new(RootCause::EtcdQuota, signals.interval()?, signals.quotes());
+    // etcd stays full until someone clears the alarm, however seldom anyone writes.
+    let cleared = scene.around.of(|kind| kind == Member(AlarmCleared));
+    if cleared
+        .interval()
+        .is_none_or(|own| own.end < diagnosis.interval.end - SECOND)
+    {
+        diagnosis.patience = MINUTE;
+    }
+    Some(diagnosis)
 }
 
 /// A slow disk leads to elections, and a defragmentation to slow syncs. Of the faults that a log
@@ -48,23 +61,33 @@ fn defragmentation(scene: &Scene<'_>) -> Option<Diagnosis> {
         let diagnosis = Diagnosis::new(RootCause::EtcdDefrag, run.interval()?, run.quotes());
         return Some(diagnosis.blaming(run.subjects()));
     }
-    let going_on = scene.around.filter(|begun| {
+    // It logs nothing while it runs, and every call that reaches it hangs from the start.
+    let symptoms = scene.open.of(is_symptom);
+    let ends = scene
+        .around
+        .of(|kind| matches!(kind, Member(Defragmentation | Start)));
+    let begun = scene.around.filter(|begun| {
+        let has_ended = ends.0.iter().any(|end| {
+            end.server.id == begun.server.id && end.interval.end >= begun.interval.start
+        });
+        let onset = Interval::new(begun.interval.start, begun.interval.start + LULL);
         begun.kind == Member(DefragmentationStart)
-            && !scene.around.0.iter().any(|later| {
-                matches!(later.kind, Member(Defragmentation | Start))
-                    && later.server.id == begun.server.id
-                    && later.interval.end >= begun.interval.start
-            })
+            && !has_ended
+            && symptoms
+                .filter(|seen| onset.holds(seen.interval.start))
+                .count()
+                >= FEWEST_VICTIMS
     });
-    let since = Interval::new(going_on.interval()?.start, scene.spell.interval.end);
-    let victims = scene
-        .open
-        .filter(|seen| is_symptom(seen.kind) && seen.interval.end > since.start);
-    if victims.count() < FEWEST_VICTIMS {
-        return None;
-    }
-    let diagnosis = Diagnosis::new(RootCause::EtcdDefrag, since, going_on.quotes());
-    Some(diagnosis.blaming(going_on.subjects()))
+    let start = match begun.interval() {
+        Some(begun) => begun.start,
+        None if scene.is_going_on(RootCause::EtcdDefrag) && ends.is_empty() => {
+            scene.spell.interval.start
+        }
+        None => return None,
+    };
+    let since = Interval::new(start, symptoms.interval()?.end.max(start));
+    let diagnosis = Diagnosis::new(RootCause::EtcdDefrag, since, begun.quotes());
+    Some(diagnosis.blaming(begun.subjects()))
 }
 
 fn slow_disk(scene: &Scene<'_>) -> Option<Diagnosis> {
@@ -80,7 +103,19 @@ fn slow_disk(scene: &Scene<'_>) -> Option<Diagnosis> {
     if run.count() == 1 && !leadership.is_empty() && meanwhile.is_empty() {
         return None;
     }
-    let diagnosis = Diagnosis::new(RootCause::EtcdDisk, interval, run.quotes());
+    let mut diagnosis = Diagnosis::new(RootCause::EtcdDisk, interval, run.quotes());
+    let trouble = scene
+        .open
+        .of(|kind| is_symptom(kind) && !is_of_webhook(kind))
+        .runs();
+    let mut durations = trouble
+        .iter()
+        .filter_map(Set::bulk)
+        .filter(|own| own.overlaps(interval));
+    let is_dwarfed = durations.any(|own| own.duration() > TROUBLE_TO_SYNCS * interval.duration());
+    if is_dwarfed && leadership.is_empty() {
+        diagnosis.extent = Extent::Released;
+    }
     Some(diagnosis.blaming(run.subjects()))
 }
 
@@ -89,6 +124,8 @@ fn down(scene: &Scene<'_>) -> Option<Diagnosis> {
         refusals(scene),
         time_without_leader(scene),
         restart_of_lone_member(scene),
+        Some(scene.open.of(|kind| kind == SignalKind::EndedWithoutEtcd))
+            .filter(|exits| !exits.is_empty()),
     ];
     let mut found: Option<Diagnosis> = None;
     for run in runs.into_iter().flatten() {
@@ -105,24 +142,23 @@ fn down(scene: &Scene<'_>) -> Option<Diagnosis> {
 }
 
 /// An apiserver goes on dialling a member that is gone, and does well with the others. Refused
-/// dials show an outage only if calls fail too, or if the address is the node's own member, which
-/// is the only one that kubeadm and its kin are given.
+/// dials show an outage only if requests suffered, and the addresses are several or the node's own
+/// member, which is the only one that kubeadm and its kin are given.
 fn refusals<'a>(scene: &Scene<'a>) -> Option<Set<'a>> {
     let refused = scene
         .open
         .of(|kind| matches!(kind, DialRefused | CallRefused));
     refused.runs().into_iter().find(|run| {
-        let failed_calls = run.of(|kind| kind == CallRefused).count();
-        let has_lasted = run
-            .interval()
-            .is_some_and(|interval| interval.duration() >= SHORTEST_REFUSAL);
+        let Some(interval) = run.interval() else {
+            return false;
+        };
         let dialled = run.of(|kind| kind == DialRefused).names();
-        let are_most = dialled.len() > 1
-            && run
-                .interval()
-                .is_some_and(|interval| victims(scene, interval) >= FEWEST_VICTIMS);
-        failed_calls >= FEWEST_VICTIMS
-            || (has_lasted && (are_most || dialled.into_iter().any(is_own_member)))
+        let are_most = dialled.len() > 1 || dialled.into_iter().any(is_own_member);
+        run.of(|kind| kind == CallRefused).count() >= FEWEST_VICTIMS
+            || (are_most
+                && interval.duration() >= SHORTEST_REFUSAL
+                && (victims(scene, interval) >= FEWEST_VICTIMS
+                    || scene.is_going_on(RootCause::EtcdDown)))
     })
 }
 
@@ -185,7 +221,7 @@ fn election(scene: &Scene<'_>) -> Option<Diagnosis> {
         let is_starting = scene.around.0.iter().any(|seen| {
             seen.kind == Member(Start) && seen.interval.widened(SECOND).overlaps(interval)
         });
-        is_loss && (has_victims || !(is_orderly || is_starting))
+        is_loss && !is_end_of_outage(scene, run) && (has_victims || !(is_orderly || is_starting))
     })?;
     let elections = run.of(|kind| kind == Member(Election));
     let mut evidence = run.of(|kind| kind != Member(Election)).quotes();
@@ -194,6 +230,25 @@ fn election(scene: &Scene<'_>) -> Option<Diagnosis> {
     let interval = run.interval()?;
     let interval = Interval::new(interval.start - SECOND, interval.end);
     Some(Diagnosis::new(RootCause::EtcdElection, interval, evidence))
+}
+
+/// The apiserver also says that the leader changed when a lost quorum comes back.
+fn is_end_of_outage(scene: &Scene<'_>, run: &Set<'_>) -> bool {
+    let Some(first) = run
+        .first()
+        .filter(|_| run.of(|kind| matches!(kind, Member(_))).is_empty())
+    else {
+        return false;
+    };
+    let changed = first.interval.start;
+    let failed = scene.open.filter(|seen| {
+        matches!(seen.kind, SignalKind::Failed | SignalKind::Timeout)
+            && seen.interval.end < changed - SECOND
+    });
+    failed.count() >= FEWEST_VICTIMS
+        && failed
+            .interval()
+            .is_some_and(|own| own.start < changed - LONGEST_WAIT_FOR_ELECTION)
 }
 
 /// etcd warns of a sync only from one second. Below that, a leader that waits for its disk is late

@@ -6,12 +6,15 @@
 use super::clients::suspect;
 use super::diagnosis::Diagnosis;
 use crate::analyze::incidents::kinds::{is_call, is_slow, is_trouble, slow_cause};
-use crate::analyze::incidents::scene::{Scene, Set};
+use crate::analyze::incidents::scene::Scene;
+use crate::analyze::incidents::set::Set;
 use crate::checkpoint::SignalKind;
 use crate::model::{Cause, Component, MemberEventKind, RootCause};
-use crate::time::{Nanos, SECOND};
+use crate::time::{Interval, Nanos, SECOND};
 
 const FEWEST_ON_STORAGE: u64 = 5;
+const FEWEST_SECONDS: i64 = 4;
+const SLOW_REQUESTS_PER_CALL: u64 = 20;
 /// A paused apiserver has slow requests too, but they all began before it stopped.
 const SHORTEST_ARRIVING: Nanos = SECOND;
 
@@ -34,11 +37,15 @@ fn judge(scene: &Scene<'_>, apiserver: &str, run: &Set<'_>) -> Option<Diagnosis>
     // Calls that never return may have had no member to go to, and a dead member logs nothing.
     let failed = scene.open.on(apiserver).during(interval);
     let failed = failed.of(|kind| kind == SignalKind::Failed).count();
+    let logged = scene.open.on(apiserver).during(interval);
+    let logged_as_slow = logged
+        .of(|kind| matches!(kind, SignalKind::Annotated(_)))
+        .count();
     let waits_for_storage = on_storage.count() >= FEWEST_ON_STORAGE
         && on_storage.names().len() > 1
         && 3 * on_storage.count() >= run.count()
         && served > 0
-        && 3 * run.count() >= served
+        && 3 * logged_as_slow >= served
         && 3 * failed <= run.count()
         && arriving >= SHORTEST_ARRIVING;
     let beats = scene.around.of(|kind| kind == SignalKind::BriefBeat);
@@ -50,12 +57,11 @@ fn judge(scene: &Scene<'_>, apiserver: &str, run: &Set<'_>) -> Option<Diagnosis>
     {
         return None;
     }
-    let of_members = scene.around.filter(|seen| {
-        seen.server.component == Component::Datastore
-            && seen.interval.overlaps(interval)
-            && (is_trouble(seen) || is_call(seen.kind) || is_disturbance(seen.kind))
-    });
-    if !of_members.is_empty() {
+    // A frozen member holds every call and logs nothing, too. It does not answer meanwhile.
+    let is_steady =
+        4 * on_storage.seconds() as i64 >= 3 * (interval.duration() / SECOND).max(FEWEST_SECONDS);
+    let is_etcd_alive = is_steady || is_another_served(scene, apiserver, interval);
+    if !is_etcd_alive || !are_members_quiet(scene, interval, on_storage.count()) {
         return None;
     }
     let first = on_storage.first()?;
@@ -65,16 +71,40 @@ fn judge(scene: &Scene<'_>, apiserver: &str, run: &Set<'_>) -> Option<Diagnosis>
         served.max(run.count()),
         on_storage.count()
     );
-    let silence = "Requests kept coming in, and no member of etcd logged a slow call".into();
+    let silence =
+        "Requests kept coming in, and no member of etcd logged calls that account for it".into();
     let evidence = vec![first.saying(waits), first.saying(silence)];
     let diagnosis = Diagnosis::new(RootCause::EtcdNetwork, interval, evidence);
     Some(diagnosis.blaming(run.subjects()).confined_to(apiserver))
 }
 
+fn is_another_served(scene: &Scene<'_>, apiserver: &str, interval: Interval) -> bool {
+    let served = scene.open.of(|kind| matches!(kind, SignalKind::Served(_)));
+    served.servers().into_iter().any(|other| {
+        let slow = scene.around.on(other).during(interval).of(is_slow).count();
+        other != apiserver && scene.served(other, interval) >= FEWEST_ON_STORAGE + 10 * slow
+    })
+}
+
+/// A busy member always logs a call now and then.
+fn are_members_quiet(scene: &Scene<'_>, interval: Interval, slow_requests: u64) -> bool {
+    let of_members = scene.around.during(interval);
+    let of_members = of_members.filter(|seen| seen.server.component == Component::Datastore);
+    let is_any_call = |kind| is_call(kind) || kind == SignalKind::BriefCall;
+    let has_trouble = of_members
+        .0
+        .iter()
+        .any(|seen| match is_any_call(seen.kind) {
+            true => seen.mean() >= SECOND,
+            false => is_trouble(seen) || is_disturbance(seen.kind),
+        });
+    !has_trouble && SLOW_REQUESTS_PER_CALL * of_members.of(is_any_call).count() <= slow_requests
+}
+
 fn is_disturbance(kind: SignalKind) -> bool {
-    use MemberEventKind::{Election, LateHeartbeat, PeerLost, Start, Stop};
+    use MemberEventKind::{Election, LateHeartbeat, NoQuorum, PeerLost, Start, Stop};
     matches!(
         kind,
-        SignalKind::Member(Start | Stop | Election | LateHeartbeat | PeerLost)
+        SignalKind::Member(Start | Stop | Election | LateHeartbeat | NoQuorum | PeerLost)
     )
 }

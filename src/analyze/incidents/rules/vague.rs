@@ -5,9 +5,10 @@ use super::diagnosis::Diagnosis;
 use crate::analyze::incidents::kinds::{
     is_call, is_of_webhook, is_request, is_slow, is_symptom, is_throttled, slow_cause,
 };
-use crate::analyze::incidents::scene::{Scene, Set};
+use crate::analyze::incidents::scene::Scene;
+use crate::analyze::incidents::set::Set;
 use crate::checkpoint::SignalKind;
-use crate::model::{Cause, Component, MissingLog, RootCause, Testimony};
+use crate::model::{Cause, MissingLog, RootCause, Testimony};
 use crate::time::{Interval, Nanos, SECOND, SLOW};
 
 const FEWEST_VICTIMS: u64 = 3;
@@ -39,7 +40,7 @@ fn judge(scene: &Scene<'_>, run: &Set<'_>) -> Option<Diagnosis> {
     let is_incident = are_requests_hit(scene, run, interval)
         || (timeouts.servers().into_iter())
             .any(|apiserver| are_many(scene, timeouts.on(apiserver).count(), apiserver, interval))
-        || has_slow_calls
+        || (has_slow_calls && !has_request_log(scene, interval))
         || has_lost_lease;
     if !is_incident {
         return None;
@@ -61,6 +62,17 @@ fn judge(scene: &Scene<'_>, run: &Set<'_>) -> Option<Diagnosis> {
     if let Some(first) = timeouts.first() {
         let count = timeouts.count();
         evidence.push(first.saying(format!("Requests and calls that timed out: {count}")));
+    }
+    if cause == RootCause::Storage
+        && scene.are_all_members_heard(interval)
+        && scene
+            .around
+            .during(interval)
+            .of(|kind| is_call(kind) || kind == SignalKind::BriefCall)
+            .is_empty()
+    {
+        let line = "etcd logged no slow call, as when it is frozen or the way to it is cut";
+        evidence.extend(on_storage.first().map(|first| first.saying(line.into())));
     }
     let mut diagnosis = Diagnosis::new(cause, interval, evidence);
     diagnosis.missing_logs = missing_logs(scene, run, interval);
@@ -102,6 +114,13 @@ fn describe_slow(slow: &Set<'_>, on_storage: &Set<'_>) -> Vec<Testimony> {
     evidence
 }
 
+fn has_request_log(scene: &Scene<'_>, interval: Interval) -> bool {
+    let served = scene
+        .around
+        .of(|kind| matches!(kind, SignalKind::Served(_)));
+    !served.during(interval).is_empty()
+}
+
 fn missing_logs(scene: &Scene<'_>, run: &Set<'_>, interval: Interval) -> Vec<MissingLog> {
     let mut missing = Vec::new();
     if scene.members_heard(interval) == 0 {
@@ -109,11 +128,7 @@ fn missing_logs(scene: &Scene<'_>, run: &Set<'_>, interval: Interval) -> Vec<Mis
     } else if !scene.are_all_members_heard(interval) {
         missing.push(MissingLog::OtherMembers);
     }
-    let has_request_log = scene.sources.iter().any(|source| {
-        source.server.component == Component::Apiserver
-            && scene.served(&source.server.name, interval) > 0
-    });
-    if !has_request_log {
+    if !has_request_log(scene, interval) {
         missing.push(MissingLog::Audit);
     }
     let explained = run.of(|kind| slow_cause(kind).is_some_and(|cause| cause != Cause::Other));
