@@ -198,8 +198,9 @@ fn long_incident() -> String {
 }
 
 #[test]
-fn a_window_in_the_middle_of_a_long_incident_shows_all_of_it() {
-    let node = node_with(&[("api.log", &long_incident())]);
+fn a_window_in_the_middle_of_a_long_incident_shows_all_of_it_and_reads_a_part() {
+    let log = long_incident();
+    let node = node_with(&[("api.log", &log)]);
     let incidents = &report_json(&node, "api.log")["incidents"];
     assert!(
         incidents[0]["seconds"].as_f64() > Some(800.0),
@@ -208,10 +209,30 @@ fn a_window_in_the_middle_of_a_long_incident_shows_all_of_it() {
     let exporter = node.run(&format!("api.log {LISTEN}"));
     let port = live_port(&exporter, PORT_OF);
     let middle = Records::default().time(-10 * 60_000).as_millisecond();
+    data(port, "last=1");
+    let before = bytes_read(&exporter);
     let scoped = data(port, &format!("from={middle}&to={}", middle + 10_000));
     assert_eq!(&scoped["report"]["incidents"], incidents);
+    let bytes = bytes_read(&exporter) - before;
+    assert!(bytes < log.len() as u64 / 2, "{bytes} bytes");
     assert!((27..=33).contains(&slow_count(&scoped)));
 
     let id = incidents[0]["id"].as_str().unwrap();
     assert_eq!(slow_count(&data(port, &format!("incident={id}"))), 2700);
+}
+
+#[test]
+fn an_incident_that_goes_on_between_two_views_is_still_one() {
+    let log = long_incident();
+    let middle = log[..log.len() / 2].rfind("\nI").unwrap() + 1;
+    let node = node_with(&[("api.log", &log[..middle])]);
+    let exporter = node.run(&format!("api.log {LISTEN}"));
+    let port = live_port(&exporter, PORT_OF);
+    let incidents = |query| data(port, query)["report"]["incidents"].take();
+    let begun = incidents("last=600");
+    append(&node.path("api.log"), &log[middle..]);
+    let ended = incidents("last=601");
+    assert_eq!(ended, report_json(&node, "api.log")["incidents"]);
+    assert_eq!(ended[0]["id"], begun[0]["id"]);
+    assert!(ended[0]["seconds"].as_f64() > begun[0]["seconds"].as_f64());
 }

@@ -13,7 +13,7 @@ use crate::app::site::{KnownIncidents, Logs, Order, Progress, Survey};
 use crate::input::bundle::SavedSource;
 use crate::input::{Journal, Pump, Source};
 use crate::limits::PIPE_HISTORY_BYTES;
-use crate::model::Identity;
+use crate::model::{Fact, Identity, IncidentNews, Server, Sink};
 use crate::parse::TimeDefaults;
 use crate::report::page::Notice;
 use crate::summary::{Summary, Time, Window};
@@ -146,6 +146,21 @@ impl LiveLogs {
         }
     }
 
+    fn add_incidents(&self, summary: &mut Summary, window: Window) {
+        // A view of all time begins with the oldest file that is still on disk.
+        let on_disk = summary.history().period().map(|period| period.first);
+        let since = window.since.or(on_disk).unwrap_or_default();
+        for incident in self.incidents.all().filter(|own| own.end >= since.0) {
+            let news = IncidentNews {
+                incident,
+                is_first: false,
+                is_last: true,
+                added: 0,
+            };
+            summary.accept(&Server::default(), incident.end, &Fact::Incident(news));
+        }
+    }
+
     /// Notes in the summary what could not be read.
     fn add_remarks(&self, summary: &mut Summary) {
         for remark in &self.remarks {
@@ -204,16 +219,14 @@ impl Logs for LiveLogs {
         if order.window != Window::default() {
             summary.set_history(self.outline.history());
         }
-        let window = self.incidents.covering(order.window);
-        // An incident in the margin is read only in part, and must not replace the whole one.
-        let mut partly_read = KnownIncidents::default();
         Reading::new(
             &self.sources.time_defaults,
             &mut summary,
-            &mut partly_read,
+            &mut self.incidents,
             self.now,
         )
-        .read_window(window, &self.logs, progress)?;
+        .read_window(order.window, &self.logs, progress)?;
+        self.add_incidents(&mut summary, order.window);
         self.add_remarks(&mut summary);
         Ok(summary)
     }

@@ -1,8 +1,8 @@
 //! Reads the followed logs once more, for the live page.
 //!
 //! They are read as the daemon reads them, so the page agrees with the metrics and needs no
-//! temporary file. A survey reads what is new, and leaves bookmarks. A reading then covers only its
-//! own window: it begins at the last bookmark before it, and ends soon after it.
+//! temporary file. A survey reads what is new, notes its incidents, and leaves bookmarks. A reading
+//! then covers only its own window: it begins at the last bookmark before it, and ends soon after.
 
 use anyhow::Result;
 
@@ -76,7 +76,14 @@ pub struct Reading<'a> {
 struct Tracker<'a> {
     summary: &'a mut Summary,
     incidents: &'a mut KnownIncidents,
+    stage: Stage,
     places: Vec<Place>,
+}
+
+enum Stage {
+    Survey,
+    EndOfSurvey,
+    Window,
 }
 
 #[derive(Default)]
@@ -96,12 +103,20 @@ impl Sink for Tracker<'_> {
             place.has_gone_back |= is_record && time < place.latest - MINUTE;
             place.latest = place.latest.max(time);
         }
-        if let Fact::Incident(news) = fact
-            && news.is_last
-        {
-            self.incidents.note(news.incident);
+        let Fact::Incident(news) = fact else {
+            self.summary.accept(server, time, fact);
+            return;
+        };
+        match self.stage {
+            _ if !news.is_last => {}
+            Stage::Survey => self.incidents.note(news.incident),
+            Stage::EndOfSurvey => self.incidents.note_provisional(news.incident),
+            Stage::Window if self.incidents.has_forgotten(news.incident) => {
+                self.summary.accept(server, time, fact);
+            }
+            // It may have been read only in part. The survey has the whole of it.
+            Stage::Window => {}
         }
-        self.summary.accept(server, time, fact);
     }
 }
 
@@ -117,6 +132,7 @@ impl<'a> Reading<'a> {
             sink: Tracker {
                 summary,
                 incidents,
+                stage: Stage::Survey,
                 places: Vec::new(),
             },
             now,
@@ -125,6 +141,11 @@ impl<'a> Reading<'a> {
 
     /// Reads what has been written since the last survey. Returns whether some of that is gone.
     pub fn survey(mut self, logs: &mut [PageLog], progress: &Progress) -> Result<bool> {
+        self.sink.incidents.drop_provisional();
+        // All is read again, and a pipe's or a journal's beginning has moved.
+        if logs.iter().all(|log| log.bookmarks.last().is_none()) {
+            *self.sink.incidents = KnownIncidents::default();
+        }
         for log in logs.iter() {
             self.open(log, log.bookmarks.last());
         }
@@ -139,6 +160,7 @@ impl<'a> Reading<'a> {
         for (id, log) in logs.iter_mut().enumerate() {
             self.mark(id, log, budget);
         }
+        self.sink.stage = Stage::EndOfSurvey;
         self.finish(progress)?;
 
         let mut has_losses = false;
@@ -161,13 +183,14 @@ impl<'a> Reading<'a> {
         Ok(has_losses)
     }
 
-    /// Gives the summary every fact of the window.
+    /// Gives the summary every fact of the window, but for the incidents that are known.
     pub fn read_window(
         mut self,
         window: Window,
         logs: &[PageLog],
         progress: &Progress,
     ) -> Result<()> {
+        self.sink.stage = Stage::Window;
         let window = window.widened(MARGIN);
         for log in logs {
             let bookmark = window.since.and_then(|since| log.bookmarks.before(since.0));

@@ -1,68 +1,63 @@
-//! When and where each incident was, so that its id alone is a scope.
+//! The incidents of the whole logs, by their ids.
+//!
+//! An id alone is then a scope. And as an incident may last for hours, a view of a few minutes can
+//! show it without reading all those hours again.
 
 use std::collections::HashMap;
 
-use compact_str::CompactString;
-
 use crate::model::Incident;
-use crate::summary::{Period, Time, Window};
+use crate::time::Nanos;
 
 /// Past this many, the older half is forgotten.
-const MOST_INCIDENTS: usize = 4096;
+const MOST_INCIDENTS: usize = 1024;
 
-#[derive(Clone, Debug)]
-pub struct Extent {
-    pub period: Period,
-    /// Empty if it shows only in the datastore's log.
-    pub apiservers: Vec<CompactString>,
-}
-
-/// By the id that the report gives each.
 #[derive(Default)]
-pub struct KnownIncidents(HashMap<String, Extent>);
+pub struct KnownIncidents {
+    by_id: HashMap<String, Incident>,
+    provisional: Vec<String>,
+    /// Those that ended at or before this time have been forgotten.
+    forgotten_until: Option<Nanos>,
+}
 
 impl KnownIncidents {
     pub fn note(&mut self, incident: &Incident) {
-        let extent = Extent {
-            period: Period::new(incident.start, incident.end),
-            apiservers: incident.apiservers.clone(),
-        };
-        self.0.insert(incident.ids.span().to_string(), extent);
-        if self.0.len() > MOST_INCIDENTS {
-            let mut ends: Vec<_> = self.0.values().map(|own| own.period.last).collect();
+        self.by_id.insert(id_of(incident), incident.clone());
+        if self.by_id.len() > MOST_INCIDENTS {
+            let mut ends: Vec<_> = self.all().map(|own| own.end).collect();
             let (_, &mut median, _) = ends.select_nth_unstable(MOST_INCIDENTS / 2);
-            self.0.retain(|_, own| own.period.last > median);
+            self.by_id.retain(|_, own| own.end > median);
+            self.forgotten_until = self.forgotten_until.max(Some(median));
         }
     }
 
-    pub fn get(&self, id: &str) -> Option<&Extent> {
-        self.0.get(id)
+    /// Takes one that was judged as if the logs had ended, and that later lines may change.
+    pub fn note_provisional(&mut self, incident: &Incident) {
+        self.provisional.push(id_of(incident));
+        self.note(incident);
     }
 
-    /// The window, and the whole of each incident that touches it. An incident is told only at its
-    /// end, and is judged from its start.
-    pub fn covering(&self, window: Window) -> Window {
-        let mut covering = window;
-        for Period { first, last } in self.0.values().map(|own| own.period) {
-            if window.since.is_none_or(|since| last >= since) && !window.is_over(first.0) {
-                covering.since = covering.since.map(|since| since.min(first));
-                covering.until = covering.until.map(|until| until.max(last));
-            }
+    pub fn drop_provisional(&mut self) {
+        for id in self.provisional.drain(..) {
+            self.by_id.remove(&id);
         }
-        covering
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Incident> {
+        self.by_id.get(id)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Incident> {
+        self.by_id.values()
+    }
+
+    pub fn has_forgotten(&self, incident: &Incident) -> bool {
+        Some(incident.end) <= self.forgotten_until
     }
 }
 
-impl Extent {
-    /// Its own time within `window`, or all of it if that leaves none.
-    pub fn window(&self, window: Window) -> Window {
-        let own = Window {
-            since: Some(self.period.first),
-            until: Some(Time(self.period.last.0 + 1)),
-        };
-        let both = own.within(window);
-        if both.since < both.until { both } else { own }
-    }
+/// As the report gives it.
+fn id_of(incident: &Incident) -> String {
+    incident.ids.span().to_string()
 }
 
 #[cfg(test)]
@@ -70,46 +65,35 @@ mod tests {
     use super::*;
     use crate::model::Ids;
 
-    fn window(since: i64, until: i64) -> Window {
-        Window {
-            since: Some(Time(since)),
-            until: Some(Time(until)),
+    fn ending_at(end: usize) -> Incident {
+        Incident {
+            ids: Ids::new(end as u128 + 1, ""),
+            end: end as Nanos,
+            ..Incident::default()
         }
     }
 
-    fn known(periods: impl IntoIterator<Item = [i64; 2]>) -> KnownIncidents {
+    #[test]
+    fn a_provisional_one_is_dropped_and_no_other() {
         let mut known = KnownIncidents::default();
-        for (number, [start, end]) in (1..).zip(periods) {
-            known.note(&Incident {
-                ids: Ids::new(number, ""),
-                start,
-                end,
-                ..Incident::default()
-            });
+        known.note(&ending_at(1));
+        known.note_provisional(&ending_at(2));
+        assert_eq!(known.all().count(), 2);
+        known.drop_provisional();
+        assert_eq!(Vec::from_iter(known.all()), [&ending_at(1)]);
+    }
+
+    #[test]
+    fn the_oldest_are_forgotten_and_known_to_be() {
+        let mut known = KnownIncidents::default();
+        known.note(&ending_at(0));
+        assert_eq!(known.get("0000000000000001"), Some(&ending_at(0)));
+        assert!(!known.has_forgotten(&ending_at(0)));
+        for end in 1..=MOST_INCIDENTS {
+            known.note(&ending_at(end));
         }
-        known
-    }
-
-    #[test]
-    fn a_window_grows_only_by_the_incidents_that_touch_it() {
-        let known = known([[0, 5], [8, 12], [18, 40], [50, 60]]);
-        assert_eq!(known.covering(window(10, 20)), window(8, 40));
-        assert_eq!(known.covering(Window::default()), Window::default());
-    }
-
-    #[test]
-    fn an_incident_can_be_zoomed_into_but_not_left() {
-        let known = known([[10, 20]]);
-        let extent = known.get("0000000000000001").unwrap();
-        assert_eq!(extent.window(Window::default()), window(10, 21));
-        assert_eq!(extent.window(window(15, 90)), window(15, 21));
-        assert_eq!(extent.window(window(30, 90)), window(10, 21));
-    }
-
-    #[test]
-    fn the_oldest_are_forgotten() {
-        let known = known((0..=MOST_INCIDENTS as i64).map(|time| [time, time]));
-        assert_eq!(known.0.len(), MOST_INCIDENTS / 2);
-        assert!(known.get("0000000000000001").is_none());
+        assert_eq!(known.all().count(), MOST_INCIDENTS / 2);
+        assert!(known.has_forgotten(&ending_at(MOST_INCIDENTS / 2)));
+        assert!(!known.has_forgotten(&ending_at(MOST_INCIDENTS / 2 + 1)));
     }
 }

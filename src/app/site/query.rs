@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use percent_encoding::percent_decode_str;
 
-use super::incidents::Extent;
 use super::logs::Order;
+use crate::model::Incident;
 use crate::summary::{Scope, Selection, Time, Window};
 use crate::time::{LATEST, MILLI, MINUTE, Nanos, SECOND};
 
@@ -67,20 +67,30 @@ impl Query {
     }
 
     /// `incident` is the one that it names, if that is known. `end` is where the logs end.
-    pub fn order(&self, incident: Option<&Extent>, end: Option<Nanos>, is_live: bool) -> Order {
+    pub fn order(&self, incident: Option<&Incident>, end: Option<Nanos>, is_live: bool) -> Order {
         let mut order = Order {
             window: self.window(end, is_live),
             scope: self.scope(),
             reservations: Vec::new(),
         };
         if let Some(incident) = incident {
-            order.window = incident.window(self.window);
+            order.window = self.window_of(incident);
             order.scope.counts_unfinished = true;
             if order.scope.apiservers.is_empty() {
                 order.scope.apiservers.clone_from(&incident.apiservers);
             }
         }
         order
+    }
+
+    /// The part of the incident's time that it has zoomed to, or else all of it.
+    fn window_of(&self, incident: &Incident) -> Window {
+        let whole = Window {
+            since: Some(Time(incident.start)),
+            until: Some(Time(incident.end + 1)),
+        };
+        let part = whole.within(self.window);
+        if part.since < part.until { part } else { whole }
     }
 
     fn window(&self, end: Option<Nanos>, is_live: bool) -> Window {
@@ -131,6 +141,19 @@ mod tests {
         assert_eq!(since("last=all", true), None);
         assert_eq!(since("last=60", false), Some(59 * MINUTE));
         assert_eq!(since("last=60&from=5&to=9", true), Some(5 * MILLI));
+    }
+
+    #[test]
+    fn an_incident_can_be_zoomed_into_but_not_left() {
+        let incident = Incident {
+            start: 10 * MILLI,
+            end: 20 * MILLI,
+            ..Incident::default()
+        };
+        let since = |text| Query::parse(text).unwrap().window_of(&incident).since;
+        assert_eq!(since("last=1"), Some(Time(10 * MILLI)));
+        assert_eq!(since("from=15&to=90"), Some(Time(15 * MILLI)));
+        assert_eq!(since("from=30&to=90"), Some(Time(10 * MILLI)));
     }
 
     #[test]
