@@ -4,12 +4,11 @@
 //! took to build.
 
 use std::collections::VecDeque;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
@@ -143,8 +142,7 @@ impl Queue {
             let _ = rustix::process::nice(NICENESS);
         }
         let began = Instant::now();
-        let result = catch_unwind(AssertUnwindSafe(|| self.build.lock()(&job, progress)))
-            .unwrap_or_else(|_| Err(anyhow!("see the exporter's messages")));
+        let result = self.build.lock()(&job, progress);
         let mut state = self.state.lock();
         state.running = None;
         if result.is_ok() || !progress.is_cancelled() {
