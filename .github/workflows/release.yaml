@@ -1,4 +1,4 @@
-# From a tag such as v0.1.0: the static binaries, the image and the chart.
+# From a tag such as v0.2.0: the static binaries, the image and the chart.
 name: release
 
 on:

@@ -4,7 +4,7 @@ name: apiserver-log-exporter
 
 services:
   exporter:
-    image: apiserver-log-exporter:0.1.0
+    image: apiserver-log-exporter:0.2.0
     pull_policy: build
     build:
       context: ../..

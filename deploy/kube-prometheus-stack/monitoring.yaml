@@ -9,7 +9,7 @@ metadata:
   labels:
     app.kubernetes.io/name: apiserver-log-exporter
     app.kubernetes.io/instance: "apiserver-log-exporter"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   jobLabel: app.kubernetes.io/name
   selector:
@@ -37,7 +37,7 @@ metadata:
   labels:
     app.kubernetes.io/name: apiserver-log-exporter
     app.kubernetes.io/instance: "apiserver-log-exporter"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   # The exporter reads a log's history, so its counters can appear at any value, and dip when its state is
   # lost. No rule may take that for an event, so each has one of three shapes:

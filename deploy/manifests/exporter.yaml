@@ -9,7 +9,7 @@ metadata:
   labels:
     app.kubernetes.io/name: apiserver-log-exporter
     app.kubernetes.io/instance: "apiserver-log-exporter"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 automountServiceAccountToken: false
 
 ---
@@ -22,7 +22,7 @@ metadata:
   labels:
     app.kubernetes.io/name: apiserver-log-exporter
     app.kubernetes.io/instance: "apiserver-log-exporter"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     matchLabels:
@@ -33,7 +33,7 @@ spec:
       labels:
         app.kubernetes.io/name: apiserver-log-exporter
         app.kubernetes.io/instance: "apiserver-log-exporter"
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.2.0"
       annotations:
         prometheus.io/port: "10171"
         prometheus.io/scheme: http
@@ -58,7 +58,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: exporter
-          image: apiserver-log-exporter:0.1.0
+          image: apiserver-log-exporter:0.2.0
           imagePullPolicy: IfNotPresent
           args:
             - run

@@ -42,7 +42,7 @@ spec:
 
         # No probes: the apiserver must not leave its Service for its exporter's sake.
         - name: log-exporter
-          image: apiserver-log-exporter:0.1.0
+          image: apiserver-log-exporter:0.2.0
           args: [run, --state-dir=/state, --apiserver=$(POD_NAME), /logs/kube-apiserver.log]
           env:
             - name: POD_NAME

@@ -6,7 +6,7 @@ spec:
     # No probes: the apiserver's pod must not turn unready for its exporter's sake.
     # No live report: this pod's loopback is the node's.
     - name: log-exporter
-      image: apiserver-log-exporter:0.1.0
+      image: apiserver-log-exporter:0.2.0
       args: [run, --state-dir=/state]
       ports:
         - {name: log-metrics, containerPort: 10171}
