@@ -19,9 +19,9 @@ def get(url: str, **options: Any) -> requests.Response:
         return session.get(url, timeout=10, **options)
 
 
-def total(name: str, url: str = DEFAULT_URL, tls: Any = None, **labels: str) -> float:
+def total(name: str, url: str = DEFAULT_URL, **labels: str) -> float:
     """The sum of a metric's samples that have these labels."""
-    response = get(f"{url}/metrics", **(tls or {}))
+    response = get(f"{url}/metrics")
     response.raise_for_status()
     return sum(
         sample.value

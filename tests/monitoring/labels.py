@@ -10,6 +10,7 @@ from promql_parser import (
     Call,
     Expr,
     LabelModifierType,
+    Matcher,
     MatrixSelector,
     NumberLiteral,
     ParenExpr,
@@ -37,10 +38,12 @@ OTHER_SERVERS = {
     "apiserver_log_incident": "member",
     "apiserver_log_leases_lost": "controller",
 }
+# Labels whose values come from a fixed list.
+ENUMERATED = {"cause", "dependency", "outcome", "problem", "reason"}
 
 
 class Unknown(Exception):
-    """A query names a metric or a label that is not there."""
+    """A query names a metric, a label or a value that is not there."""
 
 
 @cache
@@ -61,6 +64,13 @@ def metrics() -> dict[str, set[str]]:
         else:
             found[name] = labels
     return found
+
+
+@cache
+def label_values() -> set[str]:
+    """Those of the code's `Variant = "value"` and `label: "value"`."""
+    code = "".join(path.read_text() for path in ROOT.glob("src/**/*.rs"))
+    return set(re.findall(r'\b(?:[A-Z]\w+ =|label:) "(\w+)"', code))
 
 
 def require(wanted: set[str], present: set[str], where: object) -> None:
@@ -84,6 +94,8 @@ def _labels(node: Expr) -> set[str]:
             labels = set[str]().union(*map(_series_labels, _names(node)))
             matched = {one.name for one in node.matchers.matchers}
             require(matched - {"__name__"}, labels, node)
+            for matcher in node.matchers.matchers:
+                _require_values(matcher)
             return labels
         case AggregateExpr():
             return _aggregated(node)
@@ -105,8 +117,20 @@ def _names(node: VectorSelector) -> list[str]:
     if node.name:
         return [node.name]
     [pattern] = (m.value for m in node.matchers.matchers if m.name == "__name__")
-    prefix, _, choices = pattern.removesuffix(")").partition("(")
+    return _choices(pattern)
+
+
+def _choices(pattern: str) -> list[str]:
+    """Those of `one|other` or of `prefix_(one|other)`."""
+    prefix, _, choices = pattern.removesuffix(")").rpartition("(")
     return [prefix + choice for choice in choices.split("|")]
+
+
+def _require_values(matcher: Matcher) -> None:
+    if matcher.name in ENUMERATED and matcher.value:
+        for choice in _choices(matcher.value):
+            if not any(re.fullmatch(choice, value) for value in label_values()):
+                raise Unknown(f"{choice} as a value of {matcher.name}")
 
 
 def _series_labels(name: str) -> set[str]:

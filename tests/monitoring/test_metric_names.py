@@ -1,4 +1,4 @@
-"""Queries, legends, columns and messages name only metrics and labels that exist."""
+"""Queries, legends, columns and messages name only metrics, labels and values that exist."""
 
 import re
 
@@ -49,6 +49,8 @@ def test_runbook_queries() -> None:
         "apiserver_log_trace_duration_seconds",
         '{__name__=~"apiserver_log_(lines_total|line_total)"}',
         'apiserver_log_lines_total{level="info"}',
+        'apiserver_log_incidents_total{cause=~"etcd_(disk|drive)"}',
+        'apiserver_log_dependency_failures_total{reason!~"slow|sluggish"}',
         "sum by (webhook) (rate(apiserver_log_lines_total[5m]))",
         "max by (severity) (sum by (apiserver) (apiserver_log_lines_total))",
         "apiserver_log_lines_total and on (apiserver) apiserver_log_exporter_sources",

@@ -383,7 +383,7 @@ groups:
       - alert: ApiserverDependencyFailing
         expr: |
           sum by (cluster, job, apiserver, dependency, reason) (
-            rate(apiserver_log_dependency_failures_total{dependency!="aggregated_api", reason!~"slow|slow_disk"}[5m])
+            rate(apiserver_log_dependency_failures_total{dependency!="aggregated_api", reason!="slow"}[5m])
           ) > 0
         for: 10m
         labels:
