@@ -103,21 +103,21 @@ use Kind::{Counter, Gauge, SecondsCounter, Timestamp};
 
 families! {
     Incidents: "incidents_total", Counter, [cause], 16,
-        "Spells in which requests were slow, failed or could not get in, by root cause. Each counts once, under the apiserver that it hit hardest.";
+        "Periods in which requests were slow, failed or were not accepted, by root cause. Each counts once, under the apiserver that it hit hardest.";
     IncidentSeconds: "incident_seconds_total", SecondsCounter, [cause], 16,
         "Time that incidents lasted. A long one is added in parts of 30 s while it goes on.";
     IncidentLast: "incident_last_timestamp_seconds", Timestamp, [cause], 16,
         "Log time up to which the last incident is known to have lasted.";
     IncidentSubject: "incident_subject_last_timestamp_seconds", Timestamp, [cause, subject], 100,
-        "The same for each member, apiserver, address, client or webhook that an incident was the fault of.";
+        "Log time up to which each member, apiserver, address, client or webhook last caused an incident.";
     TraceDuration: "trace_duration_seconds", SLOW, [operation, verb, resource], 700,
-        "Length of each Trace block. Traces cover only slow requests (mostly 500 ms and more), so this is not overall latency.";
+        "Duration of each Trace block. Traces cover only slow requests (mostly 500 ms and more), so this is not overall latency.";
     StepDuration: "step_duration_seconds", STEP, [operation, step], 200,
-        "Length of each printed step, under the trace that printed it. Traces cover only slow requests.";
+        "Duration of each printed step, under the trace that printed it. Traces cover only slow requests.";
     WebhookDuration: "webhook_duration_seconds", SLOW, [webhook, admission], 200,
-        "Real length of traced admission webhook calls. Traces cover only slow calls (500 ms and more).";
+        "Real duration of traced admission webhook calls. Traces cover only slow calls (500 ms and more).";
     WebhookFailures: "webhook_failures_total", Counter, [webhook, outcome, reason], 1000,
-        "Failed admission webhook calls, slow or not, each once. A denial is no failure.";
+        "Failed admission webhook calls, slow or not, each once. Denials are not counted.";
     WebhookLastFailure: "webhook_last_failure_timestamp_seconds", Timestamp, [webhook, outcome], 500,
         "Log time of the webhook's last failure.";
     ConversionFailures: "conversion_failures_total", Counter, [group, kind, origin], 500,
@@ -131,9 +131,9 @@ families! {
     SlowRequests: "slow_requests_total", Counter, [client, cause], 1000,
         "Slow requests (500 ms and more) in traces or in the audit log, each once, by the cause that took most of their time.";
     SlowRequestSeconds: "slow_request_seconds_total", SecondsCounter, [cause], 8,
-        "Time of those slow requests, each instant under one cause.";
+        "Total duration of slow requests, split by cause.";
     StallDuration: "stall_duration_seconds", SLOW, [cause], 4,
-        "Spells in which unrelated slow requests waited on one thing and were released together.";
+        "Periods in which unrelated slow requests were blocked and then finished together.";
     StallLast: "stall_last_timestamp_seconds", Timestamp, [cause], 4,
         "Log time at which the last stall ended.";
     Problems: "problems_total", Counter, [problem], 64,
@@ -141,7 +141,7 @@ families! {
     ProblemLast: "problem_last_timestamp_seconds", Timestamp, [problem], 64,
         "Log time at which the problem last occurred.";
     DependencyFailures: "dependency_failures_total", Counter, [dependency, name, reason], 500,
-        "Failed calls to etcd and to all else but admission and conversion webhooks. The name is an APIService or an audit plugin.";
+        "Failed calls to etcd and other dependencies, except admission and conversion webhooks. The name is an APIService or an audit plugin.";
     StorageErrors: "storage_errors_total", Counter, [resource, reason], 500,
         "Times that objects could not be written, read or kept in the watch cache. The resource is empty where the line names none.";
     WebhookDenials: "webhook_denials_total", Counter, [webhook, log], 500,
@@ -149,9 +149,9 @@ families! {
     CredentialsRefused: "credentials_refused_total", Counter, [reason], 64,
         "Requests whose token or client certificate was refused.";
     UnexplainedErrors: "unexplained_errors_total", Counter, [source, severity], 200,
-        "Errors and warnings of no known wording, by the Go file that logged them. The report quotes them.";
+        "Unrecognized errors and warnings, by the Go file that logged them. The report quotes them.";
     RequestDuration: "request_duration_seconds", ANY, [log, verb, resource], 1000,
-        "Length of every request in the HTTP lines of -v=3 or in the audit log, less watches and other long-running ones.";
+        "Duration of every request in the HTTP lines of -v=3 or in the audit log, except watches and other long-running ones.";
     Requests: "requests_total", Counter, [log, client, code], 3000,
         "Every finished request in the HTTP lines of -v=3 or in the audit log, watches too.";
     RefusedRequests: "refused_requests_total", Counter, [log, client, code, verb, resource], 1000,
@@ -167,7 +167,7 @@ families! {
     LastStart: "last_start_timestamp_seconds", Timestamp, [], 1,
         "Log time of the apiserver's last start.";
     Exits: "exits_total", Counter, [reason], 64,
-        "Ends of the apiserver's process, each once. The reason stopped is an orderly shutdown, and killed a run that logged no end.";
+        "Exits of the apiserver. The reason is stopped for an orderly shutdown, and killed if no exit was logged.";
     LastExit: "last_exit_timestamp_seconds", Timestamp, [reason], 64,
         "Log time of the last exit for that reason.";
     FailedStarts: "failed_starts_total", Counter, [], 1,
@@ -181,7 +181,7 @@ families! {
     TracesEnabled: "traces_enabled", Gauge, [], 1,
         "1 when the log shows that traces are on, 0 when a webhook timed out untraced; else no series.";
     DatastoreCalls: "datastore_call_duration_seconds", STEP, [operation, resource], 400,
-        "Length of each call that the member logged as slow: from 100 ms for etcd and 1 s for kine. This is not overall latency.";
+        "Duration of each call that the member logged as slow: from 100 ms for etcd and 1 s for kine. This is not overall latency.";
     DatastoreCallLast: "datastore_call_last_timestamp_seconds", Timestamp, [], 1,
         "Log time at which the last slow call ended.";
     DatastoreRaftWait: "datastore_call_raft_seconds_total", SecondsCounter, [], 1,
@@ -189,7 +189,7 @@ families! {
     DatastoreSync: "datastore_sync_duration_seconds", SLOW, [], 1,
         "Disk syncs of the write-ahead log. etcd logs them only from 1 s.";
     DatastoreElection: "datastore_election_duration_seconds", STEP, [], 1,
-        "Times that the member learnt of a leader, with how long it had known of none. That is 0 after its start.";
+        "Time that the member was without a leader before each election ended. It is 0 after its start.";
     DatastoreDefragmentation: "datastore_defragmentation_duration_seconds", STEP, [], 1,
         "Defragmentations, during which the member serves nothing.";
     DatastoreCompaction: "datastore_compaction_duration_seconds", STEP, [], 1,
@@ -203,7 +203,7 @@ families! {
     DatastoreSize: "datastore_size_bytes", Gauge, [], 1,
         "Size of the database's file, which counts against the quota, as last logged. Recent versions log it at each compaction.";
     DatastoreUsed: "datastore_used_bytes", Gauge, [], 1,
-        "What a defragmentation would leave of that size.";
+        "Bytes of the database in use, which a defragmentation would leave.";
     DatastoreQuota: "datastore_quota_bytes", Gauge, [], 1,
         "The size at which etcd refuses writes. No series until a start has been read.";
     DatastoreVoters: "datastore_voters", Gauge, [], 1,
@@ -211,7 +211,7 @@ families! {
     DatastoreLines: "datastore_lines_total", Counter, [severity], 4,
         "Log records of the member.";
     DatastoreInfo: "datastore_info", Gauge, [product, version], 64,
-        "1 for what the member is. The version is empty until a start has been read.";
+        "1, with the member's product and version. The version is empty until a start has been read.";
     CutBlocks: "exporter_cut_blocks_total", Counter, [], 1,
         "Trace blocks that lack their end. What they hold is counted.";
     MalformedBlocks: "exporter_malformed_blocks_total", Counter, [], 1,
@@ -219,7 +219,7 @@ families! {
     OversizedRecords: "exporter_oversized_records_total", Counter, [], 1,
         "Records past the length limit, of which only the start was read.";
     UnrecognizedLines: "exporter_unrecognized_lines_total", Counter, [], 1,
-        "Lines of no known form, such as those of other programs.";
+        "Lines in an unknown format, such as those of other programs.";
     SeriesFolded: "exporter_series_folded_total", Counter, [], 1,
         "Observations counted under the name other because their family was at its series cap.";
 }
