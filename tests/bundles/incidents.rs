@@ -1,153 +1,9 @@
 //! Incidents on a simulated control plane, from almost idle to very busy. The recordings of real
 //! ones are in `tests/golden` and `tests/daemon/incidents.rs`.
 
-use std::ops::Range;
+use serde_json::json;
 
-use serde_json::{Value, json};
-
-use crate::support::Folder;
-
-/// Milliseconds since 12:00.
-type Millis = i64;
-
-const END: Millis = 120_000;
-const FAULT: Range<Millis> = 40_000..45_000;
-
-fn stamp(millis: Millis) -> String {
-    let noon: jiff::Timestamp = "2027-01-02T12:00:00Z".parse().unwrap();
-    let time = jiff::Timestamp::from_millisecond(noon.as_millisecond() + millis).unwrap();
-    format!("{time:.6}")
-}
-
-/// What the apiserver does with a request.
-struct Answer {
-    received: Millis,
-    end: Millis,
-    code: u16,
-    /// The annotation that accounts for its time.
-    spent_on: &'static str,
-}
-
-fn quickly(sent: Millis) -> Answer {
-    Answer {
-        received: sent,
-        end: sent + 2,
-        code: 200,
-        spent_on: "etcd",
-    }
-}
-
-fn frozen(sent: Millis) -> Answer {
-    quickly(if FAULT.contains(&sent) {
-        FAULT.end
-    } else {
-        sent
-    })
-}
-
-fn held_during(fault: Range<Millis>) -> impl Fn(Millis) -> Answer {
-    move |sent| Answer {
-        end: if fault.contains(&sent) {
-            fault.end
-        } else {
-            sent + 2
-        },
-        ..quickly(sent)
-    }
-}
-
-fn delayed(spent_on: &'static str) -> impl Fn(Millis) -> Answer {
-    move |sent| Answer {
-        end: sent + if FAULT.contains(&sent) { 800 } else { 2 },
-        spent_on,
-        ..quickly(sent)
-    }
-}
-
-#[derive(Default)]
-struct Plane {
-    audit: Vec<(Millis, String)>,
-    etcd: Vec<(Millis, String)>,
-    own: String,
-}
-
-impl Plane {
-    /// Each client waits for its answer, and then for about `pause`.
-    fn with_clients(count: usize, pause: Millis, serve: impl Fn(Millis) -> Answer) -> Self {
-        let mut plane = Self::default();
-        let mut random = fastrand::Rng::with_seed(1);
-        for client in 0..count {
-            let mut sent = random.i64(0..=pause);
-            while sent < END {
-                let answer = serve(sent);
-                plane.request(&format!("client{client}"), "get", &answer);
-                sent = answer.end + random.i64(pause * 4 / 5..=pause * 6 / 5);
-            }
-        }
-        plane
-    }
-
-    fn request(&mut self, client: &str, verb: &str, answer: &Answer) {
-        let took = format!("{}ms", answer.end - answer.received);
-        let name = if verb == "list" { "" } else { "/a" };
-        let event = json!({
-            "kind": "Event", "auditID": format!("id-{}", self.audit.len()), "stage": "ResponseComplete",
-            "requestURI": format!("/api/v1/namespaces/shop/pods{name}"), "verb": verb,
-            "user": {"username": format!("system:serviceaccount:shop:{client}")},
-            "userAgent": format!("{client}/v1"), "responseStatus": {"code": answer.code},
-            "requestReceivedTimestamp": stamp(answer.received), "stageTimestamp": stamp(answer.end),
-            "annotations": {format!("apiserver.latency.k8s.io/{}", answer.spent_on): took},
-        });
-        self.audit.push((answer.end, format!("{event}\n")));
-    }
-
-    fn etcd(&mut self, millis: Millis, caller: &str, message: &str, mut fields: Value) {
-        fields["level"] = "warn".into();
-        fields["ts"] = stamp(millis).into();
-        fields["caller"] = caller.into();
-        fields["msg"] = message.into();
-        self.etcd.push((millis, format!("{fields}\n")));
-    }
-
-    /// A member that logs nothing but its start and, at `last`, a compaction.
-    fn with_quiet_member(mut self, voters: &str, last: Millis) -> Self {
-        let configuration = format!("a switched to configuration voters=({voters})");
-        self.etcd(0, "raft/raft.go:1523", &configuration, json!({}));
-        self.etcd(last, "mvcc/index.go:189", "compact tree index", json!({}));
-        self
-    }
-
-    fn with_slow_sync(mut self, fault: Range<Millis>) -> Self {
-        let took = json!({"took": format!("{}ms", fault.end - fault.start)});
-        self.etcd(fault.end, "wal/wal.go:808", "slow fdatasync", took);
-        self
-    }
-
-    fn folder(mut self) -> Folder {
-        let mut files = vec![("cp-1/kube-apiserver.log", self.own)];
-        for (name, lines) in [
-            ("cp-1/audit.log", &mut self.audit),
-            ("cp-1/etcd.log", &mut self.etcd),
-        ] {
-            lines.sort();
-            files.push((name, lines.iter().map(|(_, line)| &**line).collect()));
-        }
-        Folder::with(files.into_iter().filter(|(_, text)| !text.is_empty()))
-    }
-
-    /// The cause and the subjects of each incident.
-    fn incidents(self) -> Vec<String> {
-        let report = self.folder().report("cp-1");
-        let describe = |incident: &Value| {
-            let subjects = incident["subjects"].as_array().unwrap().iter();
-            let words = [&incident["cause"]].into_iter().chain(subjects);
-            let words: Vec<_> = words.map(|word| word.as_str().unwrap()).collect();
-            words.join(" ")
-        };
-        let incidents = report["incidents"].as_array().unwrap();
-        incidents.iter().map(describe).collect()
-    }
-}
+use crate::plane::{Answer, END, FAULT, Plane, delayed, frozen, held_during, quickly};
 
 const NONE: [&str; 0] = [];
 
@@ -276,22 +132,17 @@ fn a_fault_of_etcd_shows_through_a_webhook_that_is_always_slow() {
 
 #[test]
 fn the_busiest_lister_is_blamed_only_if_the_others_are_spared() {
-    let with_lister = |mut plane: Plane, took: Millis| {
-        for sent in FAULT.step_by(100) {
-            let answer = Answer {
-                end: sent + took,
-                ..quickly(sent)
-            };
-            plane.request("lister", "list", &answer);
-        }
-        plane.incidents()
-    };
+    let with_lister = |plane: Plane, took| plane.with_lister("lister", FAULT, |_| took).incidents();
     assert_eq!(
         with_lister(Plane::with_clients(12, 1000, quickly), 1500),
         ["heavy_client system:serviceaccount:shop:lister"]
     );
-    let all_slow = Plane::with_clients(12, 1000, delayed("etcd"));
-    assert_eq!(with_lister(all_slow, 800), ["unknown"]);
+    let all_slow = || Plane::with_clients(12, 1000, delayed("etcd"));
+    assert_eq!(with_lister(all_slow(), 800), ["unknown"]);
+    assert_eq!(
+        with_lister(all_slow(), 5000),
+        ["heavy_client system:serviceaccount:shop:lister"]
+    );
 }
 
 #[test]

@@ -4,6 +4,8 @@ mod archives;
 mod datastore;
 mod incidents;
 mod invariance;
+mod look_alikes;
+mod plane;
 mod support;
 mod time;
 mod whose;

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use compact_str::CompactString;
+
 use super::kinds::is_request;
 use super::set::{Seen, Set};
 use super::spells::{LULL, Spell};
@@ -34,8 +36,8 @@ pub struct Scene<'a> {
     pub around: Set<'a>,
     pub sources: &'a [Source<'a>],
     restarts: Set<'a>,
-    /// The causes of the incidents that lasted until this spell.
-    going_on: Vec<RootCause>,
+    /// The causes and subjects of the incidents that lasted until this spell.
+    going_on: Vec<(RootCause, Vec<CompactString>)>,
 }
 
 impl<'a> Scene<'a> {
@@ -70,7 +72,9 @@ impl<'a> Scene<'a> {
         let incidents = search.open.iter().map(|open| &open.incident);
         let lasting = incidents.filter(|incident| incident.end >= near.start);
         Self {
-            going_on: lasting.map(|incident| incident.cause).collect(),
+            going_on: lasting
+                .map(|incident| (incident.cause, incident.subjects.clone()))
+                .collect(),
             spell,
             open,
             restarts: around.of(|kind| kind == SignalKind::Restart),
@@ -80,7 +84,13 @@ impl<'a> Scene<'a> {
     }
 
     pub fn is_going_on(&self, cause: RootCause) -> bool {
-        self.going_on.contains(&cause)
+        self.going_on(cause).next().is_some()
+    }
+
+    /// The subjects of each incident of that cause that lasted until this spell.
+    pub fn going_on(&self, cause: RootCause) -> impl Iterator<Item = &[CompactString]> {
+        let of_cause = self.going_on.iter().filter(move |(own, _)| *own == cause);
+        of_cause.map(|(_, subjects)| subjects.as_slice())
     }
 
     /// How many requests a request log shows an apiserver to have answered in that time.

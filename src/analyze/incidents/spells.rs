@@ -45,9 +45,10 @@ pub fn spell_from<'a>(
     let limit = first + LONGEST_PART;
     let mut by_second = BTreeMap::<Second, Interval>::new();
     for (&second, signals) in all.flat_map(|signals| signals.range(first..=limit)) {
-        for signal in signals.iter().filter(|signal| is_trouble(signal)) {
-            let interval = by_second.entry(second).or_insert(reach(signal));
-            *interval = interval.hull(reach(signal));
+        let trouble = signals.iter().filter(|signal| is_trouble(signal));
+        if let Some(own) = trouble.map(reach).reduce(Interval::hull) {
+            let interval = by_second.entry(second).or_insert(own);
+            *interval = interval.hull(own);
         }
     }
     let mut spell = Spell {

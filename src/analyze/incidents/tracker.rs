@@ -156,6 +156,10 @@ impl<S: Sink> Tracker<'_, S> {
                 .subjects
                 .iter()
                 .all(|one| incident.subjects.contains(one));
+            // A fault of etcd spreads to more members, but another client is another culprit.
+            if !is_same && diagnosis.cause == RootCause::HeavyClient {
+                return false;
+            }
             let patience = if is_same { open.patience } else { LULL };
             is_alike && open.scope == diagnosis.scope && interval.start <= incident.end + patience
         };

@@ -1,5 +1,7 @@
 //! One client's load hurt the others, or itself.
 
+use std::cmp::Reverse;
+
 use compact_str::CompactString;
 
 use super::diagnosis::{Diagnosis, Extent};
@@ -20,6 +22,7 @@ const FEWEST_SECONDS: usize = 3;
 const FEWEST_LISTS: u64 = 12;
 /// Its lists are at least one part in this many of all slow time. With less, it is a busy victim.
 const SUSPECT_SHARE: i64 = 5;
+const DOMINANCE: i64 = 5;
 const CHRONIC: Nanos = 20 * SECOND;
 /// How far back its usual rate is taken from.
 const BASELINE: Nanos = 20 * SECOND;
@@ -27,13 +30,20 @@ const FEWEST_QUEUED: u64 = 5;
 /// If more clients than this wait outside the queue, the queue filled because something was slow.
 const MOST_SLOW_BYSTANDERS: usize = 2;
 
-/// The slow lists of the client that has the most of them, if it keeps many in flight.
+/// The slow lists of the heaviest client that keeps many in flight.
 pub fn suspect<'a>(scene: &Scene<'a>) -> Option<Set<'a>> {
+    suspects(scene).next()
+}
+
+fn suspects<'a>(scene: &Scene<'a>) -> impl Iterator<Item = Set<'a>> {
     let lists = scene
         .open
         .of(|kind| matches!(kind, SignalKind::SlowList(_)) && !is_of_webhook(kind));
-    let runs = lists.of_top_name(|signal| signal.total).runs();
-    runs.into_iter().find(|run| {
+    let mut totals = Vec::from_iter(lists.by_name(|signal| signal.total));
+    totals.sort_by_key(|&(_, total)| Reverse(total));
+    let heaviest = totals.into_iter().take(SUSPECT_SHARE as usize);
+    let runs = heaviest.flat_map(move |(name, _)| lists.filter(|seen| seen.name == name).runs());
+    runs.filter(|run| {
         let Some(interval) = run.interval() else {
             return false;
         };
@@ -60,9 +70,12 @@ pub fn heavy(scene: &Scene<'_>) -> Option<Diagnosis> {
     let mean = lists.total() / lists.count() as i64;
     let mean_of_others = others.total() / others.count().max(1) as i64;
     let on_storage = others.of(|kind| slow_cause(kind) == Some(Cause::Storage));
-    let are_others_spared = 4 * others.count() <= lists.count()
-        || (2 * mean >= 3 * mean_of_others && 2 * on_storage.count() < others.count());
-    let is_going_on = scene.is_going_on(RootCause::HeavyClient);
+    // Lists that load etcd as well make the others wait for storage, but far less than themselves.
+    let is_storage_minor =
+        2 * on_storage.count() < others.count() || lists.total() >= DOMINANCE * others.total();
+    let are_others_spared =
+        4 * others.count() <= lists.count() || (2 * mean >= 3 * mean_of_others && is_storage_minor);
+    let is_going_on = is_blamed_already(scene, client);
     if !are_others_spared || !(is_going_on || lists_more_than_before(scene, client, interval)) {
         return None;
     }
@@ -75,20 +88,30 @@ pub fn heavy(scene: &Scene<'_>) -> Option<Diagnosis> {
 /// A client whose lists are slow all the time, while the others are mostly served well. What those
 /// suffer for a while has another cause.
 pub fn chronically_heavy(scene: &Scene<'_>) -> Option<Diagnosis> {
-    let lists = suspect(scene)?;
+    suspects(scene).find_map(|lists| judge_chronic(scene, &lists))
+}
+
+fn judge_chronic(scene: &Scene<'_>, lists: &Set<'_>) -> Option<Diagnosis> {
     let client = lists.first()?.name();
     let interval = lists.interval()?;
     let others = scene
         .open
         .during(interval)
         .filter(|seen| is_symptom(seen.kind) && seen.name != client);
-    let is_chronic = interval.duration() >= CHRONIC || scene.is_going_on(RootCause::HeavyClient);
+    let is_chronic = interval.duration() >= CHRONIC || is_blamed_already(scene, client);
     if !is_chronic || 4 * others.seconds() as i64 > 3 * (interval.duration() / SECOND) {
         return None;
     }
-    let mut diagnosis = blame(scene, &lists, &others.of(is_slow), interval)?;
+    let mut diagnosis = blame(scene, lists, &others.of(is_slow), interval)?;
     diagnosis.extent = Extent::Client(client.into());
     Some(diagnosis)
+}
+
+fn is_blamed_already(scene: &Scene<'_>, client: &str) -> bool {
+    let account = account_of(scene, client);
+    scene
+        .going_on(RootCause::HeavyClient)
+        .any(|subjects| subjects.contains(&account))
 }
 
 fn blame(

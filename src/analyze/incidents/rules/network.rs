@@ -10,13 +10,14 @@ use crate::analyze::incidents::scene::Scene;
 use crate::analyze::incidents::set::Set;
 use crate::checkpoint::SignalKind;
 use crate::model::{Cause, Component, MemberEventKind, RootCause};
-use crate::time::{Interval, Nanos, SECOND};
+use crate::time::{Interval, Nanos, SECOND, SLOW};
 
 const FEWEST_ON_STORAGE: u64 = 5;
 const FEWEST_SECONDS: i64 = 4;
 const SLOW_REQUESTS_PER_CALL: u64 = 20;
-/// A paused apiserver has slow requests too, but they all began before it stopped.
-const SHORTEST_ARRIVING: Nanos = SECOND;
+/// A paused apiserver has slow requests too, but they all began just before it stopped. If they came
+/// in over a longer time than this, the first was slow while the apiserver still ran.
+const SHORTEST_ARRIVING: Nanos = SLOW;
 
 pub fn find(scene: &Scene<'_>) -> Option<Diagnosis> {
     if suspect(scene).is_some() {
