@@ -1,6 +1,7 @@
 //! Reaches the collector through the proxy that the usual variables name.
 
 use std::io::{self, IoSlice};
+use std::net::IpAddr;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -29,6 +30,9 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn find(variables: Variables<'_>, endpoint: &Uri, is_http1: bool) -> Option<Self> {
+        if is_loopback(endpoint) {
+            return None;
+        }
         let either_case = |name: &str| {
             let lower = variables.get(&name.to_lowercase());
             variables.get(name).or(lower).unwrap_or_default()
@@ -55,6 +59,16 @@ impl Proxy {
             authorization: proxy.basic_auth().cloned(),
             forwards: is_http1 && endpoint.scheme_str() == Some("http"),
         })
+    }
+}
+
+/// A proxy cannot reach this machine's loopback, and what is sent there is meant to stay here. Go
+/// programs, which the variables are usually set for, pass over the proxy too.
+fn is_loopback(endpoint: &Uri) -> bool {
+    let host = endpoint.host().unwrap_or_default().trim_matches(['[', ']']);
+    match host.parse::<IpAddr>() {
+        Ok(address) => address.to_canonical().is_loopback(),
+        Err(_) => host.eq_ignore_ascii_case("localhost"),
     }
 }
 
@@ -192,6 +206,25 @@ mod tests {
     fn no_proxy_takes_domains_and_networks() {
         assert!(find("http://otel.monitoring.svc:4318", true).is_none());
         assert!(find("https://10.1.2.3", true).is_none());
+    }
+
+    #[test]
+    fn loopback_and_a_wildcard_need_no_listing() {
+        for endpoint in [
+            "http://LocalHost:4318",
+            "http://127.0.0.2",
+            "https://[::1]:4317",
+        ] {
+            assert!(find(endpoint, true).is_none(), "{endpoint}");
+        }
+        let variables = Variables(&|name| match name {
+            "HTTP_PROXY" => Some("proxy:3128".into()),
+            "NO_PROXY" => Some("*".into()),
+            _ => None,
+        });
+        for endpoint in ["http://collector", "http://192.0.2.1"] {
+            assert!(Proxy::find(variables, &Uri::from_static(endpoint), true).is_none());
+        }
     }
 
     #[test]

@@ -10,7 +10,7 @@ use prost::Message;
 use crate::support::collector::{GRPC, HTTP, Request};
 use crate::support::disk::{append, write_old};
 use crate::support::page::Page;
-use crate::support::pki::{Authority, self_signed_server};
+use crate::support::pki::{Authority, REMOTE_NAME, self_signed_server};
 use crate::support::proxy::Proxy;
 use crate::support::records::SAMPLE;
 use crate::support::{Answer, Collector, Node, Records, eventually};
@@ -127,17 +127,26 @@ fn self_signed_certificate_is_trusted_when_it_is_named() {
 
 const PROXY_CREDENTIALS: &str = "proxy-authorization: basic bwu6cznjcmv0";
 
+/// Only the mock proxy knows the way to this name.
+fn named_remotely(node: Node, collector: &Collector) -> Node {
+    let address = collector.address.to_string();
+    let url = collector
+        .url
+        .replace(&address, &format!("{REMOTE_NAME}:4318"));
+    node.with("OTEL_EXPORTER_OTLP_ENDPOINT", &url)
+}
+
 #[test]
 fn plain_http_is_forwarded_by_the_proxy() {
     let collector = Collector::new(HTTP);
     let proxy = Proxy::new(&collector);
     let url = format!("http://me:s3cret@{}", proxy.address);
-    let node = Node::sending_to(&collector).with("http_proxy", &url);
+    let node = named_remotely(Node::sending_to(&collector), &collector).with("http_proxy", &url);
     let messages = replay(&node, "", 0, &["through the proxy"]);
     assert!(!messages.contains("s3cret"));
     assert_eq!(collector.taken(), 20);
     let head = &proxy.heads()[0];
-    assert!(head.starts_with(&format!("post {}/v1/traces ", collector.url)));
+    assert!(head.starts_with(&format!("post http://{REMOTE_NAME}:4318/v1/traces ")));
     assert!(head.contains(PROXY_CREDENTIALS));
 }
 
@@ -154,10 +163,10 @@ fn tls_and_grpc_go_through_a_tunnel() {
         authority.install(&node);
         let proxy = Proxy::new(&collector);
         let url = format!("http://me:s3cret@{}", proxy.address);
-        let node = with_client_certificate(node).with(variable, &url);
+        let node = named_remotely(with_client_certificate(node), &collector).with(variable, &url);
         replay(&node, "", 0, &["sent 20 spans"]);
         let head = &proxy.heads()[0];
-        assert!(head.starts_with(&format!("connect {} ", collector.address)));
+        assert!(head.starts_with(&format!("connect {REMOTE_NAME}:4318 ")));
         assert!(head.contains(PROXY_CREDENTIALS));
         let request = &collector.take_requests()[0];
         assert!(!request.headers.contains_key("proxy-authorization"));
@@ -165,17 +174,13 @@ fn tls_and_grpc_go_through_a_tunnel() {
 }
 
 #[test]
-fn no_proxy_keeps_the_connection_direct() {
+fn a_collector_on_loopback_is_reached_directly() {
     for protocol in [HTTP, GRPC] {
-        for exempt in ["127.0.0.1", "*"] {
-            let collector = Collector::new(protocol);
-            let proxy = Proxy::new(&collector);
-            let node = Node::sending_to(&collector)
-                .with("HTTP_PROXY", &proxy.address.to_string())
-                .with("NO_PROXY", exempt);
-            replay(&node, "", 0, &["sent 20 spans"]);
-            assert_eq!(proxy.heads().len(), 0, "{exempt}");
-        }
+        let collector = Collector::new(protocol);
+        let proxy = Proxy::new(&collector);
+        let node = Node::sending_to(&collector).with("HTTP_PROXY", &proxy.address.to_string());
+        replay(&node, "", 0, &["sent 20 spans"]);
+        assert_eq!(proxy.heads().len(), 0);
     }
 }
 

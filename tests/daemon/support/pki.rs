@@ -12,6 +12,9 @@ use rustls::{ClientConfig, RootCertStore, ServerConfig, SupportedProtocolVersion
 
 use super::Node;
 
+/// A second name of every server that the authority vouches for.
+pub const REMOTE_NAME: &str = "collector.test";
+
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 
 impl Authority {
@@ -23,7 +26,7 @@ impl Authority {
 
     fn issue(&self) -> CertifiedKey<KeyPair> {
         let signing_key = KeyPair::generate().unwrap();
-        let params = CertificateParams::new(["127.0.0.1".into()]).unwrap();
+        let params = CertificateParams::new(["127.0.0.1".into(), REMOTE_NAME.into()]).unwrap();
         let cert = params.signed_by(&signing_key, &self.0).unwrap();
         CertifiedKey { cert, signing_key }
     }
