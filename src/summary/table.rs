@@ -35,7 +35,7 @@ pub fn total<R: Row>(rows: &[Named<R>]) -> R {
 /// When the table is full, its lighter half is folded into rows named `other`. Totals stay exact,
 /// and a client that starts to flood late in the log still gets a row.
 #[derive(Default)]
-pub struct FoldingTable<R> {
+pub struct FoldingTable<R, const CAPACITY: usize = ROWS> {
     entries: HashTable<Entry<R>>,
     hasher: DefaultHashBuilder,
     pub has_folded: bool,
@@ -47,9 +47,9 @@ struct Entry<R> {
     row: R,
 }
 
-impl<R: Row> FoldingTable<R> {
+impl<R: Row, const CAPACITY: usize> FoldingTable<R, CAPACITY> {
     pub fn row(&mut self, apiserver: usize, name: &str) -> &mut R {
-        if self.entries.len() >= ROWS {
+        if self.entries.len() >= CAPACITY {
             self.fold();
         }
         let name = clip(name, LABEL_BYTES);
@@ -71,7 +71,11 @@ impl<R: Row> FoldingTable<R> {
         self.has_folded = true;
         let entries = heaviest_first(self.entries.drain());
         for (place, entry) in entries.iter().enumerate() {
-            let name = if place < ROWS / 2 { &entry.name } else { OTHER };
+            let name = if place < CAPACITY / 2 {
+                &entry.name
+            } else {
+                OTHER
+            };
             self.row(entry.apiserver, name).merge(&entry.row);
         }
     }

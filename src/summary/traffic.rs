@@ -1,5 +1,6 @@
 //! The tables of one request log.
 
+use super::bounds::CALLER_ROWS;
 use super::calls::{CallTables, DeprecatedCalls, RefusedCalls};
 use super::context::FactContext;
 use super::minutes::LoggedMinutes;
@@ -31,10 +32,10 @@ pub struct Traffic {
 
 #[derive(Default)]
 pub struct TrafficTables {
-    clients: FoldingTable<Served>,
+    clients: FoldingTable<Served, CALLER_ROWS>,
     resources: FoldingTable<Served>,
-    namespaces: FoldingTable<Served>,
-    users: FoldingTable<Served>,
+    namespaces: FoldingTable<Served, CALLER_ROWS>,
+    users: FoldingTable<Served, CALLER_ROWS>,
     error_codes: FoldingTable<Seen>,
     calls: CallTables,
 }
@@ -77,13 +78,10 @@ impl TrafficTables {
     }
 
     pub fn has_folded(&self) -> bool {
-        let tables = [
-            &self.clients,
-            &self.resources,
-            &self.namespaces,
-            &self.users,
-        ];
-        tables.iter().any(|table| table.has_folded) || self.calls.has_folded()
+        let callers = [&self.clients, &self.namespaces, &self.users];
+        callers.iter().any(|table| table.has_folded)
+            || self.resources.has_folded
+            || self.calls.has_folded()
     }
 
     pub fn take(

@@ -1,5 +1,6 @@
 //! Another program's line is never the apiserver's, and each apiserver is one.
 
+use crate::plane::{Plane, quickly};
 use crate::support::lines::{block, line, start};
 use crate::support::{Folder, audit_event, failure, prefixed};
 
@@ -296,4 +297,24 @@ fn any_last_error_in_the_apiservers_own_log_is_a_failed_start() {
     assert_eq!(report["findings"][0]["kind"], "failed_starts");
     let (metrics, _) = folder.run("replay pods");
     assert!(metrics.contains("failed_starts_total{apiserver=\"kube-apiserver-a\"} 3"));
+}
+
+#[test]
+fn each_user_of_the_largest_supported_cluster_is_counted_exactly() {
+    let mut plane = Plane::default();
+    for round in 0..2 {
+        for node in 0..5000 {
+            plane.request(
+                &format!("node-{node}"),
+                "get",
+                &quickly(round * 5000 + node),
+            );
+        }
+    }
+    let report = plane.folder().report("cp-1");
+    let users = report["apiservers"][0]["traffic"]["users"]
+        .as_array()
+        .unwrap();
+    assert_eq!(users.len(), 5000);
+    assert!(users.iter().all(|user| user["count"] == 2));
 }
