@@ -34,9 +34,11 @@ pub fn of_untimed_calls(scene: &Scene<'_>) -> Option<Diagnosis> {
             .of(|kind| kind == SignalKind::ThroughWebhooks)
             .count();
         let others = during.of(|kind| match kind {
-            SignalKind::QuotaWrite | SignalKind::BriefCall | SignalKind::BriefBeat => true,
+            SignalKind::QuotaWrite | SignalKind::BriefBeat => true,
             kind => is_call(kind) || slow_cause(kind).is_some_and(|cause| cause != Cause::Other),
         });
+        // A busy member always has a call of 100 ms now and then.
+        let in_etcd = during.of(|kind| kind == SignalKind::BriefCall).total();
         let served: u64 = run
             .servers()
             .iter()
@@ -46,6 +48,7 @@ pub fn of_untimed_calls(scene: &Scene<'_>) -> Option<Diagnosis> {
             && 10 * count >= 9 * run.count()
             && served >= 2 * count
             && others.is_empty()
+            && 10 * in_etcd <= run.total()
             && scene.are_all_members_heard(interval);
         if !is_certain {
             return None;
