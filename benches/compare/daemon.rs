@@ -23,6 +23,7 @@ pub struct Daemon {
     child: Child,
     address: SocketAddr,
     folder: TempDir,
+    started: Instant,
 }
 
 impl Daemon {
@@ -42,6 +43,7 @@ impl Daemon {
             child,
             address,
             folder,
+            started: Instant::now(),
         })
     }
 
@@ -102,6 +104,7 @@ impl Daemon {
             .context("the program has ended")?;
         Ok(Usage {
             cpu: clock_getcpuclockid(pid)?.now()?.into(),
+            wall: self.started.elapsed(),
             peak_kib: peak.trim_end_matches("kB").trim().parse()?,
         })
     }

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
 use crate::daemon::Daemon;
+use crate::duckdb::Totals;
 use crate::generate::Truth;
 use crate::inputs::Input;
 use crate::page::{EXPORTER_TOTALS, MetricsPage, RECORDS, ensure_equal};
@@ -129,6 +130,20 @@ impl Exporter {
         let traces = count(&server["slow_requests"]) + count(&server["other_traces"]);
         ensure_equal("traces", traces, input.truth.traces as f64)?;
         Ok(usage)
+    }
+
+    /// The report on the audit log of one apiserver.
+    pub fn report_requests(&self, logs: &Path) -> Result<(Usage, Totals)> {
+        let (usage, report) = measure(self.command("report", logs).arg("--json"))?;
+        let report: Value = serde_json::from_str(&report)?;
+        let traffic = &report["apiservers"][0]["traffic"];
+        let user = |row: &Value| Some((row["name"].as_str()?.to_owned(), row["count"].as_u64()?));
+        let users = traffic["users"].as_array().context("it names no users")?;
+        let totals = Totals {
+            users: users.iter().filter_map(user).collect(),
+            errors: traffic["errors"]["count"].as_u64().unwrap_or_default(),
+        };
+        Ok((usage, totals))
     }
 
     fn catch_up(&self, input: &Input, receiver: Option<&Receiver>) -> Result<Usage> {

@@ -8,10 +8,10 @@ use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use crate::generate::{Format, Generator, Mix, Truth};
+use crate::generate::{AuditLevel, Format, Generator, Mix, Truth};
 
 pub const MB: u64 = 1_000_000;
-const WRITE_BUFFER_BYTES: usize = 1 << 20;
+pub const WRITE_BUFFER_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
 pub struct LogKind {
@@ -27,8 +27,12 @@ impl LogKind {
     pub const CRI_70: Self = Self::new("cri-70", Mix::Traces(70), Format::Cri);
     pub const CRI_1: Self = Self::new("cri-1", Mix::Traces(1), Format::Cri);
     pub const JSON: Self = Self::new("json-70", Mix::Traces(70), Format::Json);
-    pub const AUDIT: Self = Self::new("audit", Mix::Audit, Format::Plain);
+    pub const AUDIT: Self = Self::new("audit", Mix::Audit(AuditLevel::Metadata), Format::Plain);
     pub const VERBOSE: Self = Self::new("v3", Mix::Verbose, Format::Plain);
+    pub const ETCD: Self = Self::new("etcd", Mix::Datastore, Format::Plain);
+    pub const STORM: Self = Self::new("storm", Mix::Storms, Format::Plain);
+    pub const DISTINCT_ERRORS: Self =
+        Self::new("distinct-errors", Mix::DistinctErrors, Format::Plain);
     pub const GZIP: Self = Self {
         name: "gzip-70",
         is_gzipped: true,

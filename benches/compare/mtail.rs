@@ -1,5 +1,5 @@
-//! The baseline: mtail with `apiserver.mtail`, on one thread, where it gets the most from a CPU
-//! second.
+//! The baseline: mtail with `apiserver.mtail` or `etcd.mtail`, on one thread, where it gets the
+//! most from a CPU second.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,21 +10,41 @@ use anyhow::{Context, Result};
 
 use crate::daemon::Daemon;
 use crate::inputs::Input;
-use crate::page::{MTAIL_TOTALS, MetricsPage};
+use crate::page::{ETCD_MTAIL_TOTALS, MTAIL_TOTALS, MetricsPage, Total};
 use crate::usage::{Usage, measure};
 
 pub struct Mtail {
     scratch: PathBuf,
     program: PathBuf,
+    totals: &'static [Total],
 }
 
 impl Mtail {
-    pub fn new(scratch: &Path) -> Result<Self> {
-        let program = scratch.join("apiserver.mtail");
-        fs::write(&program, include_str!("apiserver.mtail"))?;
+    pub fn for_apiserver(scratch: &Path) -> Result<Self> {
+        Self::new(
+            scratch,
+            "apiserver.mtail",
+            include_str!("apiserver.mtail"),
+            MTAIL_TOTALS,
+        )
+    }
+
+    pub fn for_etcd(scratch: &Path) -> Result<Self> {
+        Self::new(
+            scratch,
+            "etcd.mtail",
+            include_str!("etcd.mtail"),
+            ETCD_MTAIL_TOTALS,
+        )
+    }
+
+    fn new(scratch: &Path, name: &str, source: &str, totals: &'static [Total]) -> Result<Self> {
+        let program = scratch.join(name);
+        fs::write(&program, source)?;
         Ok(Self {
             scratch: scratch.into(),
             program,
+            totals,
         })
     }
 
@@ -54,7 +74,7 @@ impl Mtail {
         command.args(["-one_shot", "-one_shot_format", "prometheus"]);
         let (usage, page) = measure(&command)?;
         MetricsPage(page)
-            .check(MTAIL_TOTALS, &[&input.truth])
+            .check(self.totals, &[&input.truth])
             .context("mtail")?;
         Ok(usage)
     }

@@ -37,6 +37,9 @@ pub const EXPORTER_TOTALS: &[Total] = &[
     ("apiserver_log_requests_total", |truth| {
         truth.requests as f64
     }),
+    ("apiserver_log_datastore_lines_total", |truth| {
+        truth.datastore_records as f64
+    }),
     ("apiserver_log_exporter_cut_blocks_total", |_| 0.0),
     ("apiserver_log_exporter_malformed_blocks_total", |_| 0.0),
     ("apiserver_log_exporter_unrecognized_lines_total", |_| 0.0),
@@ -59,6 +62,15 @@ pub const MTAIL_TOTALS: &[Total] = &[
     }),
     ("apiserver_group_versions_added_total", |truth| {
         truth.group_versions as f64
+    }),
+];
+
+pub const ETCD_MTAIL_TOTALS: &[Total] = &[
+    ("etcd_log_lines_total", |truth| {
+        truth.datastore_records as f64
+    }),
+    ("etcd_slow_call_ms_count", |truth| {
+        truth.datastore_calls as f64
     }),
 ];
 

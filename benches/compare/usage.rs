@@ -1,4 +1,4 @@
-//! The CPU time and memory of a command that ends by itself.
+//! The time and memory of a command that ends by itself.
 //!
 //! The kernel gives a parent the largest peak of all its children, and a child inherits its
 //! parent's peak. So each command runs under a fresh, small copy of this program, which reports the
@@ -6,7 +6,7 @@
 
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -20,6 +20,7 @@ pub const LAUNCH_FLAG: &str = "--launch";
 pub struct Usage {
     /// User and system time of all threads.
     pub cpu: Duration,
+    pub wall: Duration,
     pub peak_kib: u64,
 }
 
@@ -38,6 +39,7 @@ impl Usage {
         for _ in 1..runs {
             let next = run()?;
             best.cpu = best.cpu.min(next.cpu);
+            best.wall = best.wall.min(next.wall);
             best.peak_kib = best.peak_kib.max(next.peak_kib);
         }
         Ok(best)
@@ -74,14 +76,17 @@ pub fn measure(command: &Command) -> Result<(Usage, String)> {
 
 /// The other side of [`measure`].
 pub fn launch(report: &OsString, program: &OsString, arguments: &[OsString]) -> Result<ExitCode> {
+    let start = Instant::now();
     let status = Command::new(program)
         .args(arguments)
         .status()
         .with_context(|| format!("cannot start {program:?}"))?;
+    let wall = start.elapsed();
     let used = getrusage(UsageWho::RUSAGE_CHILDREN)?;
     let micros = (used.user_time() + used.system_time()).num_microseconds();
     let usage = Usage {
         cpu: Duration::from_micros(micros.try_into()?),
+        wall,
         peak_kib: used.max_rss().try_into()?,
     };
     fs::write(report, serde_json::to_vec(&usage)?)?;

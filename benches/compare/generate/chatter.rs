@@ -125,7 +125,7 @@ impl Generator {
         }
     }
 
-    fn unhandled_error(&mut self, origin: &str, error: &str) {
+    pub(super) fn unhandled_error(&mut self, origin: &str, error: &str) {
         self.log.record(
             origin,
             "Unhandled Error",
@@ -144,7 +144,7 @@ impl Generator {
         self.log.record("E etcd3/watcher.go:573", &message, &[]);
     }
 
-    fn trouble(&mut self) {
+    pub(super) fn trouble(&mut self) {
         match self.dice.number(0..10) {
             0..4 => {
                 let error = [("err", "[invalid bearer token, service account token has expired]".into())];
@@ -256,11 +256,15 @@ impl Generator {
             self.log.record("W cacher/cacher.go:182", &message, &[]);
             return;
         }
+        self.failed_dial("operation was canceled");
+    }
+
+    pub(super) fn failed_dial(&mut self, reason: &str) {
         let channel = self.dice.number(1..9000);
         let message = format!(
             "[core] [Channel #{channel} SubChannel #{}]grpc: addrConn.createTransport failed to connect to \
              {{Addr: \"127.0.0.1:2379\", ServerName: \"127.0.0.1:2379\", }}. Err: connection error: desc = \
-             \"transport: Error while dialing: dial tcp 127.0.0.1:2379: operation was canceled\"",
+             \"transport: Error while dialing: dial tcp 127.0.0.1:2379: {reason}\"",
             channel + 1
         );
         self.log.record("W channelz/logging.go:55", &message, &[]);

@@ -59,6 +59,10 @@ impl Dice {
             .collect()
     }
 
+    pub fn word(&mut self, letters: usize) -> String {
+        (0..letters).map(|_| self.0.lowercase()).collect()
+    }
+
     pub fn uuid(&mut self) -> String {
         uuid::Builder::from_random_bytes(self.0.u128(..).to_le_bytes())
             .into_uuid()

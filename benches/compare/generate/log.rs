@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::Truth;
 
+pub const MICROSECONDS: &str = "%Y-%m-%dT%H:%M:%S%.6fZ";
 const START: Timestamp = Timestamp::constant(1_773_043_200, 0);
 /// How far the clock moves for each record, and for each line that the runtime wraps.
 const RECORD_GAP: Duration = Duration::from_nanos(23_417);
@@ -57,6 +58,17 @@ impl Log {
         }
     }
 
+    /// A line of etcd. `origin` is a level and a caller.
+    pub fn zap_record(&mut self, origin: &str, message: &str, fields: &[(&str, Value)]) {
+        let (level, caller) = origin.split_once(' ').expect("a level and a caller");
+        self.now += RECORD_GAP;
+        let time = self.now.strftime(MICROSECONDS);
+        let fields = json_members(fields);
+        self.line(&format!(
+            r#"{{"level":"{level}","ts":"{time}","caller":"{caller}","msg":"{message}"{fields}}}"#
+        ));
+    }
+
     fn json_record(
         &self,
         severity: &str,
@@ -67,10 +79,7 @@ impl Log {
         let millis = self.now.as_nanosecond() as f64 / 1e6;
         let message = Value::from(message);
         let level = if severity == "E" { "" } else { r#","v":0"# };
-        let fields: String = fields
-            .iter()
-            .map(|(key, value)| format!(r#","{key}":{value}"#))
-            .collect();
+        let fields = json_members(fields);
         format!(r#"{{"ts":{millis},"caller":"{caller}","msg":{message}{level}{fields}}}"#)
     }
 
@@ -104,6 +113,12 @@ impl Log {
         self.text.push('\n');
         self.truth.bytes += (self.text.len() - before) as u64;
     }
+}
+
+/// Each with a comma before it.
+fn json_members(fields: &[(&str, Value)]) -> String {
+    let member = |(key, value): &(&str, Value)| format!(r#","{key}":{value}"#);
+    fields.iter().map(member).collect()
 }
 
 /// As Go prints a duration, which below a minute is as Rust does.

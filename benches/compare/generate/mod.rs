@@ -10,13 +10,16 @@ mod access;
 mod blocks;
 mod chatter;
 mod cluster;
+mod datastore;
 mod dice;
+mod errors;
 mod log;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::access::AuditLevel;
 use self::cluster::Cluster;
 use self::dice::Dice;
 pub use self::log::Format;
@@ -29,7 +32,13 @@ pub enum Mix {
     Traces(u64),
     /// `-v=3`: a line for each request, and 1% trace lines.
     Verbose,
-    Audit,
+    Audit(AuditLevel),
+    /// Not the apiserver's log, but etcd's.
+    Datastore,
+    /// Storms of errors, with a lull after each.
+    Storms,
+    /// Errors that are all different.
+    DistinctErrors,
 }
 
 /// What was written, which is what a reader must find.
@@ -53,6 +62,8 @@ pub struct Truth {
     pub group_versions: u64,
     pub crd_registrations: u64,
     pub requests: u64,
+    pub datastore_records: u64,
+    pub datastore_calls: u64,
 }
 
 pub struct Generator {
@@ -85,12 +96,17 @@ impl Generator {
         } = self.log.truth;
         let (trace_percent, longest_gap) = match self.mix {
             Mix::Traces(percent) => (percent, 20.0),
-            Mix::Verbose | Mix::Audit => (1, 4.0),
+            Mix::Verbose | Mix::Audit(_) => (1, 4.0),
+            Mix::Datastore | Mix::DistinctErrors => (0, 20.0),
+            Mix::Storms => (0, 0.07),
         };
         self.log.now += self.dice.millis(0.0..longest_gap);
         match self.mix {
-            Mix::Audit => self.audit_event(),
+            Mix::Audit(level) => self.audit_event(level),
+            Mix::Datastore => self.datastore_event(),
             _ if lines == 0 => self.start_up(),
+            Mix::Storms => self.storm_line(),
+            Mix::DistinctErrors => self.distinct_error(),
             _ if trace_lines * 100 < lines * trace_percent && self.dice.percent(50) => {
                 self.slow_work()
             }

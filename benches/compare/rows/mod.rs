@@ -1,5 +1,6 @@
 //! The measurements. Each module says how its figures are taken.
 
+mod audit;
 mod following;
 mod footprint;
 mod freshness;
@@ -7,9 +8,12 @@ mod hosted;
 mod live_page;
 mod scaling;
 mod throughput;
+mod trouble;
 
 use std::time::Duration;
 
+use crate::audit_logs::AuditInputs;
+use crate::duckdb::DuckDb;
 use crate::exporter::Exporter;
 use crate::inputs::Inputs;
 use crate::mtail::Mtail;
@@ -24,6 +28,9 @@ const TOLERANCE: f64 = 1.2;
 pub struct Bench {
     pub exporter: Exporter,
     pub mtail: Mtail,
+    pub etcd_mtail: Mtail,
+    pub duckdb: DuckDb,
+    pub audit_logs: AuditInputs,
     pub inputs: Inputs,
     pub megabytes: u64,
     pub runs: u32,
@@ -32,6 +39,8 @@ pub struct Bench {
 pub fn add_all(bench: &Bench, table: &mut ResultTable) {
     for add in [
         throughput::add,
+        audit::add,
+        trouble::add,
         following::add,
         freshness::add,
         scaling::add,
