@@ -20,6 +20,17 @@ fn a_frozen_apiserver_is_named_at_any_load() {
 }
 
 #[test]
+fn a_freeze_is_named_wherever_in_a_second_it_ends() {
+    for end in (45_000..45_020).step_by(4) {
+        let plane = Plane::with_clients(12, 200, |sent| match (FAULT.start..end).contains(&sent) {
+            true => quickly(end + sent % 30),
+            false => quickly(sent),
+        });
+        assert_eq!(plane.incidents(), ["apiserver_paused cp-1/audit"], "{end}");
+    }
+}
+
+#[test]
 fn an_apiserver_that_runs_only_now_and_then_is_not_taken_for_a_slow_network() {
     for turns in [0, 1, 3] {
         let plane = Plane::with_clients(12, 1000, |sent| match sent {

@@ -28,7 +28,7 @@ const FEWEST_IN_BURST: u32 = 6;
 const FEWEST_CLIENTS_IN_BURST: u32 = 3;
 /// A gap that ends at the usual rate is a part of the log that is missing.
 const BURST_TO_USUAL: f64 = 3.0;
-/// Few clients that ask often are no more than usual over a burst, but they are in its first slot.
+/// Few clients that ask often are no more than usual over a burst, but they are in its first slots.
 const AT_ONCE_TO_USUAL: f64 = 4.0;
 /// A gap means something only if each of this many seconds before it had arrivals.
 const STEADY_SECONDS: u32 = 4;
@@ -150,18 +150,21 @@ fn find_pause(arrivals: &Arrivals, index: usize, gap: Interval, signals: &mut Si
             has_resumed |= slot.last_end <= gap.end + BURST;
         }
     }
+    let usual = |time: Nanos| f64::from(count_before) * seconds(time) / seconds(KEPT);
     let mut count = 0;
     let mut clients = 0;
+    let mut came_at_once = false;
     for slot in arrivals.slots.range(index..) {
         if slot.start < gap.end + BURST {
             count += slot.count;
             clients |= slot.clients;
+            // The gap ended somewhere within the first slot.
+            let elapsed = SLOT.max(slot.start + SLOT / 2 - gap.end);
+            came_at_once |=
+                count >= FEWEST_IN_BURST && f64::from(count) >= AT_ONCE_TO_USUAL * usual(elapsed);
         }
     }
-    let usual = |time: Nanos| f64::from(count_before) * seconds(time) / seconds(KEPT);
-    let at_once = arrivals.slots[index].count;
-    let is_unusual = f64::from(count) >= BURST_TO_USUAL * usual(BURST)
-        || (at_once >= FEWEST_IN_BURST && f64::from(at_once) >= AT_ONCE_TO_USUAL * usual(SLOT));
+    let is_unusual = came_at_once || f64::from(count) >= BURST_TO_USUAL * usual(BURST);
     // A request that stood still for just as long also shows that no part of the log is missing.
     let is_burst = count >= FEWEST_IN_BURST
         && (clients & !waiting_clients).count_ones() >= FEWEST_CLIENTS_IN_BURST
