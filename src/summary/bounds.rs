@@ -7,8 +7,8 @@ pub const APISERVERS: usize = 256;
 /// Rows of one table, for all apiservers together.
 pub const ROWS: usize = 2048;
 /// Rows of a request log's users, clients or namespaces. Kubernetes supports 5,000 nodes, each of
-/// which is a user, and 10,000 namespaces, and each has a row for each apiserver.
-pub const CALLER_ROWS: usize = 65_536;
+/// which is a user with a row for each apiserver that it has called.
+pub const CALLER_ROWS: usize = 16_384;
 /// Minutes of one kind of trouble, for all apiservers together.
 pub const MINUTES: usize = 4096;
 /// Minutes of which the number of all requests is known, for all apiservers together.
