@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::{Ids, Reason, Severity, labels};
+use crate::text::Quote;
 use crate::time::Nanos;
 
 labels!(
@@ -122,7 +123,7 @@ pub enum Activity {
     Dial,
 }
 
-/// All its text has been through [`crate::text::redact`].
+/// Its name and address have been through [`crate::text::redact`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LoggedError<'a> {
     pub topic: Topic,
@@ -134,16 +135,32 @@ pub struct LoggedError<'a> {
     /// A host, a socket or a certificate's serial number. It is empty if the line has none.
     pub address: &'a str,
     #[serde(borrow)]
-    pub text: Cow<'a, str>,
+    pub text: ErrorText<'a>,
     /// How long a slow call took, or 0.
     pub duration: Nanos,
+}
+
+/// Redaction costs more than all the rest of a line. It is put off where no label needs it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum ErrorText<'a> {
+    Redacted(#[serde(borrow)] Cow<'a, str>),
+    Quoted(#[serde(borrow)] Quote<'a>),
+}
+
+impl ErrorText<'_> {
+    pub fn redacted(&self) -> Cow<'_, str> {
+        match self {
+            Self::Redacted(text) => Cow::Borrowed(text),
+            Self::Quoted(quote) => quote.redacted(),
+        }
+    }
 }
 
 impl<'a> LoggedError<'a> {
     /// The kind of noise that refused dials to etcd are at a start or a shutdown.
     pub const ROUTINE_DIAL: &'static str = "etcd_dial_at_start_or_shutdown";
 
-    /// A warning of which nothing else is known.
+    /// A warning of which nothing else is known. `text` must be free of secrets.
     pub fn new(topic: Topic, name: &'a str, text: impl Into<Cow<'a, str>>) -> Self {
         Self {
             topic,
@@ -152,7 +169,7 @@ impl<'a> LoggedError<'a> {
             reason: ErrorReason::Other,
             name,
             address: "",
-            text: text.into(),
+            text: ErrorText::Redacted(text.into()),
             duration: 0,
         }
     }
@@ -162,7 +179,10 @@ impl<'a> LoggedError<'a> {
         if self.activity != Activity::Request {
             return None;
         }
-        let hash = Ids::hash(&[self.name, self.reason.label(), &self.text], &[time]);
+        let hash = Ids::hash(
+            &[self.name, self.reason.label(), &self.text.redacted()],
+            &[time],
+        );
         Some(Ids::new(hash, ""))
     }
 }

@@ -33,7 +33,9 @@ pub use incident::{Hit, HitClient, Incident, IncidentNews, MissingLog, RootCause
 pub use lifecycle::{
     Certainty, Exit, ExitLine, ExitReason, ExitStreak, Lifecycle, Printer, StartupStep,
 };
-pub use logged_error::{Activity, DenialLog, Dependency, ErrorReason, LoggedError, Topic};
+pub use logged_error::{
+    Activity, DenialLog, Dependency, ErrorReason, ErrorText, LoggedError, Topic,
+};
 pub use problem::{Explanation, Gravity, Problem};
 pub use record::{
     AuditEvent, DatastoreLine, EnvelopeTime, KlogTime, Message, Origin, Record, Severity, Stamp,

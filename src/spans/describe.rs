@@ -110,7 +110,7 @@ pub fn error(error: &LoggedError<'_>, time: Nanos) -> Option<Span> {
         ErrorReason::Other => OTHER,
         reason => reason.label(),
     };
-    span.fail(error_type, &error.text);
+    span.fail(error_type, &error.text.redacted());
     Some(span)
 }
 

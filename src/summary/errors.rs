@@ -42,7 +42,7 @@ impl ErrorGroup {
             self.name = clip(error.name, LABEL_BYTES).into();
             self.address = clip(error.address, LABEL_BYTES).into();
             self.reason = error.reason;
-            self.example = abridge(&error.text, TEXT_BYTES).into_owned();
+            self.example = abridge(&error.text.redacted(), TEXT_BYTES).into_owned();
         }
     }
 }
@@ -77,7 +77,7 @@ impl ErrorTables {
         let key = if error.topic == Topic::Unexplained {
             let source = self.sources.row(context.apiserver, error.name);
             source.add(context, error);
-            [error.name, &wording(&error.text)].join(" ")
+            [error.name, &wording(&error.text.redacted())].join(" ")
         } else {
             [error.reason.label(), error.name, error.address].join(" ")
         };

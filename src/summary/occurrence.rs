@@ -130,7 +130,7 @@ impl Occurrence {
             }
             Fact::Error(error) => {
                 own.reason = (error.reason != ErrorReason::Other).then(|| error.reason.label());
-                own.set_text(&error.text);
+                own.set_text(&error.text.redacted());
                 own.ids = error.ids(time);
                 own.set_fields(&[
                     ("severity", error.severity.label()),

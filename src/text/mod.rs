@@ -3,6 +3,7 @@
 pub mod fields;
 mod phrases;
 pub mod programs;
+mod recent;
 mod redact;
 mod wording;
 
@@ -11,6 +12,7 @@ use std::borrow::Cow;
 use memchr::{memchr, memchr_iter};
 
 pub use self::phrases::Phrases;
+pub use self::recent::Recent;
 pub use self::wording::wording;
 pub use redact::{Quote, REDACTED, cut_before_body, redact};
 
@@ -54,8 +56,10 @@ pub fn after<'a>(text: &'a str, start: &str) -> Option<&'a str> {
     if !text.contains(clip(start, QUICK_NEEDLE_BYTES)) {
         return None;
     }
-    let index = memchr::memmem::find(text.as_bytes(), start.as_bytes())?;
-    Some(&text[index + start.len()..])
+    let Some(&first) = start.as_bytes().first() else {
+        return Some(text);
+    };
+    memchr_iter(first, text.as_bytes()).find_map(|index| text[index..].strip_prefix(start))
 }
 
 /// The text after the first `start`, up to the first of `ends`. It is never empty.

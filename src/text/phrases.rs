@@ -10,6 +10,8 @@
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
+const SLOTS: usize = 1 << 14;
+
 /// Rows of phrases, numbered from 0.
 #[derive(Default)]
 pub struct Phrases {
@@ -65,8 +67,21 @@ impl Phrases {
 }
 
 /// By the [`key`] of `N` bytes, the phrases that have them near their start.
-#[derive(Default)]
-struct Table<const N: usize>(HashMap<u64, Vec<Part>>);
+struct Table<const N: usize> {
+    parts: HashMap<u64, Vec<Part>>,
+    /// Whether any key has each [`slot`]. This turns most chunks away in a fifth of the time that
+    /// the map takes.
+    is_taken: Box<[bool; SLOTS]>,
+}
+
+impl<const N: usize> Default for Table<N> {
+    fn default() -> Self {
+        Self {
+            parts: HashMap::new(),
+            is_taken: Box::new([false; SLOTS]),
+        }
+    }
+}
 
 struct Part {
     phrase: Phrase,
@@ -82,7 +97,8 @@ impl<const N: usize> Table<N> {
     fn add(&mut self, phrase: Phrase) {
         let windows = phrase.text.as_bytes().array_windows::<N>();
         for (offset, bytes) in windows.take(N).enumerate() {
-            let parts = self.0.entry(key(bytes)).or_default();
+            self.is_taken[slot(key(bytes))] = true;
+            let parts = self.parts.entry(key(bytes)).or_default();
             // Most keys have one part, and there are a thousand keys.
             parts.reserve_exact(1);
             parts.push(Part { phrase, offset });
@@ -92,7 +108,10 @@ impl<const N: usize> Table<N> {
     fn find(&self, text: &[u8], rows: &mut Rows) {
         let (chunks, _) = text.as_chunks::<N>();
         for (index, chunk) in chunks.iter().enumerate() {
-            let Some(parts) = self.0.get(&key(chunk)) else {
+            if !self.is_taken[slot(key(chunk))] {
+                continue;
+            }
+            let Some(parts) = self.parts.get(&key(chunk)) else {
                 continue;
             };
             for Part { phrase, offset } in parts {
@@ -111,6 +130,11 @@ fn key<const N: usize>(bytes: &[u8; N]) -> u64 {
     let mut padded = [0; size_of::<u64>()];
     padded[..N].copy_from_slice(bytes);
     u64::from_le_bytes(padded)
+}
+
+/// Fibonacci hashing: the top bits of this product depend on every byte.
+fn slot(key: u64) -> usize {
+    (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SLOTS.ilog2())) as usize
 }
 
 #[cfg(test)]

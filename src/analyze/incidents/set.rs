@@ -142,23 +142,28 @@ impl<'a> Set<'a> {
 
     /// In how many different seconds they were logged.
     pub fn seconds(&self) -> usize {
-        let seconds: BTreeSet<_> = self.0.iter().map(|seen| seen.second).collect();
-        seconds.len()
+        self.distinct(|seen| seen.second).len()
     }
 
     pub fn names(&self) -> BTreeSet<&'a str> {
-        self.0.iter().map(Seen::name).collect()
+        self.distinct(Seen::name)
     }
 
     /// The labels of their servers.
     pub fn servers(&self) -> BTreeSet<&'a str> {
-        self.0.iter().map(|seen| &*seen.server.name).collect()
+        self.distinct(|seen| &*seen.server.name)
     }
 
     /// Their servers, as subjects of an incident.
     pub fn subjects(&self) -> Vec<CompactString> {
-        let subjects: BTreeSet<_> = self.0.iter().map(|seen| seen.server.subject()).collect();
-        subjects.into_iter().collect()
+        Vec::from_iter(self.distinct(|seen| seen.server.subject()))
+    }
+
+    /// Thousands of signals have a few values, and `collect` would sort them all first.
+    fn distinct<T: Ord>(&self, value: impl Fn(&Seen<'a>) -> T) -> BTreeSet<T> {
+        let mut values = BTreeSet::new();
+        values.extend(self.0.iter().map(value));
+        values
     }
 
     /// The sum of a measure for each name. Signals that have lost theirs are left out.

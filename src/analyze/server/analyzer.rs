@@ -1,6 +1,6 @@
 //! Hands each event to the parts that need it, and turns their answers into facts.
 
-use compact_str::format_compact;
+use compact_str::CompactStringExt;
 
 use super::causes::Causes;
 use super::crds::Crds;
@@ -241,14 +241,17 @@ impl ServerAnalyzer {
         self.dials.close();
         // The two lines of a failure agree on little but what failed.
         let subject = match error.topic {
-            Topic::Dependency(dependency) => format_compact!("dependency {}", dependency.label()),
-            Topic::Storage => format_compact!("storage {}", error.reason.label()),
+            Topic::Dependency(dependency) => ["dependency ", dependency.label()],
+            Topic::Storage => ["storage ", error.reason.label()],
             _ => {
                 out(&Fact::Error(&error));
                 return;
             }
         };
-        if self.deduplicator.is_new(&subject, reporter, time) {
+        if self
+            .deduplicator
+            .is_new(&subject.concat_compact(), reporter, time)
+        {
             out(&Fact::Error(&error));
         }
     }

@@ -181,7 +181,7 @@ fn add_error(signals: &mut Signals, time: Nanos, error: &LoggedError<'_>) {
     if let Some(kind) = kind {
         Sighting::new(kind, Interval::instant(time))
             .named(error.address)
-            .quoting(&error.text)
+            .quoting(&error.text.redacted())
             .add_to(signals);
     }
 }

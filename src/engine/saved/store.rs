@@ -148,7 +148,7 @@ impl EventStore {
         parse::regroup(records, &mut |stream, time, event| {
             // A step that has lost its block is a record of its own.
             if let Event::Error(error, _) = &event {
-                self.begin_entry(&Record::TraceLine(&error.text));
+                self.begin_entry(&Record::TraceLine(&error.text.redacted()));
             }
             self.event(stream, time, event);
             self.close_entry();

@@ -18,8 +18,8 @@ const RANDOM_CASE_PERCENT: usize = 15;
 
 struct Rule {
     pattern: Pattern,
-    /// A text without this character cannot match, and is not searched.
-    required: Option<char>,
+    /// A quick test of the text, which spares most texts the search.
+    may_match: fn(&str) -> bool,
     replacement: &'static str,
     is_secret: fn(&Captures<'_>) -> bool,
 }
@@ -32,39 +32,36 @@ impl Rule {
     const fn when(is_secret: fn(&Captures<'_>) -> bool, pattern: &'static str) -> Self {
         Self {
             pattern: Pattern::new(pattern),
-            required: None,
+            may_match: |_| true,
             replacement: REDACTED,
             is_secret,
         }
     }
 
-    const fn requiring(character: char, pattern: &'static str) -> Self {
-        let mut rule = Self::always(pattern);
-        rule.required = Some(character);
-        rule
+    const fn only_if(mut self, may_match: fn(&str) -> bool) -> Self {
+        self.may_match = may_match;
+        self
     }
 }
 
 static RULES: [Rule; 11] = [
     // The user and password of a URL come first, as a password may hold a question mark. Digits and
     // a path of several parts after the colon are a port.
-    Rule::requiring(
-        '@',
+    Rule::always(
         r#"://(?<secret>[^\s:/@"\[]*:(?:\d*[^\s"\d/][^\s"]*|\d+(?:/[^\s"/@]*)?)|[^\s:/@"\[]+)@"#,
-    ),
+    )
+    .only_if(|text| text.contains('@')),
     // Go takes the start of a password that holds a slash for a port, and quotes it.
     Rule::always(r#"invalid port \\*":(?<secret>[^"\\]+)"#),
     // A URL that is itself encoded, as a parameter of another is.
-    Rule::requiring('%', r#"%3[Aa]%2[Ff]%2[Ff](?<secret>[^\s"\[]+)%40"#),
+    Rule::always(r#"%3[Aa]%2[Ff]%2[Ff](?<secret>[^\s"\[]+)%40"#).only_if(|text| text.contains('%')),
     // A user and password in a data source name.
-    Rule::requiring(
-        '@',
-        r#"(?<secret>[\w.-]+:[^\s"/][^\s"]*)@(?:tcp\(|unix\(|[\w.-]+:\d{2,5}\b)"#,
-    ),
+    Rule::always(r#"(?<secret>[\w.-]+:[^\s"/][^\s"]*)@(?:tcp\(|unix\(|[\w.-]+:\d{2,5}\b)"#)
+        .only_if(|text| text.contains('@')),
     // A query string, less the punctuation that follows its URL.
     Rule {
         pattern: Pattern::new(r#"(?<secret>(?:\?|%3[Ff])[^\s"]*[^\s":,\\)\]])"#),
-        required: None,
+        may_match: |_| true,
         replacement: "",
         is_secret: |_| true,
     },
@@ -92,7 +89,8 @@ static RULES: [Rule; 11] = [
     Rule::when(
         |found| found["secret"].iter().any(u8::is_ascii_digit),
         r"\b(?<secret>[a-z0-9]{6}\.[a-z0-9]{16})\b",
-    ),
+    )
+    .only_if(has_run::<16>),
     Rule::when(
         |found| looks_random(&found["secret"]),
         r"(?<secret>[\w+/-]{20,}={0,2})",
@@ -101,16 +99,14 @@ static RULES: [Rule; 11] = [
     Rule::when(
         |found| is_one_case_key(&found["secret"]),
         r#"(?:^|[\s"'=(\[])(?<secret>[0-9A-Za-z]{32,})(?:$|[^\w.-]|\.(?:$|\s))"#,
-    ),
+    )
+    .only_if(has_run::<32>),
 ];
 
 pub fn without_credentials(text: &str) -> Cow<'_, str> {
     let mut kept = Cow::Borrowed(text);
     for rule in &RULES {
-        if rule
-            .required
-            .is_some_and(|required| !kept.contains(required))
-        {
+        if !(rule.may_match)(&kept) {
             continue;
         }
         let replaced = rule
@@ -121,6 +117,21 @@ pub fn without_credentials(text: &str) -> Cow<'_, str> {
         }
     }
     kept
+}
+
+/// Whether the text has so many letters and digits in a row.
+fn has_run<const LENGTH: usize>(text: &str) -> bool {
+    let mut rest = text.as_bytes();
+    while let Some(window) = rest.first_chunk::<LENGTH>() {
+        match window
+            .iter()
+            .rposition(|byte| !byte.is_ascii_alphanumeric())
+        {
+            Some(gap) => rest = &rest[gap + 1..],
+            None => return true,
+        }
+    }
+    false
 }
 
 /// Tells `token=abc` and `token "abc"` from `verify token: failed` and `secret "name" not found`.

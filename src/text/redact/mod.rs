@@ -6,14 +6,15 @@
 mod bodies;
 mod credentials;
 mod pattern;
-mod recent;
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::fmt;
 
 pub use bodies::cut_before_body;
 use serde::{Deserialize, Serialize};
 
+use super::recent::Recent;
 use crate::limits::TEXT_BYTES;
 
 /// Stands where a secret was.
@@ -23,11 +24,22 @@ pub const REDACTED: &str = credentials::REDACTED;
 ///
 /// Shorten a text only after this, as half a secret may no longer look like one.
 pub fn redact(text: &str) -> Cow<'_, str> {
-    recent::remembered(text, without_secrets)
+    thread_local! {
+        static RECENT: RefCell<Recent<String>> = RefCell::default();
+    }
+    // Only this much of a text can matter.
+    let text = whole_words(text);
+    RECENT.with_borrow_mut(|recent| {
+        let kept = recent.get(text, |_| true, || without_secrets(text).into_owned());
+        match text.get(..kept.len()) {
+            Some(start) if start == kept => start.into(),
+            _ => kept.clone().into(),
+        }
+    })
 }
 
 fn without_secrets(text: &str) -> Cow<'_, str> {
-    let mut kept = Cow::Borrowed(cut_before_body(whole_words(text)));
+    let mut kept = Cow::Borrowed(cut_before_body(text));
     for remove in [bodies::without_objects, credentials::without_credentials] {
         if let Cow::Owned(changed) = remove(&kept) {
             kept = Cow::Owned(changed);

@@ -26,10 +26,11 @@ pub fn of_dial(time: Nanos, error: &LoggedError<'_>) -> Option<StepFailure> {
     if !is_store || error.activity != Activity::Dial {
         return None;
     }
-    let text = if error.text.contains(error.address) {
-        error.text.to_string()
+    let words = error.text.redacted();
+    let text = if words.contains(error.address) {
+        words.into_owned()
     } else {
-        format!("{}: {}", error.address, error.text)
+        format!("{}: {words}", error.address)
     };
     Some(StepFailure {
         step: StartupStep::Etcd,

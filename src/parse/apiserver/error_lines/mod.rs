@@ -22,10 +22,10 @@ use self::rule::{Line, Rule};
 use super::lines::Emit;
 use crate::limits::TEXT_BYTES;
 use crate::model::{
-    Dependency, Event, LoggedError, Message, Rejection, Reporter, Severity, Stamp, Topic,
+    Dependency, ErrorText, Event, LoggedError, Message, Rejection, Reporter, Severity, Stamp, Topic,
 };
 use crate::parse::structured;
-use crate::text::{clip, redact, unescape};
+use crate::text::{Quote, clip, unescape};
 
 /// How much of a line is searched. It is more than is quoted, so that no secret is cut in half.
 const SEARCHED_BYTES: usize = 2 * TEXT_BYTES;
@@ -131,7 +131,8 @@ fn unexplained<'a>(line: &Line<'a>) -> LoggedError<'a> {
     };
     LoggedError {
         severity: line.severity,
-        ..LoggedError::new(Topic::Unexplained, source, redact(line.text))
+        text: ErrorText::Quoted(Quote::new(line.text)),
+        ..LoggedError::new(Topic::Unexplained, source, "")
     }
 }
 

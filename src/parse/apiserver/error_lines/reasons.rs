@@ -1,8 +1,11 @@
 //! Why something failed, by the words of its error. In each table the first row that matches holds.
 
+use std::sync::LazyLock;
+
 use crate::model::ErrorReason::{self, *};
 use crate::model::Topic;
 use crate::parse::apiserver::errors;
+use crate::text::Phrases;
 
 type Table = &'static [(ErrorReason, &'static [&'static str])];
 
@@ -130,14 +133,19 @@ const CALLS: Table = &[
     (BadResponse, &["malformed header"]),
 ];
 
+static OF_CREDENTIALS: LazyLock<Reasons> = LazyLock::new(|| Reasons::new(&[CERTIFICATES, TOKENS]));
+static OF_STORAGE: LazyLock<Reasons> =
+    LazyLock::new(|| Reasons::new(&[STORED_OBJECTS, CERTIFICATES, CALLS]));
+static OF_CALLS: LazyLock<Reasons> = LazyLock::new(|| Reasons::new(&[CERTIFICATES, CALLS]));
+
 pub fn of(topic: Topic, text: &str) -> ErrorReason {
-    let tables: &[Table] = match topic {
-        Topic::Credential => return first_of(&[CERTIFICATES, TOKENS], text).unwrap_or_default(),
-        Topic::Storage => &[STORED_OBJECTS, CERTIFICATES, CALLS],
-        Topic::Dependency(_) | Topic::Connection => &[CERTIFICATES, CALLS],
+    let reasons = match topic {
+        Topic::Credential => return OF_CREDENTIALS.first_in(text).unwrap_or_default(),
+        Topic::Storage => &OF_STORAGE,
+        Topic::Dependency(_) | Topic::Connection => &OF_CALLS,
         _ => return Other,
     };
-    if let Some(reason) = first_of(tables, text) {
+    if let Some(reason) = reasons.first_in(text) {
         return reason;
     }
     if text.contains("dial unix") && text.contains("no such file") {
@@ -146,8 +154,22 @@ pub fn of(topic: Topic, text: &str) -> ErrorReason {
     errors::reason_of_transport(text).into()
 }
 
-fn first_of(tables: &[Table], text: &str) -> Option<ErrorReason> {
-    let mut rows = tables.iter().copied().flatten();
-    let (reason, _) = rows.find(|(_, phrases)| phrases.iter().any(|one| text.contains(one)))?;
-    Some(*reason)
+struct Reasons {
+    by_row: Vec<ErrorReason>,
+    phrases: Phrases,
+}
+
+impl Reasons {
+    fn new(tables: &[Table]) -> Self {
+        let rows = tables.iter().copied().flatten();
+        Self {
+            by_row: rows.clone().map(|(reason, _)| *reason).collect(),
+            phrases: Phrases::new(rows.map(|(_, phrases)| *phrases)),
+        }
+    }
+
+    fn first_in(&self, text: &str) -> Option<ErrorReason> {
+        let row = *self.phrases.rows_in(text).first()?;
+        Some(self.by_row[row])
+    }
 }

@@ -1,12 +1,16 @@
 //! One row of a table: how a kind of error line is known, and what it means.
 
+use std::cell::RefCell;
+
+use compact_str::CompactString;
+
 use super::{address, reasons};
 use crate::model::{
-    Activity, Dependency, ErrorReason, Event, LoggedError, Reporter, Severity, Topic,
+    Activity, Dependency, ErrorReason, ErrorText, Event, LoggedError, Reporter, Severity, Topic,
 };
 use crate::parse::apiserver::lines::Emit;
 use crate::parse::duration;
-use crate::text::{after, redact};
+use crate::text::{Recent, after, redact};
 use crate::time::Nanos;
 
 /// What comes before these says nothing that the topic and the address do not.
@@ -128,7 +132,7 @@ impl Rule {
         is_from_file && (self.also.is_empty() || has_any(self.also)) && !has_any(self.unless)
     }
 
-    pub fn emit(&self, line: &Line<'_>, emit: Emit<'_>) {
+    pub fn emit(&'static self, line: &Line<'_>, emit: Emit<'_>) {
         match self.meaning {
             Meaning::Error(topic) => self.emit_error(topic, line, emit),
             Meaning::Harmless { name, why } => {
@@ -139,32 +143,59 @@ impl Rule {
         }
     }
 
-    fn emit_error(&self, topic: Topic, line: &Line<'_>, emit: Emit<'_>) {
-        let text = redact(line.text);
-        let reason = self.reason.unwrap_or_else(|| reasons::of(topic, line.text));
+    fn emit_error(&'static self, topic: Topic, line: &Line<'_>, emit: Emit<'_>) {
+        thread_local! {
+            static RECENT: RefCell<Recent<Details>> = RefCell::default();
+        }
+        RECENT.with_borrow_mut(|recent| {
+            let is_own = |details: &Details| std::ptr::eq(details.rule, self);
+            let details = recent.get(line.text, is_own, || self.details(topic, line.text));
+            let error = LoggedError {
+                topic,
+                severity: line.severity,
+                activity: self.activity,
+                reason: details.reason,
+                name: &details.name,
+                address: &details.address,
+                text: ErrorText::Redacted(details.quote.as_str().into()),
+                duration: details.duration,
+            };
+            emit(Event::Error(error, self.reporter));
+        });
+    }
+
+    fn details(&'static self, topic: Topic, text: &str) -> Details {
+        let redacted = redact(text);
         let address = match topic {
-            Topic::Dependency(_) => address::of_server(&text),
-            Topic::Connection => address::of_client(&text),
-            Topic::Credential => address::of_certificate(&text),
+            Topic::Dependency(_) => address::of_server(&redacted),
+            Topic::Connection => address::of_client(&redacted),
+            Topic::Credential => address::of_certificate(&redacted),
             _ => None,
         };
         let quote = match topic {
             // The rest of the line is the webhook's answer.
             Topic::Denial(_) => "",
-            _ => without_preamble(&text),
+            _ => without_preamble(&redacted),
         };
-        let error = LoggedError {
-            topic,
-            severity: line.severity,
-            activity: self.activity,
-            reason,
-            name: (self.name)(&text).unwrap_or_default(),
-            address: address.unwrap_or_default(),
-            text: quote.into(),
-            duration: duration_of(line.text).unwrap_or(0),
-        };
-        emit(Event::Error(error, self.reporter));
+        Details {
+            rule: self,
+            reason: self.reason.unwrap_or_else(|| reasons::of(topic, text)),
+            name: (self.name)(&redacted).unwrap_or_default().into(),
+            address: address.unwrap_or_default().into(),
+            quote: quote.into(),
+            duration: duration_of(text).unwrap_or(0),
+        }
     }
+}
+
+/// What a rule has found in the text of a line.
+struct Details {
+    rule: &'static Rule,
+    reason: ErrorReason,
+    name: CompactString,
+    address: CompactString,
+    quote: String,
+    duration: Nanos,
 }
 
 fn without_preamble(text: &str) -> &str {

@@ -44,7 +44,7 @@ mod tests {
         let line = r#"---"Txn call failed" err:open mysql://a:b@db 6410ms (11:25:07.306)]"#;
         let wait = storage_wait(line).unwrap();
         assert_eq!(wait.duration, 6410 * SECOND / 1000);
-        assert_eq!(wait.text, line.replace("a:b", "[redacted]"));
+        assert_eq!(wait.text.redacted(), line.replace("a:b", "[redacted]"));
         assert!(storage_wait(&line.replace("6410ms", "641ms")).is_none());
         assert!(storage_wait(&line.replace("Txn call failed", "Encode failed")).is_none());
     }
