@@ -48,20 +48,15 @@ impl SavedPageLogs {
     pub fn new(logs: NarrowedLogs, whole: Summary) -> Self {
         let last = whole.history().period().map(|period| period.last);
         let end = last.into_iter().chain(logs.window.until).min();
-        let mut own = Self {
+        let mut incidents = KnownIncidents::default();
+        for incident in whole.incidents().all() {
+            incidents.note(incident);
+        }
+        Self {
             logs,
             end: end.map(|end| end.0),
-            incidents: KnownIncidents::default(),
-            whole: None,
-        };
-        own.note_incidents(&whole);
-        own.whole = Some(whole);
-        own
-    }
-
-    fn note_incidents(&mut self, summary: &Summary) {
-        for incident in summary.incidents().all() {
-            self.incidents.note(incident);
+            incidents,
+            whole: Some(whole),
         }
     }
 }
@@ -71,11 +66,11 @@ impl Logs for SavedPageLogs {
         false
     }
 
-    fn survey(&mut self, _: &Progress) -> Result<Survey> {
-        Ok(Survey {
+    fn survey(&mut self, _: &Progress) -> Survey {
+        Survey {
             end: self.end,
             notices: Vec::new(),
-        })
+        }
     }
 
     fn incidents(&self) -> &KnownIncidents {
@@ -89,7 +84,7 @@ impl Logs for SavedPageLogs {
         let mut summary = order.summary(self.logs.window);
         self.logs
             .read_into(&mut summary, &mut |bytes| progress.advance(bytes))?;
-        self.note_incidents(&summary);
+        self.incidents.note_listed(summary.incidents().all());
         Ok(summary)
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::support::disk::{append, copy_and_truncate, resize, rotate_as_kubelet};
 use super::support::{Exporter, Node, Records, eventually, http};
-use super::{SAMPLE, live_port, node_with, report_json, visit};
+use super::{SAMPLE, column, live_port, node_with, report_json, visit};
 
 const LISTEN: &str = "--ui.listen-address 127.0.0.1:0";
 const PORT_OF: &str = "http://127.0.0.1";
@@ -235,4 +235,82 @@ fn an_incident_that_goes_on_between_two_views_is_still_one() {
     assert_eq!(ended, report_json(&node, "api.log")["incidents"]);
     assert_eq!(ended[0]["id"], begun[0]["id"]);
     assert!(ended[0]["seconds"].as_f64() > begun[0]["seconds"].as_f64());
+}
+
+/// Five clients wait for storage together, which is an incident.
+fn stall(records: &mut Records) -> String {
+    let mut text = String::new();
+    for client in ["kubelet", "helm", "argocd", "kubectl", "flux"] {
+        text += &records.trace_of(client, client);
+    }
+    text
+}
+
+/// etcd's warnings of a disk that has been slow up to now.
+fn slow_syncs(records: &Records) -> String {
+    let sync = |millis_ago| {
+        let line = json!({
+            "level": "warn", "ts": records.time(millis_ago).to_string(), "caller": "wal/wal.go:805",
+            "msg": "slow fdatasync", "took": "2.5s", "expected-duration": "1s",
+        });
+        format!("{line}\n")
+    };
+    [5200, 2600, 0].map(sync).concat()
+}
+
+fn causes(report: &Value) -> Vec<&str> {
+    column(&report["incidents"], "cause")
+}
+
+#[test]
+fn all_time_has_the_incidents_of_a_datastores_log_that_is_older_than_the_apiservers() {
+    let mut records = Records::default();
+    let etcd = slow_syncs(&records);
+    records.skip_hours(1);
+    let node = node_with(&[("etcd.log", &etcd), ("api.log", &records.start("v1.30.2"))]);
+    let exporter = node.run(&format!("api.log etcd.log {LISTEN}"));
+    let port = live_port(&exporter, PORT_OF);
+    assert_eq!(causes(&data(port, "last=all")["report"]), ["etcd_disk"]);
+}
+
+#[test]
+fn a_log_that_turns_up_later_explains_the_incidents_of_its_past() {
+    let mut records = Records::default();
+    let mut log = records.start("v1.30.2");
+    records.skip_hours(1);
+    log += &stall(&mut records);
+    let etcd = slow_syncs(&records);
+    records.skip_millis(5 * 60_000);
+    log += &records.line();
+    let node = node_with(&[("api.log", &log), ("etcd.log", "")]);
+    let exporter = node.run(&format!("api.log etcd.log {LISTEN}"));
+    let port = live_port(&exporter, PORT_OF);
+    assert_eq!(causes(&data(port, "last=600")["report"]), ["storage"]);
+    append(&node.path("etcd.log"), etcd);
+    assert_eq!(causes(&data(port, "last=601")["report"]), ["etcd_disk"]);
+}
+
+#[test]
+fn the_oldest_of_very_many_incidents_is_counted_and_its_link_opens() {
+    let mut records = Records::default();
+    let mut log = records.start("v1.30.2");
+    for _ in 0..1100 {
+        records.skip_millis(30_000);
+        log += &stall(&mut records);
+    }
+    let node = node_with(&[("api.log", &log)]);
+    let exporter = node.run(&format!("api.log {LISTEN}"));
+    let port = live_port(&exporter, PORT_OF);
+    let time = Records::default().time(0).as_millisecond();
+    let first = format!("from={time}&to={}", time + 40_000);
+    let oldest = data(port, &first)["report"]["incidents"][0]["id"].take();
+    let oldest = oldest.as_str().unwrap();
+    assert_eq!(slow_count(&data(port, &format!("incident={oldest}"))), 5);
+    let all = data(port, "last=all")["report"].take();
+    let left_out = all["left_out"]["incidents"].as_u64().unwrap();
+    assert_eq!(causes(&all).len() as u64 + left_out, 1100);
+
+    let exporter = node.run(&format!("api.log --state-dir second {LISTEN}"));
+    let pasted = format!("incident={oldest}&from={time}&to={}", time + 600_000);
+    assert_eq!(slow_count(&data(live_port(&exporter, PORT_OF), &pasted)), 5);
 }

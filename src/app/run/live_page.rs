@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::live_log::LiveLog;
-use super::page_logs::{PageLog, Reading, Text};
+use super::page_logs::{Outcome, PageLog, Reading, Text};
 use super::page_notices;
 use super::shared::Shared;
 use crate::app::site::{KnownIncidents, Logs, Order, Progress, Survey};
@@ -116,8 +116,7 @@ impl LiveLogs {
         }
     }
 
-    /// Returns whether some text has gone before it was surveyed.
-    fn catch_up(&mut self, progress: &Progress) -> Result<bool> {
+    fn catch_up(&mut self, progress: &Progress) -> Outcome {
         Reading::new(
             &self.sources.time_defaults,
             &mut self.outline,
@@ -146,11 +145,8 @@ impl LiveLogs {
         }
     }
 
-    fn add_incidents(&self, summary: &mut Summary, window: Window) {
-        // A view of all time begins with the oldest file that is still on disk.
-        let on_disk = summary.history().period().map(|period| period.first);
-        let since = window.since.or(on_disk).unwrap_or_default();
-        for incident in self.incidents.all().filter(|own| own.end >= since.0) {
+    fn add_incidents(&mut self, summary: &mut Summary, since: Nanos) {
+        for incident in self.incidents.all().filter(|own| own.end >= since) {
             let news = IncidentNews {
                 incident,
                 is_first: false,
@@ -159,6 +155,7 @@ impl LiveLogs {
             };
             summary.accept(&Server::default(), incident.end, &Fact::Incident(news));
         }
+        self.incidents.note_listed(summary.incidents().all());
     }
 
     /// Notes in the summary what could not be read.
@@ -188,22 +185,20 @@ impl Logs for LiveLogs {
         true
     }
 
-    fn survey(&mut self, progress: &Progress) -> Result<Survey> {
+    fn survey(&mut self, progress: &Progress) -> Survey {
         self.now = time::now();
         self.remarks.clear();
         let found = self.find_logs();
         self.update_logs(found);
-        let has_losses = self.catch_up(progress)?;
-        // The page shows what is on disk, and so misses nothing that was rotated away unseen.
-        if has_losses {
+        if self.catch_up(progress) == Outcome::Outdated {
             self.start_over();
-            self.catch_up(progress)?;
+            self.catch_up(progress);
         }
         let end = self.end();
-        Ok(Survey {
+        Survey {
             end,
             notices: Vec::from_iter(self.notice(end)),
-        })
+        }
     }
 
     fn incidents(&self) -> &KnownIncidents {
@@ -219,14 +214,16 @@ impl Logs for LiveLogs {
         if order.window != Window::default() {
             summary.set_history(self.outline.history());
         }
-        Reading::new(
+        let earliest = Reading::new(
             &self.sources.time_defaults,
             &mut summary,
             &mut self.incidents,
             self.now,
         )
         .read_window(order.window, &self.logs, progress)?;
-        self.add_incidents(&mut summary, order.window);
+        // A view of all time begins with the oldest file that is still on disk.
+        let since = order.window.since.map(|since| since.0).or(earliest);
+        self.add_incidents(&mut summary, since.unwrap_or(LATEST));
         self.add_remarks(&mut summary);
         Ok(summary)
     }

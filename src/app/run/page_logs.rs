@@ -4,6 +4,8 @@
 //! temporary file. A survey reads what is new, notes its incidents, and leaves bookmarks. A reading
 //! then covers only its own window: it begins at the last bookmark before it, and ends soon after.
 
+use std::convert::Infallible;
+
 use anyhow::Result;
 
 use super::bookmarks::{Bookmark, Bookmarks};
@@ -65,6 +67,15 @@ impl PageLog {
     }
 }
 
+/// What a survey says of those before it.
+#[derive(PartialEq)]
+pub enum Outcome {
+    Continued,
+    /// Some text was rotated away unseen, or a log has turned up with a past that their incidents
+    /// were judged without. All must be read again.
+    Outdated,
+}
+
 /// One pass over the logs. A log's id is its index.
 pub struct Reading<'a> {
     engine: Engine,
@@ -89,6 +100,8 @@ enum Stage {
 #[derive(Default)]
 struct Place {
     offset: u64,
+    /// The time of the first record of this reading.
+    first: Option<Nanos>,
     /// The time of the latest fact.
     latest: Nanos,
     has_gone_back: bool,
@@ -100,6 +113,9 @@ impl Sink for Tracker<'_> {
             && !matches!(fact, Fact::Flaw(_))
         {
             let is_record = matches!(fact, Fact::Line(_) | Fact::Request { .. });
+            if is_record {
+                place.first.get_or_insert(time);
+            }
             place.has_gone_back |= is_record && time < place.latest - MINUTE;
             place.latest = place.latest.max(time);
         }
@@ -139,38 +155,51 @@ impl<'a> Reading<'a> {
         }
     }
 
-    /// Reads what has been written since the last survey. Returns whether some of that is gone.
-    pub fn survey(mut self, logs: &mut [PageLog], progress: &Progress) -> Result<bool> {
+    /// Reads what has been written since the last survey.
+    ///
+    /// It cannot stop halfway. The last bookmarks of the logs would lie hours apart, and the next
+    /// survey would judge those hours again from only some of the logs.
+    pub fn survey(mut self, logs: &mut [PageLog], progress: &Progress) -> Outcome {
+        let count = |bytes| {
+            progress.count(bytes);
+            Ok::<(), Infallible>(())
+        };
+        let bookmarks = logs.iter().filter_map(|log| log.bookmarks.last());
+        let surveyed_until = bookmarks.map(|bookmark| bookmark.latest).max();
         self.sink.incidents.drop_provisional();
         // All is read again, and a pipe's or a journal's beginning has moved.
-        if logs.iter().all(|log| log.bookmarks.last().is_none()) {
+        if surveyed_until.is_none() {
             *self.sink.incidents = KnownIncidents::default();
         }
         for log in logs.iter() {
             self.open(log, log.bookmarks.last());
         }
         let budget = BOOKMARK_BYTES / logs.len().max(1);
-        self.catch_up(progress, |reading| {
+        let Ok(()) = self.catch_up(count, |reading| {
             for (id, log) in logs.iter_mut().enumerate() {
                 if log.bookmarks.is_due(reading.sink.places[id].offset) {
                     reading.mark(id, log, budget);
                 }
             }
-        })?;
+        });
         for (id, log) in logs.iter_mut().enumerate() {
             self.mark(id, log, budget);
         }
         self.sink.stage = Stage::EndOfSurvey;
-        self.finish(progress)?;
+        let Ok(()) = self.finish(count);
 
-        let mut has_losses = false;
+        let mut outcome = Outcome::Continued;
         for (id, log) in logs.iter_mut().enumerate() {
-            log.is_out_of_order |= self.sink.places[id].has_gone_back;
+            let place = &self.sink.places[id];
+            log.is_out_of_order |= place.has_gone_back;
             let read = self.engine.log_mut(id);
             let losses = read.input.take_losses();
-            has_losses |= !losses.is_empty();
+            let is_late = |first| Some(first + MINUTE) < surveyed_until;
+            if !losses.is_empty() || (log.latest == 0 && place.first.is_some_and(is_late)) {
+                outcome = Outcome::Outdated;
+            }
             log.coverage = read.coverage().clone();
-            log.latest = self.sink.places[id].latest;
+            log.latest = place.latest;
             log.problems = losses;
             let files = read.input.files();
             log.is_missing = matches!(log.text, Text::Files(_))
@@ -180,16 +209,18 @@ impl<'a> Reading<'a> {
                 log.problems.push(cannot_read(path, error));
             }
         }
-        Ok(has_losses)
+        outcome
     }
 
-    /// Gives the summary every fact of the window, but for the incidents that are known.
+    /// Gives the summary every fact of the window, but for the incidents that are known. Returns the
+    /// time of the earliest record that it has read.
     pub fn read_window(
         mut self,
         window: Window,
         logs: &[PageLog],
         progress: &Progress,
-    ) -> Result<()> {
+    ) -> Result<Option<Nanos>> {
+        let advance = |bytes| progress.advance(bytes);
         self.sink.stage = Stage::Window;
         let window = window.widened(MARGIN);
         for log in logs {
@@ -198,21 +229,27 @@ impl<'a> Reading<'a> {
         }
         let mut unfinished: Vec<LogId> = (0..logs.len()).collect();
         unfinished.retain(|&id| !logs[id].is_out_of_order);
-        self.catch_up(progress, |reading| {
+        self.catch_up(advance, |reading| {
             let places = &reading.sink.places;
             for id in unfinished.extract_if(.., |&mut id| window.is_over(places[id].latest)) {
                 let nothing = SavedSource::of_bytes(Identity::default(), String::new(), Vec::new());
                 reading.engine.log_mut(id).input = Box::new(nothing.open());
             }
         })?;
-        self.finish(progress)
+        self.finish(advance)?;
+        Ok(self
+            .sink
+            .places
+            .iter()
+            .filter_map(|place| place.first)
+            .min())
     }
 
     fn open(&mut self, log: &PageLog, bookmark: Option<&Bookmark>) {
         self.sink.places.push(Place {
             offset: bookmark.map_or(0, |bookmark| bookmark.offset),
             latest: bookmark.map_or(0, |bookmark| bookmark.latest),
-            has_gone_back: false,
+            ..Place::default()
         });
         let source = match &log.text {
             Text::Files(source) => Source::clone(source),
@@ -244,16 +281,17 @@ impl<'a> Reading<'a> {
         }
     }
 
-    fn catch_up(
+    /// `advance` is given each chunk's size, and may stop the reading.
+    fn catch_up<E>(
         &mut self,
-        progress: &Progress,
+        advance: impl Fn(usize) -> Result<(), E>,
         mut after_chunk: impl FnMut(&mut Self),
-    ) -> Result<()> {
+    ) -> Result<(), E> {
         loop {
             self.engine.poll(self.now);
             while let Some(chunk) = self.engine.feed(self.now, &mut self.sink) {
                 self.sink.places[chunk.log].offset += chunk.bytes as u64;
-                progress.advance(chunk.bytes)?;
+                advance(chunk.bytes)?;
                 after_chunk(self);
             }
             if self.engine.tick(self.now, &mut self.sink) {
@@ -263,8 +301,36 @@ impl<'a> Reading<'a> {
     }
 
     /// Decides what still waits for more lines, as if the logs ended here.
-    fn finish(&mut self, progress: &Progress) -> Result<()> {
+    fn finish<E>(&mut self, advance: impl Fn(usize) -> Result<(), E>) -> Result<(), E> {
         self.engine
-            .read_to_end(self.now, &mut self.sink, |_, bytes| progress.advance(bytes))
+            .read_to_end(self.now, &mut self.sink, |_, bytes| advance(bytes))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cancelled_view_still_ends_its_survey_but_not_its_reading() {
+        let text = "I0102 03:04:05.000000 1 server.go:150] Version: v1.30.2\n".repeat(9000);
+        let source = SavedSource::of_bytes(Identity::default(), String::new(), text.into());
+        let mut logs = [PageLog::new(String::new(), Text::Copy(source))];
+        let (mut summary, mut incidents) = Default::default();
+        let defaults = TimeDefaults {
+            zone: jiff::tz::TimeZone::UTC,
+            year: None,
+        };
+        let now = crate::time::now();
+        let progress = Progress::default();
+        progress.cancel();
+        Reading::new(&defaults, &mut summary, &mut incidents, now).survey(&mut logs, &progress);
+        assert_eq!(logs[0].coverage.records, 9000);
+        let reading = Reading::new(&defaults, &mut summary, &mut incidents, now);
+        assert!(
+            reading
+                .read_window(Window::default(), &logs, &progress)
+                .is_err()
+        );
     }
 }

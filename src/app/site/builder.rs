@@ -9,6 +9,7 @@ use super::logs::{Logs, Order, Progress};
 use super::query::Query;
 use crate::report::Report;
 use crate::report::page::{self, Setting};
+use crate::time::Nanos;
 use crate::web::response::Page;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,16 +44,21 @@ impl Builder {
 
     pub(super) fn build(&mut self, job: &Job, progress: &Progress) -> Result<Page> {
         let query = &job.query;
-        let survey = self.logs.survey(progress)?;
+        let survey = self.logs.survey(progress);
         let setting = Setting {
             scope: query.parameters.clone(),
             notices: survey.notices,
             ..self.setting()
         };
-        let incidents = self.logs.incidents();
-        let incident = query.get("incident").and_then(|id| incidents.get(id));
-        let mut order = query.order(incident, survey.end, setting.is_live);
+        let mut order = self.order(query, survey.end);
         let mut report = self.report(&order, progress)?;
+        // The reading may have met the scope's incident, whose time was not known before.
+        let informed = self.order(query, survey.end);
+        if informed.window != order.window {
+            order = informed;
+            drop(report);
+            report = self.report(&order, progress)?;
+        }
         if query.is_for_saving {
             order.reservations = page::reservations(&report);
         }
@@ -68,6 +74,12 @@ impl Builder {
             }
             out.flush()
         })?)
+    }
+
+    fn order(&self, query: &Query, end: Option<Nanos>) -> Order {
+        let incidents = self.logs.incidents();
+        let incident = query.get("incident").and_then(|id| incidents.get(id));
+        query.order(incident, end, self.logs.is_live())
     }
 
     fn report(&mut self, order: &Order, progress: &Progress) -> Result<Report> {

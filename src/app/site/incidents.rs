@@ -17,6 +17,8 @@ pub struct KnownIncidents {
     provisional: Vec<String>,
     /// Those that ended at or before this time have been forgotten.
     forgotten_until: Option<Nanos>,
+    /// The time and the apiservers of others that a view has listed, so that their links open.
+    listed: HashMap<String, Incident>,
 }
 
 impl KnownIncidents {
@@ -42,8 +44,25 @@ impl KnownIncidents {
         }
     }
 
+    /// Takes the incidents of a view. Those of the last view are always kept.
+    pub fn note_listed<'a>(&mut self, incidents: impl Iterator<Item = &'a Incident>) {
+        if self.listed.len() > MOST_INCIDENTS {
+            self.listed.clear();
+        }
+        for incident in incidents.filter(|own| !self.by_id.contains_key(&id_of(own))) {
+            let extent = Incident {
+                start: incident.start,
+                end: incident.end,
+                apiservers: incident.apiservers.clone(),
+                ..Incident::default()
+            };
+            self.listed.insert(id_of(incident), extent);
+        }
+    }
+
+    /// It has at least its time and its apiservers.
     pub fn get(&self, id: &str) -> Option<&Incident> {
-        self.by_id.get(id)
+        self.by_id.get(id).or_else(|| self.listed.get(id))
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Incident> {

@@ -13,8 +13,9 @@ pub trait Logs: Send {
     /// Whether they are still being written.
     fn is_live(&self) -> bool;
 
-    /// Catches up with the logs. It comes before the readings for one answer.
-    fn survey(&mut self, progress: &Progress) -> Result<Survey>;
+    /// Catches up with the logs. It comes before the readings for one answer, and is never
+    /// cancelled, as the next answer needs it too.
+    fn survey(&mut self, progress: &Progress) -> Survey;
 
     /// Those that the surveys or readings so far have met.
     fn incidents(&self) -> &KnownIncidents;
@@ -64,9 +65,13 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// Fails once nobody wants the result any more.
-    pub fn advance(&self, bytes: usize) -> Result<()> {
+    pub fn count(&self, bytes: usize) {
         self.bytes.fetch_add(bytes as u64, Ordering::Relaxed);
+    }
+
+    /// Counts, and fails once nobody wants the result any more.
+    pub fn advance(&self, bytes: usize) -> Result<()> {
+        self.count(bytes);
         ensure!(!self.is_cancelled(), "the reading was cancelled");
         Ok(())
     }
