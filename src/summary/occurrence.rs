@@ -20,6 +20,8 @@ pub struct Subject {
     pub name: CompactString,
     /// That of an error line, so that a storm for one reason hides no other.
     pub reason: ErrorReason,
+    /// That of a dependency, so that a storm at one address hides no other.
+    pub address: CompactString,
     /// Set where two logs may tell of the same event.
     pub source: Source,
 }
@@ -80,8 +82,11 @@ impl Subject {
             Topic::Harmless => "harmless",
             Topic::Unexplained => "unexplained",
         };
+        let is_of_dependency = matches!(error.topic, Topic::Dependency(_));
+        let address = if is_of_dependency { error.address } else { "" };
         Self {
             reason: error.reason,
+            address: clip(address, LABEL_BYTES).into(),
             ..Self::new(kind, error.name, Source::Only)
         }
     }
@@ -91,6 +96,7 @@ impl Subject {
             kind,
             name: clip(name, LABEL_BYTES).into(),
             reason: ErrorReason::Other,
+            address: CompactString::default(),
             source,
         }
     }

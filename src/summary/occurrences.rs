@@ -95,6 +95,7 @@ impl KeptOccurrences {
                 *known += 1;
             } else {
                 key.1.name = OTHER.into();
+                key.1.address.clear();
             }
         }
         self.by_subject

@@ -77,6 +77,15 @@ class Log:
             waited = seconds - (seconds - 0.6) * number / requests
             self.slow(ago - number / 10_000, waited, CLIENTS[number % len(CLIENTS)])
 
+    def etcd_refusal(self, ago: float, address: str) -> None:
+        self.write(
+            f"W{self.at(ago):%m%d %H:%M:%S.%f} 1 logging.go:55] [core] [Channel #1 "
+            "SubChannel #2]grpc: addrConn.createTransport failed to connect to "
+            f'{{Addr: "{address}", ServerName: "{address}", }}. Err: connection error: '
+            f'desc = "transport: Error while dialing: dial tcp {address}: connect: '
+            'connection refused"\n'
+        )
+
     def audited(self, ago: float, user: str, code: int, seconds: float = 0) -> None:
         time = f"{self.at(ago):%Y-%m-%dT%H:%M:%S.%fZ}"
         event = {

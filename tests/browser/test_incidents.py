@@ -71,6 +71,10 @@ def test_an_incident_opens_to_its_cause_evidence_culprit_and_victims(
     expect(rows(page).filter(has_text="storage").first).to_be_visible()
     expect(rows(page).filter(has_text="webhook")).to_have_count(0)
     assert axis_seconds(page) < whole / 4
+    box = page.locator("#timeline").bounding_box()
+    assert box
+    page.locator("#timeline").hover(position={"x": box["width"] - 5, "y": 10})
+    expect(page.locator("#tip")).to_have_text("Outside the incident's scope")
 
     victim = hit["clients"][0]
     fact(page, "victims").get_by_role("link", name=victim["name"], exact=True).click()

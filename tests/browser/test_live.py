@@ -119,6 +119,7 @@ def test_the_report_returns_after_a_reading_of_over_15_s(
     expect(page.locator("#progress")).to_contain_text("Reading the logs")
     expect(rows(page)).to_have_count(8)
     expect(rows(page)).to_have_count(9)
+    expect(page.locator("#age")).to_contain_text(re.compile(r"Read (1[5-9]|[2-9]\d) s"))
 
     page.reload()
     expect(page.locator("#progress")).to_contain_text("Reading the logs")

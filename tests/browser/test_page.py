@@ -6,7 +6,16 @@ from pathlib import Path
 
 from playwright.sync_api import Page, expect
 
-from pages import SAMPLE, Visit, finding, middle_of_colour, rows, write_report
+from pages import (
+    SAMPLE,
+    Visit,
+    finding,
+    middle_of_colour,
+    rows,
+    tab_to,
+    table,
+    write_report,
+)
 
 TRUTH = json.loads(SAMPLE.with_name("sample-truth.json").read_text())
 SLOW_REQUESTS = 51
@@ -208,3 +217,10 @@ def test_a_narrowed_page_shows_refusals_and_what_matched_nothing(
         ("Deprecated APIs", "batch/v1beta1 cronjobs1.25alice1"),
     ]:
         expect(page.locator("#tables section", has_text=title)).to_contain_text(row)
+
+
+def test_a_long_table_can_be_skipped_by_keyboard(page: Page) -> None:
+    skip = table(page, "Clients with").get_by_role("button", name="Skip this table")
+    tab_to(page, skip)
+    page.keyboard.press("Enter")
+    expect(table(page, "Resources with")).to_be_focused()

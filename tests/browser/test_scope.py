@@ -18,6 +18,7 @@ from pages import (
     settle,
     tab_to,
     table,
+    write_report,
 )
 from servers import Servers
 
@@ -84,10 +85,56 @@ def test_a_429_can_be_listed_searched_and_opened(
         log.audited(ago, user, code)
     page = open_logs(log.path)
     table(page, "Refused requests").get_by_role("link", name="429").first.click()
+    expect(rows(page)).to_have_count(1)
+    page.locator("#tabs a").last.click()
     expect(rows(page)).to_have_count(2)
     page.get_by_role("searchbox").fill("bob")
     rows(page).click()
     expect(page.locator("#detail")).to_contain_text("LIST /api/v1/namespaces/shop/pods")
+
+
+def test_a_rows_link_lists_as_many_as_the_row_counts(
+    open_logs: OpenLogs, tmp_path: Path
+) -> None:
+    logs = [Log(tmp_path / "cp-1.log"), Log(tmp_path / "cp-2.log")]
+    for count, log in enumerate(logs, 1):
+        log.start(200)
+        for number in range(count):
+            ago = 100 - 20 * number - 7 * count
+            log.slow(ago, 1)
+            log.failure(ago, "policy.example.com")
+            log.etcd_refusal(ago, "10.0.0.1:2379")
+            log.etcd_refusal(ago - 1, "110.0.0.1:2379")
+            log.audited(ago - 1, "bob", 429)
+            log.audited(ago - 1, "bobby", 429)
+    page = open_logs(*(log.path for log in logs))
+    for title, name, link in [
+        ("Time by cause", "storage", "storage"),
+        ("Clients with", "operator", "operator"),
+        ("Resources with", "pods", "pods"),
+        ("Webhook failures", "policy", "2"),
+        ("Errors", "at 10.0.0.1", "etcd error at 10.0.0.1:2379"),
+        ("Refused requests", "bobLIST", "429"),
+    ]:
+        row = table(page, title).locator("tr", has_text="cp-2").filter(has_text=name)
+        row.get_by_role("link", name=link, exact=True).click()
+        settle(page)
+        expect(rows(page), title).to_have_count(2)
+        page.go_back()
+        settle(page)
+
+
+def test_a_storm_at_one_address_hides_no_error_at_another(
+    visit: Visit, tmp_path: Path
+) -> None:
+    log = Log(tmp_path / "api.log")
+    log.start(10 * MINUTE)
+    log.etcd_refusal(190, "10.0.0.1:2379")
+    for number in range(3000):
+        log.etcd_refusal(180 - number / 20, "10.0.0.2:2379")
+    page = visit(write_report(tmp_path, log.path))
+    table(page, "Errors").get_by_role("link", name="10.0.0.1").click()
+    expect(rows(page)).to_have_count(1)
 
 
 def test_a_storm_of_errors_hides_neither_its_start_nor_another_group_nor_an_exit(

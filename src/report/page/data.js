@@ -44,6 +44,21 @@ function preparedWork(work, names, kind) {
   return { ...placed(work), ...names, kind, key, words: searchable([...own, ...ofSteps]) };
 }
 
+/**
+ * The values by which a table's row finds exactly its own events.
+ * @param {LoggedEvent} event @returns {Facets}
+ */
+const facetsOf = ({ name, reason, log, text, clients, resource, fields }) => ({
+  name: [name],
+  reason: [reason ?? ""],
+  address: [fields.address ?? ""],
+  log: [log],
+  // One that failed to authenticate is named by its program and address.
+  caller: [...clients, ...clients.map((client) => `${client} at ${fields.client}`)],
+  verb: [text.split(" ")[0]],
+  resource: [resource],
+});
+
 /** @param {LoggedEvent} event */
 function preparedEvent(event) {
   const time = Date.parse(event.time);
@@ -53,6 +68,7 @@ function preparedEvent(event) {
     server: event.server ?? NO_SERVER,
     from: time - (event.seconds ?? 0) * 1000,
     to: time,
+    facets: facetsOf(event),
     key: `${event.kind}:${event.name}@${event.time}`,
     words: searchable([...own, event.log, event.trace_id, ...event.clients, ...Object.values(event.fields)]),
   };
@@ -75,7 +91,11 @@ function prepare() {
     return preparedWork(work, listing.work_names[index], kind);
   });
   const events = [...listing.events, ...report.datastores.flatMap(eventsOfMember)].map(preparedEvent);
-  const leftOut = listing.left_out.map((row) => ({ ...row, server: row.server ?? NO_SERVER }));
+  const leftOut = listing.left_out.map((row) => ({
+    ...row,
+    server: row.server ?? NO_SERVER,
+    facets: /** @type {Facets} */ ({ name: [row.name] }),
+  }));
   makeKeysUnique([...works, ...events]);
   const cellsOf = (/** @type {Layer} */ layer) => layer.cells.map((cell) => ({ ...cell, ...spanOf(cell) }));
   return {

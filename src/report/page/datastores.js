@@ -48,12 +48,14 @@ function eventsOfMember(member) {
 }
 
 /** What a member counts and does not list. @param {Datastore} member */
-function leftOutOfMember({ events, event_totals: totals, slow_calls: calls }) {
+function leftOutOfMember({ name: log, events, event_totals: totals, slow_calls: calls }) {
+  /** @param {string} kind @param {number} count @param {Facets} facets */
+  const row = (kind, count, facets) => ({ server: NO_SERVER, kind, count, facets: { log: [log], ...facets } });
   const ofEvents = Object.entries(totals).map(([name, { count }]) => {
     const listed = events.filter(({ kind }) => kind === name);
-    return { server: NO_SERVER, kind: "member", name, count: count - listed.length };
+    return row("member", count - listed.length, { name: [name] });
   });
-  const ofCalls = { server: NO_SERVER, kind: "member_call", name: "", count: calls.count - calls.slowest.length };
+  const ofCalls = row("member_call", calls.count - calls.slowest.length, {});
   return [...ofEvents, ofCalls].filter(({ count }) => count > 0);
 }
 
@@ -97,14 +99,16 @@ function memberBands() {
 function datastoresTable() {
   if (view.client || view.webhook) return null;
   const megabytes = (/** @type {number | null} */ bytes) => (bytes === null ? "–" : `${(bytes / 1e6).toFixed(1)} MB`);
-  const eventLinks = (/** @type {Datastore} */ { event_totals: totals }) =>
-    Object.entries(totals).map(([kind, { count }]) => eventsLink(`${words(kind)} (${number(count)})`, "member", kind));
+  const eventLinks = (/** @type {Datastore & OfServer} */ row) =>
+    Object.entries(row.event_totals).map(([name, { count }]) =>
+      eventsLink(`${words(name)} (${number(count)})`, row, "member", { name, log: row.name }),
+    );
   /** @type {Column<Datastore & OfServer>[]} */
   const columns = [
     ["Member", "", (row) => row.name],
     ["Version", "", (row) => sentences(row.kind, row.version)],
     ["Size", "number", (row) => megabytes(row.size_bytes)],
-    ["Slow calls", "number", (row) => eventsLink(number(row.slow_calls.count), "member_call")],
+    ["Slow calls", "number", (row) => eventsLink(number(row.slow_calls.count), row, "member_call", { log: row.name })],
     ["Longest", "number", ({ slow_calls: calls }) => (calls.count > 0 ? duration(calls.longest_seconds) : "–")],
     ["Events", "prose", (row) => make("span", "", ...withCommas(eventLinks(row)))],
   ];

@@ -35,9 +35,16 @@ function stallFilter() {
 /** The kinds of event to list, with commas between, or empty for all. */
 const chosenKinds = () => (view.events === "all" || view.events === "none" ? "" : view.events);
 
-/** Noise is listed only when it is asked or searched for. @param {Named & {kind: string}} row */
-function isListedKind({ kind, name }) {
-  if (view.about && name !== view.about) return false;
+const chosenFacets = () => [...new URLSearchParams(view.about)];
+
+/** A count of events that are not held knows only some of their facets. @param {{facets: Facets}} row */
+const hasChosenFacets = ({ facets }) =>
+  chosenFacets().every(([key, value]) => !Object.hasOwn(facets, key) || facets[key]?.includes(value));
+
+/** Noise is listed only when it is asked or searched for. @param {{kind: string, facets: Facets}} row */
+function isListedKind(row) {
+  const { kind } = row;
+  if (view.about && !hasChosenFacets(row)) return false;
   if (chosenKinds()) return chosenKinds().split(",").includes(kind);
   return kind !== "harmless" || view.search !== "";
 }

@@ -39,7 +39,7 @@ function eventsOf({ kind }) {
   const kinds = (FINDING_EVENTS.get(kind) ?? kind.replace(/_errors$/, "")).split(",");
   if (held.events.some((event) => kinds.includes(event.kind))) return { events: kinds.join() };
   const isProblem = held.events.some((event) => event.kind === "problem" && event.name === kind);
-  if (isProblem) return { events: "problem", about: kind };
+  if (isProblem) return { events: "problem", about: aboutOf({ name: kind }) };
   return kind.startsWith("etcd_") && data.report.datastores.length > 0 ? { events: "member" } : null;
 }
 

@@ -83,7 +83,7 @@ function requestsCaption(count) {
   return sentences(
     countSentence(count, "slow or failed request", outside),
     all > traced && `The page holds ${number(traced)} of ${number(all)} slow ones; totals count them all.`,
-    leftOut.logged_requests && "Of the request log's, it holds the longest.",
+    leftOut.logged_requests && "Of those in the request log, the page holds only the longest.",
     (all > traced || leftOut.logged_requests) && remedy(),
   );
 }
@@ -92,10 +92,11 @@ function requestsCaption(count) {
 function eventsCaption(count) {
   const outside = matchingEvents().length - count;
   const leftOut = held.leftOut.filter((row) => isOfServer(row) && isListedKind(row));
+  const facets = chosenFacets().flatMap(([key, value]) => (value ? `${key} ${value}` : []));
   return sentences(
     countSentence(count, "event", outside),
-    leftOut.length > 0 && `${sumOfCounts(leftOut)} more are counted, but not held. ${remedy()}`,
-    view.about && `Only those of ${view.about}.`,
+    facets.length > 0 && `Only those with ${facets.join(", ")}.`,
+    leftOut.length > 0 && `Of the listed kinds, ${sumOfCounts(leftOut)} more are counted, but not held. ${remedy()}`,
   );
 }
 

@@ -12,6 +12,7 @@ const ACTIONS = {
   later: () => pan(0.25),
   search: () => part("search").focus(),
   skip: () => reveal("timeline"),
+  skipTable,
   close: closeDetail,
   more: showMoreRows,
   copy: copyTraceId,

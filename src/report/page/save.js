@@ -7,7 +7,8 @@ const asEmbedded = (own) => JSON.stringify(own).replaceAll("<", "\\u003c");
 async function dataToSave() {
   if (failure) return data;
   try {
-    return await fetchData(`${scopeQuery(view)}&save=on`, new AbortController().signal);
+    const { answer } = await fetchData(`${scopeQuery(view)}&save=on`, new AbortController().signal);
+    return answer;
   } catch {
     return data;
   }

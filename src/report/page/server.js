@@ -15,8 +15,8 @@ class ServerError extends Error {}
 let asking = null;
 /** Why the last request failed, if it did. */
 let failure = "";
-/** By this browser's clock, which may differ from the server's. */
-let receivedAt = Date.now();
+/** When the logs were read, by this browser's clock, which may differ from the server's. */
+let readAt = Date.now();
 let endedAt = Date.now();
 
 /** Whether the report of another scope is on its way. */
@@ -25,7 +25,14 @@ const isAsking = () => asking !== null && !failure && (!hasReport() || !holdsSco
 /** @param {string} text */
 const showProgress = (text) => update(part("progress"), text);
 
-/** @param {string} query @param {AbortSignal} signal @returns {Promise<Data>} */
+/**
+ * An answer may have taken long, or been made for an earlier request.
+ * @param {Data} answer @param {Response} response
+ */
+const ageOf = (answer, response) =>
+  Math.max(Date.parse(response.headers.get("date") ?? "") - Date.parse(answer.live_at ?? ""), 0) || 0;
+
+/** @param {string} query @param {AbortSignal} signal @returns {Promise<{answer: Data, age: number}>} */
 async function fetchData(query, signal) {
   // `fetch` refuses an address with a password in it, which a relative one would inherit.
   const address = new URL(`data?${query}`, location.origin + location.pathname);
@@ -33,7 +40,7 @@ async function fetchData(query, signal) {
     const response = await fetch(address, { signal: AbortSignal.any([signal, AbortSignal.timeout(SILENCE)]) });
     if (!response.ok) throw new ServerError(await response.text());
     const answer = await response.json();
-    if (response.status !== STILL_READING) return answer;
+    if (response.status !== STILL_READING) return { answer, age: ageOf(answer, response) };
     showProgress(`Reading the logs: ${number(Math.round(answer.bytes_read / 1e6))} MB so far…`);
   }
 }
@@ -44,13 +51,13 @@ async function ask() {
   asking = own;
   if (isAsking()) showProgress("Reading the logs…");
   try {
-    const answer = await fetchData(own.query, own.controller.signal);
+    const { answer, age } = await fetchData(own.query, own.controller.signal);
     own.controller.signal.throwIfAborted();
     hold(answer);
     // The browser's own "Save page" copies this element.
     update(part("data"), asEmbedded(answer));
     failure = "";
-    receivedAt = Date.now();
+    readAt = Date.now() - age;
   } catch (error) {
     if (own.controller.signal.aborted) return;
     failure = error instanceof ServerError ? error.message : "The exporter does not answer";
@@ -79,7 +86,7 @@ function refreshIfDue() {
 
 function paintAge() {
   if (!hasReport() || !data.live_at) return;
-  const age = (Date.now() - receivedAt) / 1000;
+  const age = (Date.now() - readAt) / 1000;
   const end = loggedSpan(view.server)?.to;
   const quiet = end && Math.max(Date.parse(data.live_at) - end, 0) / 1000 + age;
   const ago = (/** @type {number} */ seconds) => (seconds < 200 ? `${Math.floor(seconds)} s` : duration(seconds));

@@ -31,12 +31,22 @@ function tableSection(title, rows, columns, remark = coverRemark()) {
   const size = sentences(rows.length > TABLE_ROWS && `the first ${TABLE_ROWS} of`, counted(rows.length, "row"));
   const ofServer = rows[0].server === NO_SERVER ? [] : serverColumn();
   const isWide = showsSeveralServers() || columns.length > 4 || columns.some(([, kind]) => kind === "prose");
-  return make(
+  const isLong = rows.length > ROWS_IN_SIGHT;
+  const section = make(
     "section",
     isWide ? "wide" : "",
-    make("h2", "", title, rows.length > ROWS_IN_SIGHT ? make("small", "", size) : null, remark),
+    make("h2", "", title, isLong ? make("small", "", size) : null, remark),
+    isLong ? button("Skip this table", "skipTable") : null,
     make("div", "card", make("div", "scroll", table([...ofServer, ...columns], rows.slice(0, TABLE_ROWS)))),
   );
+  section.tabIndex = -1;
+  return section;
+}
+
+/** Tab would stop at each of a long table's hundreds of links. @param {HTMLElement} source The table's button. */
+function skipTable(source) {
+  const next = source.closest("section")?.nextElementSibling;
+  (next instanceof HTMLElement ? next : part("footer")).focus();
 }
 
 /** @typedef {"server" | "client" | "resource" | "webhook"} NameScope */
@@ -44,15 +54,30 @@ function tableSection(title, rows, columns, remark = coverRemark()) {
 /** The rows that a file can pick by their name. @template {Named} Row @param {NameScope} key @param {Row[]} rows */
 const namedIn = (key, rows) => rows.filter(({ name }) => !unapplied(key) || name === view[key]);
 
-/** Narrows the scope to a name. `other` stands for many. @param {NameScope} key @param {string} name */
-function scopeLink(key, name) {
+/** Where a row counts for one of several apiservers, its link leads to that one's. @param {OfServer} [row] */
+const serverOf = (row) => (row && row.server !== NO_SERVER && showsSeveralServers() ? { server: serverName(row) } : {});
+
+/**
+ * Narrows the scope to a name. `other` stands for many.
+ * @param {NameScope} key @param {string} name @param {OfServer} [row] The table's row that it stands in.
+ */
+function scopeLink(key, name, row) {
   if (name === "other" || name === "" || name === view[key]) return name || "(none)";
-  return link(name, { ...NO_FILTERS, [key]: name }, key === "server" ? "timeline" : "lists");
+  return link(name, { ...NO_FILTERS, ...serverOf(row), [key]: name }, key === "server" ? "timeline" : "lists");
 }
 
-/** @param {Child} content @param {string} events @param {string} [about] @param {string} [search] */
-const eventsLink = (content, events, about = "", search = "") =>
-  link(content, { ...NO_FILTERS, events, search, about: about === "other" ? "" : about }, "lists");
+/** @param {Record<string, string>} facets */
+const aboutOf = (facets) => String(new URLSearchParams(facets));
+
+/**
+ * Lists the events that a table's row counts.
+ * @param {Child} content @param {OfServer} row @param {string} events @param {Record<string, string>} facets
+ */
+function eventsLink(content, row, events, facets) {
+  // `other` stands for many, which no facet tells. Only an exit has it as its own name.
+  const isFolded = (facets.name ?? facets.caller) === "other" && events !== "exit";
+  return link(content, { ...NO_FILTERS, ...serverOf(row), events, about: isFolded ? "" : aboutOf(facets) }, "lists");
+}
 
 /** @param {Partial<Period>} seen */
 function between({ first, last }) {

@@ -35,9 +35,11 @@ function split(seconds, whole) {
 
 function causesTable() {
   const ofCauses = (/** @type {Apiserver} */ { slow_requests: all }) =>
-    CAUSES.map((cause) => ({ cause, all, seconds: all.seconds_by_cause[cause] })).filter((row) => row.seconds > 0);
-  const causeLink = (/** @type {{cause: Cause}} */ { cause }) =>
-    link(make("span", `dot ${cause}`, cause), { ...NO_FILTERS, hidden: allKindsBut(cause) }, "lists");
+    CAUSES.map((cause) => ({ cause, all, seconds: all.seconds_by_cause[cause] })).filter((row) => row.seconds >= 0.001);
+  const causeLink = (/** @type {OfServer & {cause: Cause}} */ row) => {
+    const changes = { ...NO_FILTERS, ...serverOf(row), hidden: allKindsBut(row.cause) };
+    return link(make("span", `dot ${row.cause}`, row.cause), changes, "lists");
+  };
   return tableSection("Time by cause", rowsOfAll(ofCauses, bySeconds), [
     ["Cause", "", causeLink],
     ["Main cause of", "number", ({ cause, all }) => counted(all.count_by_cause[cause], "request")],
@@ -61,7 +63,7 @@ function stallsTable() {
 function slowTable(header, key, rowsOf) {
   const rows = namedIn(key, rowsOfAll(rowsOf, bySeconds));
   return tableSection(`${header}s with slow requests`, rows, [
-    [header, "text", (row) => scopeLink(key, row.name)],
+    [header, "text", (row) => scopeLink(key, row.name, row)],
     ["Slow", "number", (row) => number(row.count)],
     ["Time", "number", (row) => duration(row.seconds)],
     ["By cause", "", (row) => split(row.seconds_by_cause, rows[0].seconds)],
@@ -80,19 +82,21 @@ function webhookTables() {
     ...webhooks.failed_closed.map((row) => ({ ...row, outcome: "closed", level: "critical" })),
     ...webhooks.failed_open.map((row) => ({ ...row, outcome: "open", level: "warning" })),
   ];
-  const failuresLink = (/** @type {Named} */ { name }) =>
-    name === "other" ? name : link(name, { ...NO_FILTERS, webhook: name, events: "all" }, "lists");
+  const failuresLink = (/** @type {Named & OfServer} */ { name, server }) =>
+    name === "other"
+      ? name
+      : link(name, { ...NO_FILTERS, ...serverOf({ server }), webhook: name, events: "all" }, "lists");
   const calls = rowsOfAll((server) => server.webhooks.slow_calls, bySeconds);
   return [
     tableSection("Webhook failures", namedIn("webhook", rowsOfAll(failuresOf, byCount)), [
       ["Webhook", "", failuresLink],
       ["Failed", "", (row) => make("span", `dot ${row.level}`, row.outcome)],
-      ["Times", "number", (row) => eventsLink(number(row.count), `failed_${row.outcome}`, row.name)],
+      ["Times", "number", (row) => eventsLink(number(row.count), row, `failed_${row.outcome}`, { name: row.name })],
       ["When", "", between],
       ["Why", "prose", (row) => Object.keys(row.reasons).map(words).join(", ")],
     ]),
     tableSection("Slow webhook calls", namedIn("webhook", calls), [
-      ["Webhook", "text", (row) => scopeLink("webhook", row.name)],
+      ["Webhook", "text", (row) => scopeLink("webhook", row.name, row)],
       ["Calls", "number", (row) => number(row.count)],
       ["Time", "number", (row) => duration(row.seconds)],
       ["Longest", "number", (row) => duration(row.longest_seconds)],
@@ -112,8 +116,14 @@ function errorsTable() {
     };
     return Object.entries(byKind).flatMap(([kind, groups]) => groups.map((group) => ({ ...group, kind })));
   };
-  const groupLink = (/** @type {ErrorGroup & {kind: string}} */ { kind, name, address, reason }) =>
-    eventsLink(sentences(eventKind(kind).noun, name), kind, name, sentences(reason && words(reason), address));
+  const groupLink = (/** @type {ErrorGroup & OfServer & {kind: string}} */ row) => {
+    const { kind, name = "", reason = "", address = "" } = row;
+    return eventsLink(sentences(eventKind(kind).noun, name, address && `at ${address}`), row, kind, {
+      name,
+      reason,
+      address,
+    });
+  };
   return tableSection("Errors", rowsOfAll(groupsOf, byCount), [
     ["Kind", "", groupLink],
     ["Reason", "", (row) => words(row.reason ?? "")],
@@ -142,6 +152,8 @@ function processTables() {
     (server) => server.exits,
     (row) => Date.parse(row.last),
   );
+  const exitsLink = (/** @type {(typeof exits)[number]} */ row) =>
+    eventsLink(words(row.reason), row, "exit", { name: row.reason, reason: row.is_failed_start ? "failed_start" : "" });
   const starts = rowsOfAll(
     (server) => server.last_starts,
     (row) => Date.parse(row.time),
@@ -149,12 +161,12 @@ function processTables() {
   const groups = rowsOfAll(crdGroupsOf, (row) => row.count ?? 0);
   return [
     tableSection("Problems", rowsOfAll(problemsOf, byCount), [
-      ["Problem", "", (row) => eventsLink(words(row.name), "problem", row.name)],
+      ["Problem", "", (row) => eventsLink(words(row.name), row, "problem", { name: row.name })],
       ["Times", "number", (row) => number(row.count)],
       ["When", "", between],
     ]),
     tableSection("Exits", exits, [
-      ["Reason", "", (row) => eventsLink(words(row.reason), "exit", row.reason)],
+      ["Reason", "", exitsLink],
       ["At its start", "", (row) => (row.is_failed_start ? "yes" : "no")],
       ["Times", "number", (row) => number(row.count)],
       ["Last", "", (row) => moment(row.last)],

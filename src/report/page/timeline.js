@@ -24,6 +24,24 @@ function drawAxis(height) {
   }
 }
 
+/**
+ * The axis reaches beyond an open incident and the scope does not, so lanes may be empty there.
+ * @param {number} height
+ */
+function shadeBeyondIncident(height) {
+  const incident = chosenIncident();
+  if (!incident) return;
+  const sides = [
+    { from: span.from, to: incident.from },
+    { from: incident.to, to: span.to },
+  ];
+  for (const side of sides.filter(({ from, to }) => from < to)) {
+    const box = boxOf(side, 0, height, 0);
+    fill("page", box);
+    targets.push({ box, tip: () => "Outside the incident's scope" });
+  }
+}
+
 /** @param {string} title @returns {Band} */
 function titleBand(title) {
   const draw = (/** @type {number} */ y) => {
@@ -64,6 +82,7 @@ function paintTimeline() {
   const bands = layOut();
   const height = heightOf(bands) + GAP;
   clearCanvas(height);
+  shadeBeyondIncident(height);
   drawAxis(height);
   let y = AXIS;
   for (const band of bands) {

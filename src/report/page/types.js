@@ -8,6 +8,7 @@
  * @typedef {{count: number} & Partial<Period>} Seen
  * @typedef {{name: string}} Named
  * @typedef {{server: number}} OfServer
+ * @typedef {Record<string, string[] | undefined>} Facets
  * @typedef {Seen & {seconds: number, longest_seconds: number}} Timed
  * @typedef {Timed & {count_by_cause: ByCause, seconds_by_cause: ByCause}} Slow
  * @typedef {Seen & {errors: Seen, throttled: Seen, slow: Seen}} Served

@@ -16,7 +16,7 @@ const BLANK_VIEW = {
   stall: "",
   /** Lists events in place of requests: `all`, or their kinds with commas between. `none` lists requests. */
   events: "",
-  /** The name of the listed events. */
+  /** The facets that the listed events have, as a query string. */
   about: "",
   /** The kinds of request that are switched off, with commas between, or `none`. */
   hidden: "",
