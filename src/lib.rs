@@ -13,6 +13,7 @@ pub mod model;
 pub mod order;
 pub mod otlp;
 pub mod parse;
+pub mod relay;
 pub mod report;
 pub mod spans;
 pub mod spool;

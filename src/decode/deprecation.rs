@@ -1,6 +1,9 @@
 //! The annotations in which an audit event says that its API is deprecated.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 use crate::text::split_quoted;
 
@@ -32,7 +35,10 @@ impl<'a> Deprecation<'a> {
     /// Looks through a JSON object of annotations, without parsing it.
     pub fn add_annotations(&mut self, annotations: &'a str) {
         // Few events have the word, and this is the quickest way to tell.
-        if annotations.contains(DEPRECATED) && find(annotations, DEPRECATED) == Some("true") {
+        static WORD: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(DEPRECATED));
+        if WORD.find(annotations.as_bytes()).is_some()
+            && find(annotations, DEPRECATED) == Some("true")
+        {
             self.is_deprecated = true;
             self.removed_release = find(annotations, REMOVED_RELEASE)
                 .unwrap_or_default()

@@ -1,13 +1,11 @@
 //! The members of a JSON object, whose values stay as raw text until they are needed.
 
 use std::borrow::Cow;
-use std::fmt;
 
-use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
-use serde_json::value::RawValue;
 use smallvec::SmallVec;
 
-use crate::text::{split_quoted, unescape};
+use super::scanner::Scanner;
+use crate::text::{split_at_byte, split_quoted, unescape};
 
 /// An audit event has fewer members than this, so reading one needs no allocation for them.
 const INLINE_MEMBERS: usize = 20;
@@ -19,14 +17,23 @@ pub struct Object<'a>(SmallVec<[(&'a str, &'a str); INLINE_MEMBERS]>);
 impl<'a> Object<'a> {
     /// Reads the object that `text` starts with. Anything may follow it.
     pub fn parse(text: &'a str) -> Option<Self> {
-        Self::deserialize(&mut serde_json::Deserializer::from_str(text)).ok()
+        Self::split(text).map(|(object, _)| object)
     }
 
     /// Reads the object that `text` starts with, and returns it with the text after it.
+    #[inline]
     pub fn split(text: &'a str) -> Option<(Self, &'a str)> {
-        let mut values = serde_json::Deserializer::from_str(text).into_iter();
-        let object = values.next()?.ok()?;
-        Some((object, &text[values.byte_offset()..]))
+        let mut object = Self::default();
+        let rest = object.read(text)?;
+        Some((object, rest))
+    }
+
+    /// [`Object::split`] for an empty object that stays where it is, as moving one showed in profiles.
+    pub fn read(&mut self, text: &'a str) -> Option<&'a str> {
+        let end = Scanner::new(text).object(0, |name, value| {
+            self.0.push((&text[name], &text[value]));
+        })?;
+        Some(&text[end..])
     }
 
     pub fn members(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
@@ -46,11 +53,6 @@ impl<'a> Object<'a> {
     /// A string member, or empty.
     pub fn string(&self, key: &str) -> Cow<'a, str> {
         self.get(key).map(string).unwrap_or_default()
-    }
-
-    /// An object member, or empty.
-    pub fn object(&self, key: &str) -> Self {
-        self.get(key).and_then(Self::parse).unwrap_or_default()
     }
 }
 
@@ -77,44 +79,30 @@ pub fn only_string(value: &str) -> Cow<'_, str> {
 /// The first element of an array of strings that need no escapes. Other text stands for itself.
 pub fn first_string(list: &str) -> &str {
     match list.strip_prefix('[') {
-        Some(elements) => elements.split('"').nth(1).unwrap_or_default(),
+        Some(elements) => {
+            split_at_byte(elements, b'"').map_or("", |(_, rest)| split_quoted(rest).0)
+        }
         None => list,
     }
 }
 
 /// Whether the text is exactly one JSON value.
 pub fn is_valid(text: &str) -> bool {
-    serde_json::from_str::<IgnoredAny>(text).is_ok()
+    let scanner = Scanner::new(text);
+    scanner
+        .value(0)
+        .is_some_and(|value| scanner.token(value.end).is_none())
 }
 
 /// The elements of the array that `text` is.
 pub fn elements(text: &str) -> impl Iterator<Item = &str> {
-    serde_json::from_str::<Vec<&RawValue>>(text)
-        .unwrap_or_default()
-        .into_iter()
-        .map(RawValue::get)
-}
-
-impl<'de> Deserialize<'de> for Object<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Members;
-        impl<'de> Visitor<'de> for Members {
-            type Value = Object<'de>;
-
-            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                formatter.write_str("an object")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-                let mut object = Object::default();
-                while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-                    object.0.push((key.get().trim_matches('"'), value.get()));
-                }
-                Ok(object)
-            }
-        }
-        deserializer.deserialize_map(Members)
+    let scanner = Scanner::new(text);
+    let mut elements = Vec::new();
+    let end = scanner.list(0, |element| elements.push(&text[element]));
+    if end.is_none_or(|end| scanner.token(end).is_some()) {
+        elements.clear();
     }
+    elements.into_iter()
 }
 
 #[cfg(test)]
@@ -125,7 +113,7 @@ mod tests {
     fn members_are_read_on_demand() {
         let object = Object::parse(r#"{"a": "x\ny", "b": {"c": 7}, "d": [1, "2"]},"#).unwrap();
         assert_eq!(object.string("a"), "x\ny");
-        assert_eq!(object.object("b").string("c"), "7");
+        assert_eq!(object.get("b"), Some(r#"{"c": 7}"#));
         assert_eq!(object.string("missing"), "");
         assert_eq!(
             elements(object.get("d").unwrap()).collect::<Vec<_>>(),

@@ -1,6 +1,9 @@
 //! The annotations in which an audit event of a slow request says where its time went.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 use super::json::{self, Object};
 use crate::text::unescape;
@@ -9,6 +12,8 @@ use crate::text::unescape;
 const PREFIX: &str = "apiserver.latency.k8s.io";
 /// The most that are kept of one event.
 const LIMIT: usize = 32;
+
+static FINDER: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(PREFIX));
 
 /// Each annotation's name, and its value as a Go duration.
 #[derive(Clone, Default)]
@@ -20,7 +25,7 @@ impl<'a> Latencies<'a> {
         if self.0.len() >= LIMIT || name.len() <= PREFIX.len() {
             return;
         }
-        let Some(start) = name.find(PREFIX) else {
+        let Some(start) = FINDER.find(name.as_bytes()) else {
             return;
         };
         let name = unescape(name[start..].trim_end_matches('"')).into_owned();
@@ -33,7 +38,7 @@ impl<'a> Latencies<'a> {
     /// Keeps those among a JSON object of annotations.
     pub fn add_annotations(&mut self, annotations: &'a str) {
         // Only slow requests have them, so most annotations need not be parsed.
-        if !annotations.contains("latency") {
+        if FINDER.find(annotations.as_bytes()).is_none() {
             return;
         }
         for (name, value) in Object::parse(annotations).unwrap_or_default().members() {

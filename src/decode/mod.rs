@@ -12,9 +12,11 @@ mod json;
 mod latencies;
 mod lines;
 mod magic;
+mod members;
 mod memory;
 mod names;
 mod pieces;
+mod scanner;
 mod start;
 mod stream;
 mod table;
@@ -27,7 +29,7 @@ pub use magic::unsupported;
 pub use unwrap::Records;
 
 use self::envelope::Envelope;
-use self::forms::{FORMS, cri, csv, json_stream, klog, trace_line};
+use self::forms::{FORMS, audit, cri, csv, json_stream, klog, trace_line};
 use self::memory::Memory;
 use self::unwrap::Unwrapper;
 use crate::checkpoint::Decoding;
@@ -96,8 +98,8 @@ impl Decoder {
         }
     }
 
-    /// A shortcut past the list of forms for nearly all input: the apiserver's own text, bare or as
-    /// a whole CRI line. It allocates nothing. Returns false for any other line.
+    /// A shortcut past the list of forms for nearly all input: the apiserver's own text or audit
+    /// events, bare or as a whole CRI line. Returns false for any other line.
     #[inline]
     fn common_line(&mut self, line: &str, out: &mut impl Records) -> bool {
         let mut envelope = Envelope::NONE;
@@ -110,7 +112,9 @@ impl Decoder {
             envelope.time = EnvelopeTime::Text(piece.time);
             text = piece.text;
         }
-        trace_line::read(text, &envelope, out) || klog::read(text, &envelope, &mut self.memory, out)
+        trace_line::read(text, &envelope, out)
+            || klog::read(text, &envelope, &mut self.memory, out)
+            || audit::read(text, out)
     }
 }
 

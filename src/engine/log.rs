@@ -4,7 +4,7 @@ use super::coverage::Coverage;
 use super::streams::{Downstream, Router, Streams};
 use crate::analyze::Analysis;
 use crate::checkpoint::{
-    Checkpoint, Cursor, Evidence, Knowledge, Pending, PendingServer, ServerKey,
+    Checkpoint, Cursor, Decoding, Evidence, Knowledge, Pending, PendingServer, ServerKey,
 };
 use crate::decode::{Decoder, Line};
 use crate::input::Input;
@@ -112,6 +112,11 @@ impl Log {
         };
         self.is_changed |= count > 0 || has_lines;
         count
+    }
+
+    /// Whether the decoder would take the next line as it takes a first one.
+    pub(super) fn is_between_records(&self) -> bool {
+        self.decoder.save() == Decoding::default()
     }
 
     /// Lets the decoder and the parsers decide what waited for more lines.

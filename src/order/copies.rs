@@ -2,11 +2,9 @@
 
 use super::cuts::Compared;
 use super::echoes::Echoes;
-use super::entry::{self, Kind, UNTIMED};
+use super::entry::{Kind, UNTIMED};
 use super::repeats::{Held, RepeatFilter};
 use super::sort::Key;
-use crate::model::{Event, Lifecycle, Printer};
-use crate::time::Nanos;
 
 /// Takes all entries in order, each with the server that its stream belongs to.
 pub struct Deduplicator {
@@ -19,7 +17,6 @@ pub struct Deduplicator {
     filters: Vec<RepeatFilter>,
     echoes: Vec<Echoes>,
     taken: u64,
-    kept: u64,
 }
 
 /// A server that has the current entry.
@@ -40,12 +37,11 @@ impl Deduplicator {
             filters: (0..servers).map(|_| RepeatFilter::default()).collect(),
             echoes: (0..servers).map(|_| Echoes::default()).collect(),
             taken: 0,
-            kept: 0,
         }
     }
 
-    /// `out` is given the server, the time and the event.
-    pub fn add(&mut self, entry: Compared<'_>, out: &mut impl FnMut(usize, Nanos, Event<'_>)) {
+    /// `out` is given the server and the payload, as often as it counts.
+    pub fn add(&mut self, entry: Compared<'_>, out: &mut impl FnMut(usize, &[u8])) {
         let Compared {
             server,
             key,
@@ -85,18 +81,18 @@ impl Deduplicator {
         holder.most_times = holder.most_times.max(holder.times_in_file);
     }
 
-    /// Returns how many records were dropped as copies.
-    pub fn finish(mut self, out: &mut impl FnMut(usize, Nanos, Event<'_>)) -> u64 {
+    /// Returns how many records it has taken, with their copies.
+    pub fn finish(mut self, out: &mut impl FnMut(usize, &[u8])) -> u64 {
         self.flush(out);
         for (server, filter) in self.filters.iter_mut().enumerate() {
-            filter.finish(&mut |payload| self.kept += hand_on(server, payload, out));
+            filter.finish(&mut |payload| out(server, payload));
         }
-        self.taken.saturating_sub(self.kept)
+        self.taken
     }
 
-    fn flush(&mut self, out: &mut impl FnMut(usize, Nanos, Event<'_>)) {
+    fn flush(&mut self, out: &mut impl FnMut(usize, &[u8])) {
         for holder in self.holders.drain(..) {
-            let mut keep = |payload: &[u8]| self.kept += hand_on(holder.server, payload, out);
+            let mut keep = |payload: &[u8]| out(holder.server, payload);
             if self.current.major == UNTIMED {
                 // Flaws have no neighbours in time, and must not pass for those of the first records.
                 for _ in 0..holder.most_times {
@@ -116,20 +112,4 @@ impl Deduplicator {
 
 fn is_record(key: &Key) -> bool {
     !matches!(Kind::of_key(key), Kind::Block | Kind::Headless)
-}
-
-/// Returns 1 if the entry was a record with a header or an audit event, and else 0.
-fn hand_on(server: usize, payload: &[u8], out: &mut impl FnMut(usize, Nanos, Event<'_>)) -> u64 {
-    let mut is_record = false;
-    for (time, event) in entry::decode(payload) {
-        is_record |= match &event {
-            Event::Line(_) | Event::Request(_) => true,
-            // Another program's record gives no line, only what it says of a lease or an exit.
-            Event::Lifecycle(Lifecycle::Exit(line)) => line.printer == Printer::FatalRecord,
-            Event::Lifecycle(event) => matches!(event, Lifecycle::RenewalFailed { .. }),
-            _ => false,
-        };
-        out(server, time, event);
-    }
-    is_record.into()
 }

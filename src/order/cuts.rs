@@ -48,6 +48,16 @@ impl Cuts {
         if is_later || self.waiting.len() == MOST_ENTRIES {
             self.flush(out);
         }
+        // An entry without an outline is neither cut nor the whole of one that is.
+        if self.waiting.is_empty() && Outline::split(payload).0.length == 0 {
+            out(Compared {
+                server,
+                key: *key,
+                payload,
+                whole: None,
+            });
+            return;
+        }
         let start = self.payloads.len();
         self.payloads.extend_from_slice(payload);
         self.waiting.push(Waiting {

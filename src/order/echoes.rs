@@ -2,7 +2,7 @@
 //! are one file, as with `--log-file`, a warning stands twice in it and an error three times.
 
 use super::entry;
-use crate::model::{Event, Severity};
+use crate::model::Severity;
 
 /// Of one server.
 #[derive(Default)]
@@ -18,11 +18,7 @@ impl Echoes {
         if self.is_ruled_out {
             return times;
         }
-        let severity = entry::decode(payload).find_map(|(_, event)| match event {
-            Event::Line(severity) => Some(severity),
-            _ => None,
-        });
-        let outputs = match severity {
+        let outputs = match entry::severity(payload) {
             Some(Severity::Warning) => 2,
             Some(Severity::Error) => 3,
             Some(Severity::Info) => {

@@ -5,15 +5,21 @@
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::ordinary;
 use super::outline::Outline;
 use super::sort::Key;
-use crate::model::{CallSource, DatastoreLine, Event, MemberEventKind, MemberLine, Record};
+use crate::model::{
+    CallSource, DatastoreLine, Event, Lifecycle, MemberEventKind, MemberLine, Printer, Record,
+    Severity,
+};
 use crate::text::split_at_byte;
 use crate::time::Nanos;
 
 /// The place of a flaw, whose time is only that of whatever line stood above it.
 pub const UNTIMED: Nanos = Nanos::MIN;
 const HASH_BITS: u32 = 56;
+/// Stands in place of the first byte of a serialized event, which is the number of its variant.
+const ORDINARY_REQUEST: u8 = 0x7f;
 
 /// What an entry holds. Entries of the same microsecond are sorted in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -172,16 +178,54 @@ pub fn begin(payload: &mut Vec<u8>, record: Option<&Record<'_>>) {
 
 pub fn encode(payload: &mut Vec<u8>, time: Nanos, event: &Event<'_>) {
     payload.extend_from_slice(&time.to_le_bytes());
+    if let Event::Request(request) = event {
+        payload.push(ORDINARY_REQUEST);
+        if ordinary::encode(payload, time, request) {
+            return;
+        }
+        payload.pop();
+    }
     postcard::to_io(event, payload).expect("every event can be serialized");
 }
 
 /// The events of a payload, each with its time.
+#[inline]
 pub fn decode(payload: &[u8]) -> impl Iterator<Item = (Nanos, Event<'_>)> {
     let (_, mut payload) = Outline::split(payload);
     std::iter::from_fn(move || {
         let (time, rest) = payload.split_first_chunk()?;
+        let time = Nanos::from_le_bytes(*time);
+        if let [ORDINARY_REQUEST, rest @ ..] = rest {
+            let (request, rest) = ordinary::decode(rest, time).expect("it was a request");
+            payload = rest;
+            return Some((time, Event::Request(request)));
+        }
         let (event, rest) = postcard::take_from_bytes(rest).expect("it was an event");
         payload = rest;
-        Some((Nanos::from_le_bytes(*time), event))
+        Some((time, event))
     })
+}
+
+/// The severity of the payload's record, if that has one.
+pub fn severity(payload: &[u8]) -> Option<Severity> {
+    // A line comes before its request, so one that comes first is an audit event.
+    let (_, events) = Outline::split(payload);
+    if events.get(size_of::<Nanos>()) == Some(&ORDINARY_REQUEST) {
+        return None;
+    }
+    decode(payload).find_map(|(_, event)| match event {
+        Event::Line(severity) => Some(severity),
+        _ => None,
+    })
+}
+
+/// Whether an entry with this event is a record with a header, or an audit event.
+pub fn shows_record(event: &Event<'_>) -> bool {
+    match event {
+        Event::Line(_) | Event::Request(_) => true,
+        // Another program's record gives no line, only what it says of a lease or an exit.
+        Event::Lifecycle(Lifecycle::Exit(line)) => line.printer == Printer::FatalRecord,
+        Event::Lifecycle(event) => matches!(event, Lifecycle::RenewalFailed { .. }),
+        _ => false,
+    }
 }

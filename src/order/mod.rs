@@ -8,6 +8,7 @@ mod cuts;
 mod echoes;
 pub mod entry;
 mod merge;
+mod ordinary;
 mod outline;
 mod overlap;
 mod repeats;

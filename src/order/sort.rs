@@ -3,22 +3,29 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, Read, Write};
 use std::ops::Range;
 
 use crate::spool::{Blob, BlobReader, Spool};
 
-/// How much is sorted in memory at a time.
-const RUN_BYTES: usize = 6 << 20;
+/// How much is sorted in memory at a time. A spool holds one such run without a file.
+const RUN_BYTES: usize = 3 << 20;
 /// This many runs of one size are merged into a longer one, which bounds the buffers of a merge.
-const MERGED_RUNS: usize = 128;
-const BUFFER_BYTES: usize = 32 << 10;
+const MERGED_RUNS: usize = 256;
+/// The runs of a merge share this much for their buffers, within the bounds of one.
+const MERGE_BYTES: usize = 4 << 20;
+const LEAST_BUFFER_BYTES: usize = 4 << 10;
+const MOST_BUFFER_BYTES: usize = 64 << 10;
+/// A key, and the length of its payload.
+const HEADER_BYTES: usize = 32;
 
 /// Entries are sorted by these fields, in their order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {
     pub major: i64,
     pub minor: u64,
+    /// The part of a log that held it, within which its stream is numbered.
+    pub part: u32,
     pub stream: u32,
     /// Which file of the stream's log held it.
     pub file: u32,
@@ -30,7 +37,7 @@ pub struct Sorter {
     run_bytes: usize,
     runs: Vec<Run>,
     spool: Spool,
-    /// The first write that failed. The stages before cannot fail, so `finish` reports it.
+    /// The first write that failed. The stages before cannot fail, so [`Sorted::add`] reports it.
     error: Option<io::Error>,
 }
 
@@ -67,33 +74,17 @@ impl Sorter {
         }
     }
 
-    pub fn finish(mut self) -> io::Result<Sorted> {
-        if let Some(error) = self.error.take() {
-            return Err(error);
-        }
-        if self.runs.is_empty() {
-            self.sort();
-            return Ok(Sorted::InMemory(self.keys, self.payloads));
-        }
-        self.spill()?;
-        Ok(Sorted::Spooled(
-            self.runs.into_iter().map(|run| run.blob).collect(),
-        ))
-    }
-
-    /// Logs are mostly in order already, which this sort makes use of.
-    fn sort(&mut self) {
-        self.keys.sort_by_key(|(key, _)| *key);
-    }
-
     fn spill(&mut self) -> io::Result<()> {
-        self.sort();
+        // Logs are mostly in order already, which this sort makes use of.
+        self.keys.sort_by_key(|(key, _)| *key);
         let blob = self.spool.write(|out| {
-            let mut out = io::BufWriter::with_capacity(BUFFER_BYTES, out);
-            for (key, range) in &self.keys {
-                write_entry(&mut out, key, payload(&self.payloads, range))?;
-            }
-            out.flush()
+            self.keys.iter().try_for_each(|(key, range)| {
+                write_entry(
+                    out,
+                    key,
+                    &self.payloads[range.start as usize..range.end as usize],
+                )
+            })
         })?;
         self.keys.clear();
         self.payloads.clear();
@@ -102,103 +93,127 @@ impl Sorter {
             && self.runs[first].level == self.runs[self.runs.len() - 1].level
         {
             let level = self.runs[first].level + 1;
-            let blobs: Vec<Blob> = self.runs.drain(first..).map(|run| run.blob).collect();
-            let blob = self.spool.write(|out| {
-                let mut out = io::BufWriter::with_capacity(BUFFER_BYTES, out);
-                merge(&blobs, |key, payload| write_entry(&mut out, key, payload))?;
-                out.flush()
-            })?;
+            let runs = self.runs.drain(first..).map(|run| run.blob).collect();
+            let merged = Sorted { runs };
+            let blob = self
+                .spool
+                .write(|out| merged.visit(|key, payload| write_entry(out, key, payload)))?;
             self.runs.push(Run { blob, level });
         }
         Ok(())
     }
 }
 
-pub enum Sorted {
-    InMemory(Vec<(Key, Range<u32>)>, Vec<u8>),
-    Spooled(Vec<Blob>),
+/// The entries of any number of sorters.
+#[derive(Default)]
+pub struct Sorted {
+    runs: Vec<Blob>,
 }
 
 impl Sorted {
-    /// Visits every entry in order. It may be called again.
-    pub fn visit<E: From<io::Error>>(
-        &self,
-        mut visit: impl FnMut(&Key, &[u8]) -> Result<(), E>,
-    ) -> Result<(), E> {
-        match self {
-            Self::InMemory(keys, payloads) => keys
-                .iter()
-                .try_for_each(|(key, range)| visit(key, payload(payloads, range))),
-            Self::Spooled(runs) => merge(runs, visit),
+    pub fn add(&mut self, mut sorter: Sorter) -> io::Result<()> {
+        if let Some(error) = sorter.error.take() {
+            return Err(error);
         }
-    }
-}
-
-fn payload<'a>(payloads: &'a [u8], range: &Range<u32>) -> &'a [u8] {
-    &payloads[range.start as usize..range.end as usize]
-}
-
-fn merge<E: From<io::Error>>(
-    runs: &[Blob],
-    mut visit: impl FnMut(&Key, &[u8]) -> Result<(), E>,
-) -> Result<(), E> {
-    let mut readers = Vec::new();
-    let mut heads = BinaryHeap::new();
-    for (index, run) in runs.iter().enumerate() {
-        let mut reader = RunReader {
-            bytes: BufReader::with_capacity(BUFFER_BYTES, run.reader()),
-            payload: Vec::new(),
-        };
-        heads.extend(reader.next()?.map(|key| Reverse((key, index))));
-        readers.push(reader);
-    }
-    while let Some(mut head) = heads.peek_mut() {
-        let Reverse((key, index)) = *head;
-        visit(&key, &readers[index].payload)?;
-        match readers[index].next()? {
-            Some(next) => *head = Reverse((next, index)),
-            None => drop(PeekMut::pop(head)),
+        if !sorter.keys.is_empty() {
+            sorter.spill()?;
         }
+        self.runs
+            .extend(sorter.runs.into_iter().map(|run| run.blob));
+        Ok(())
     }
-    Ok(())
+
+    /// Visits every entry in order. Those of one key come as they were pushed and added. It may be
+    /// called again.
+    pub fn visit(&self, mut visit: impl FnMut(&Key, &[u8]) -> io::Result<()>) -> io::Result<()> {
+        let share = MERGE_BYTES / self.runs.len().max(1);
+        let mut readers = Vec::new();
+        let mut heads = BinaryHeap::new();
+        for (index, run) in self.runs.iter().enumerate() {
+            let mut reader = RunReader {
+                blob: run.reader(),
+                buffer_bytes: share.clamp(LEAST_BUFFER_BYTES, MOST_BUFFER_BYTES),
+                buffer: Vec::new(),
+                payload: 0..0,
+            };
+            heads.extend(reader.next()?.map(|key| Reverse((key, index))));
+            readers.push(reader);
+        }
+        while let Some(mut head) = heads.peek_mut() {
+            let Reverse((key, index)) = *head;
+            let reader = &mut readers[index];
+            visit(&key, &reader.buffer[reader.payload.clone()])?;
+            match reader.next()? {
+                Some(next) => *head = Reverse((next, index)),
+                None => drop(PeekMut::pop(head)),
+            }
+        }
+        Ok(())
+    }
 }
 
-fn write_entry(out: &mut impl Write, key: &Key, payload: &[u8]) -> io::Result<()> {
-    out.write_all(&key.major.to_le_bytes())?;
-    out.write_all(&key.minor.to_le_bytes())?;
-    out.write_all(&key.stream.to_le_bytes())?;
-    out.write_all(&key.file.to_le_bytes())?;
-    out.write_all(&(payload.len() as u32).to_le_bytes())?;
+fn write_entry(out: &mut dyn Write, key: &Key, payload: &[u8]) -> io::Result<()> {
+    let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << u32::BITS;
+    let header = [
+        key.major as u64,
+        key.minor,
+        pair(key.part, key.stream),
+        pair(key.file, payload.len() as u32),
+    ];
+    out.write_all(header.map(u64::to_le_bytes).as_flattened())?;
     out.write_all(payload)
 }
 
+fn read_header(header: &[u8; HEADER_BYTES]) -> (Key, usize) {
+    let (words, _) = header.as_chunks();
+    let word = |index: usize| u64::from_le_bytes(words[index]);
+    let key = Key {
+        major: word(0) as i64,
+        minor: word(1),
+        part: word(2) as u32,
+        stream: (word(2) >> u32::BITS) as u32,
+        file: word(3) as u32,
+    };
+    (key, (word(3) >> u32::BITS) as usize)
+}
+
 struct RunReader {
-    bytes: BufReader<BlobReader>,
-    /// Of the entry whose key was returned last.
-    payload: Vec<u8>,
+    blob: BlobReader,
+    buffer_bytes: usize,
+    buffer: Vec<u8>,
+    /// Where the buffer holds the payload of the key that was returned last.
+    payload: Range<usize>,
 }
 
 impl RunReader {
+    #[inline]
     fn next(&mut self) -> io::Result<Option<Key>> {
-        if self.bytes.fill_buf()?.is_empty() {
-            return Ok(None);
+        loop {
+            let start = self.payload.end + HEADER_BYTES;
+            let header = self.buffer[self.payload.end..]
+                .first_chunk()
+                .map(read_header);
+            match header {
+                Some((key, length)) if start + length <= self.buffer.len() => {
+                    self.payload = start..start + length;
+                    return Ok(Some(key));
+                }
+                _ if self.refill(header.map_or(0, |(_, length)| length))? => {}
+                _ => return Ok(None),
+            }
         }
-        let key = Key {
-            major: i64::from_le_bytes(self.take()?),
-            minor: u64::from_le_bytes(self.take()?),
-            stream: u32::from_le_bytes(self.take()?),
-            file: u32::from_le_bytes(self.take()?),
-        };
-        let length = u32::from_le_bytes(self.take()?);
-        self.payload.resize(length as usize, 0);
-        self.bytes.read_exact(&mut self.payload)?;
-        Ok(Some(key))
     }
 
-    fn take<const N: usize>(&mut self) -> io::Result<[u8; N]> {
-        let mut bytes = [0; N];
-        self.bytes.read_exact(&mut bytes)?;
-        Ok(bytes)
+    /// Makes room for an entry with a payload of that length. Returns false at the end of the run.
+    fn refill(&mut self, length: usize) -> io::Result<bool> {
+        let kept = self.buffer.len() - self.payload.end;
+        self.buffer.copy_within(self.payload.end.., 0);
+        self.payload = 0..0;
+        self.buffer
+            .resize(self.buffer_bytes.max(HEADER_BYTES + length), 0);
+        let count = self.blob.read(&mut self.buffer[kept..])?;
+        self.buffer.truncate(kept + count);
+        Ok(count > 0)
     }
 }
 
@@ -219,10 +234,18 @@ mod tests {
                 let key = Key {
                     major: random.i64(-500..500),
                     minor,
+                    part: random.u32(..),
                     stream: random.u32(..),
                     file: random.u32(..),
                 };
-                let payload = vec![random.u8(..); random.usize(..40)];
+                let payload = vec![
+                    random.u8(..);
+                    if minor == 7 {
+                        100_000
+                    } else {
+                        random.usize(..40)
+                    }
+                ];
                 sorter.push(key, &payload);
                 wanted.push((key, payload));
             }
@@ -233,7 +256,9 @@ mod tests {
                 found.push((*key, payload.to_vec()));
                 io::Result::Ok(())
             };
-            sorter.finish().unwrap().visit(keep).unwrap();
+            let mut sorted = Sorted::default();
+            sorted.add(sorter).unwrap();
+            sorted.visit(keep).unwrap();
             assert!(found == wanted, "runs of {run_bytes} bytes");
         }
     }

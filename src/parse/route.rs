@@ -1,6 +1,9 @@
 //! What a request's method and URI mean, by the apiserver's own rules, so that every log agrees.
 
+use memchr::memchr_iter;
+
 use crate::model::Verb;
+use crate::text::split_at_byte;
 
 /// Enough for `apis/GROUP/VERSION/watch/namespaces/NAMESPACE/RESOURCE/NAME/SUBRESOURCE`.
 const SEGMENTS: usize = 9;
@@ -46,11 +49,8 @@ pub fn verb(name: &str) -> Verb {
 }
 
 pub fn parse(uri: &str, verb: Verb) -> Route<'_> {
-    let (path, query) = uri.split_once('?').unwrap_or((uri, ""));
-    let mut segments = [""; SEGMENTS];
-    for (slot, segment) in segments.iter_mut().zip(path.split('/').skip(1)) {
-        *slot = segment;
-    }
+    let (path, query) = split_at_byte(uri, b'?').unwrap_or((uri, ""));
+    let segments = segments(path);
     let Some(target) = Target::of(&segments) else {
         return outside_resource_api(path, segments[0], verb);
     };
@@ -69,6 +69,18 @@ pub fn parse(uri: &str, verb: Verb) -> Route<'_> {
         resource,
         is_long_running: matches!(verb, Verb::Watch | Verb::Connect),
     }
+}
+
+/// What follows each of the first slashes, up to the next.
+fn segments(path: &str) -> [&str; SEGMENTS] {
+    let mut segments = [""; SEGMENTS];
+    let mut ends = memchr_iter(b'/', path.as_bytes()).chain([path.len()]);
+    let mut slash = ends.next().unwrap_or_default();
+    for (segment, end) in segments.iter_mut().zip(ends) {
+        *segment = &path[slash + 1..end];
+        slash = end;
+    }
+    segments
 }
 
 /// The namespace that a URI names, or empty.

@@ -80,6 +80,12 @@ impl TimeClues {
         self.disordered.extend(&other.disordered);
     }
 
+    /// Adds what the next part of the same stream shows. A day that goes on there is not shown anew.
+    pub fn append(&mut self, mut later: Self) {
+        later.days.retain(|day, _| !self.days.contains_key(day));
+        self.merge(&later);
+    }
+
     /// The log's lines of that time, read by `calendar`, came out `lead` too late.
     pub fn add_lead(&mut self, calendar: &Calendar, time: Nanos, lead: Nanos) {
         if self.lacks_zone && self.offsets.is_empty() {

@@ -1,6 +1,7 @@
 //! Saved logs as users bring them: in bundles and archives.
 
 mod archives;
+mod cores;
 mod datastore;
 mod incidents;
 mod invariance;

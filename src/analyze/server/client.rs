@@ -2,7 +2,7 @@
 
 use memchr::memrchr_iter;
 
-use crate::text::clip;
+use crate::text::{clip, split_at_byte};
 
 const LONGEST_PART: usize = 63;
 
@@ -24,13 +24,12 @@ pub fn of_user_agent<'a>(agent: &'a str, buffer: &'a mut String) -> &'a str {
 /// The name of a service account or a system user. It is `None` for a person.
 pub fn of_user(user: &str) -> Option<&str> {
     let name = user.strip_prefix("system:")?;
-    match name.split_once(':') {
-        // After `system:node`, `system:ovn-node` and their like comes a host.
-        Some((kind, host)) if kind != "serviceaccount" => {
-            Some(&user[..user.len() - host.len() - 1])
-        }
-        _ => Some(user),
+    if name.starts_with("serviceaccount:") {
+        return Some(user);
     }
+    // After `system:node`, `system:ovn-node` and their like comes a host.
+    let host = split_at_byte(name, b':').map_or(0, |(_, host)| host.len() + 1);
+    Some(&user[..user.len() - host])
 }
 
 /// Whether a name from [`of_user_agent`] is that of a leader election.

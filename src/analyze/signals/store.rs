@@ -54,7 +54,12 @@ impl<'a> Sighting<'a> {
     }
 
     pub fn add_to(self, signals: &mut Signals) {
-        let of_second = signals.entry(second_of(self.interval.end)).or_default();
+        let second = second_of(self.interval.end);
+        // It is nearly always the last, which takes no search to find.
+        let of_second = match signals.last_entry() {
+            Some(last) if *last.key() == second => last.into_mut(),
+            _ => signals.entry(second).or_default(),
+        };
         let index = self.find_or_add(of_second);
         let signal = &mut of_second[index];
         signal.interval = signal.interval.hull(self.interval);

@@ -1,60 +1,114 @@
 //! An event of the audit log. Its request and response objects are never read.
 
+use std::borrow::Cow;
+
 use crate::decode::deprecation::Deprecation;
 use crate::decode::entry::Entry;
 use crate::decode::envelope::Envelope;
 use crate::decode::json::{self, Object};
 use crate::decode::latencies::Latencies;
-use crate::decode::unwrap::Unwrapper;
-use crate::model::{AuditEvent, Record};
+use crate::decode::members::{InOrder, Members};
+use crate::decode::unwrap::{Records, Unwrapper};
+use crate::model::{AuditEvent, Origin, Record};
 
-/// An event has no members of these names, so a shipper has added them.
-const ADDED_MEMBERS: [&str; 6] = [
-    "cluster",
-    "cluster_name",
-    "host",
-    "hostname",
-    "node_name",
-    "pod",
-];
+/// A shortcut for a line as the apiserver wrote it. Returns false for any other.
+#[inline]
+pub fn read(line: &str, out: &mut impl Records) -> bool {
+    if !line.starts_with(r#"{"kind":"Event","#) {
+        return false;
+    }
+    let mut members = InOrder::new(line);
+    match &parse(&mut members) {
+        Some(event) if members.is_whole() => out.record(&Origin::UNNAMED, Record::Audit(event)),
+        _ => return false,
+    }
+    true
+}
 
-pub fn open(object: &Object<'_>, envelope: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) -> bool {
-    let Some(event) = parse(object) else {
+pub fn open(
+    mut object: &Object<'_>,
+    envelope: &Envelope<'_>,
+    unwrapper: &mut Unwrapper<'_>,
+) -> bool {
+    let Some(event) = &parse(&mut object) else {
         return false;
     };
-    let added = Entry::from_some(object, |name, _| ADDED_MEMBERS.contains(&name));
+    let added = Entry::from_some(object, |name, _| is_added_by_shipper(name));
     let origin = match &added {
         Some(entry) => entry.describe(envelope).origin,
         None => envelope.origin,
     };
-    unwrapper.out.record(&origin, Record::Audit(&event));
+    unwrapper.out.record(&origin, Record::Audit(event));
     true
 }
 
-fn parse<'a>(object: &Object<'a>) -> Option<AuditEvent<'a>> {
-    let id = json::string(object.get("auditID")?);
-    let annotations = object.get("annotations").unwrap_or_default();
+/// An event has no members of these names.
+fn is_added_by_shipper(name: &str) -> bool {
+    matches!(
+        name,
+        "cluster" | "cluster_name" | "host" | "hostname" | "node_name" | "pod"
+    )
+}
+
+fn parse<'a>(members: &mut impl Members<'a>) -> Option<AuditEvent<'a>> {
+    members.skip("kind");
+    members.skip("apiVersion");
+    members.skip("level");
+    let id = members.text("auditID")?;
+    let stage = members.text("stage")?;
+    let uri = members.text("requestURI").unwrap_or_default();
+    let verb = members.text("verb").unwrap_or_default();
+    let user = members.value("user").unwrap_or_default();
+    members.skip("impersonatedUser");
+    members.skip("authenticationMetadata");
+    let addresses = members.value("sourceIPs").unwrap_or_default();
+    let user_agent = members.text("userAgent").unwrap_or_default();
+    members.skip("objectRef");
+    let status = members.value("responseStatus").unwrap_or_default();
+    members.skip("requestObject");
+    members.skip("responseObject");
+    let received = members.text("requestReceivedTimestamp").unwrap_or_default();
+    let staged = members.text("stageTimestamp").unwrap_or_default();
+    let annotations = members.value("annotations").unwrap_or_default();
+
+    let (code, status_message) = code_and_message(status);
     let mut deprecation = Deprecation::default();
     deprecation.add_annotations(annotations);
     let mut latencies = Latencies::default();
     latencies.add_annotations(annotations);
-    let status = object.object("responseStatus");
     Some(AuditEvent {
         id,
-        stage: json::string(object.get("stage")?),
-        uri: object.string("requestURI"),
-        verb: object.string("verb"),
-        user: object.object("user").string("username"),
-        user_agent: object.string("userAgent"),
-        source_ip: json::first_string(object.get("sourceIPs").unwrap_or_default()).into(),
-        code: status.string("code").parse().ok(),
-        status_message: status.string("message"),
-        received: object.string("requestReceivedTimestamp"),
-        staged: object.string("stageTimestamp"),
+        stage,
+        uri,
+        verb,
+        user: username(user),
+        user_agent,
+        source_ip: json::first_string(addresses).into(),
+        code,
+        status_message,
+        received,
+        staged,
         latencies: latencies.0,
         annotations,
         removed_release: deprecation.into_removed_release(),
     })
+}
+
+#[inline]
+fn username(user: &str) -> Cow<'_, str> {
+    let first = InOrder::new(user).text("username");
+    first.unwrap_or_else(|| Object::parse(user).unwrap_or_default().string("username"))
+}
+
+#[inline]
+fn code_and_message(status: &str) -> (Option<u16>, Cow<'_, str>) {
+    // A request that was served has nothing but its code.
+    let code = status.strip_prefix(r#"{"metadata":{},"code":"#);
+    if let Some(code) = code.and_then(|code| code.strip_suffix('}')?.parse().ok()) {
+        return (Some(code), "".into());
+    }
+    let status = Object::parse(status).unwrap_or_default();
+    (status.string("code").parse().ok(), status.string("message"))
 }
 
 #[cfg(test)]
@@ -62,6 +116,42 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    const WRITTEN: &str = concat!(
+        r#"{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"Request","auditID":"1","#,
+        r#""stage":"ResponseComplete","requestURI":"/api?a\u0026b","verb":"get","#,
+        r#""user":{"username":"alice","groups":["a"]},"impersonatedUser":{"username":"bob"},"#,
+        r#""sourceIPs":["192.0.2.1"],"userAgent":"curl","objectRef":{"name":"a"},"#,
+        r#""responseStatus":{"metadata":{},"code":201},"requestObject":{"verb":"x"},"#,
+        r#""requestReceivedTimestamp":"t1","stageTimestamp":"t2","#,
+        r#""annotations":{"k8s.io/deprecated":"true"}}"#,
+    );
+
+    #[test]
+    fn the_shortcut_takes_a_line_only_if_it_reads_what_the_long_way_does() {
+        let mut taken = Vec::new();
+        let mut lines = vec![WRITTEN.to_owned()];
+        for at in 0..WRITTEN.len() {
+            let (before, after) = WRITTEN.split_at(at);
+            lines.push(format!("{before}{}", &after[1..]));
+            for added in [" ", "\"", "\\", "}", r#","verb":"put""#, r#","pod":"p""#] {
+                lines.push(format!("{before}{added}{after}"));
+            }
+        }
+        for line in &lines {
+            let mut members = InOrder::new(line);
+            let Some(event) = parse(&mut members).filter(|_| members.is_whole()) else {
+                continue;
+            };
+            let (object, rest) = Object::split(line).expect(line);
+            assert!(rest.is_empty() && object.get("pod").is_none(), "{line}");
+            let wanted = parse(&mut &object).expect(line);
+            assert_eq!(format!("{event:?}"), format!("{wanted:?}"), "{line}");
+            taken.push(event);
+        }
+        assert_eq!([&taken[0].uri, &taken[0].user], ["/api?a&b", "alice"]);
+        assert_eq!(taken[0].code, Some(201));
+    }
 
     #[test]
     fn an_event_gives_its_client_code_and_latencies() {
@@ -74,7 +164,7 @@ mod tests {
             "annotations": {"a/latency": "1s", "apiserver.latency.k8s.io/etcd": "2s"},
         })
         .to_string();
-        let event = parse(&Object::parse(&text).unwrap()).unwrap();
+        let event = parse(&mut &Object::parse(&text).unwrap()).unwrap();
         assert_eq!(event.user, "alice");
         assert_eq!(event.source_ip, "192.0.2.1");
         assert_eq!(event.code, Some(429));

@@ -10,7 +10,8 @@ pub fn open(text: &str, envelope: &Envelope<'_>, unwrapper: &mut Unwrapper<'_>) 
     if !text.starts_with('{') {
         return false;
     }
-    let Some((object, rest)) = Object::split(text) else {
+    let mut object = Object::default();
+    let Some(rest) = object.read(text) else {
         return false;
     };
     if holds_another_value(rest) || is_api_object(&object) {

@@ -1,6 +1,6 @@
 //! Every envelope and every kind of record, each in a file of its own.
 
-mod audit;
+pub mod audit;
 mod audit_columns;
 mod capnslog;
 mod crash;

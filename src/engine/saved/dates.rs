@@ -14,11 +14,8 @@ pub fn revise_calendars(pass: &Pass, distant: &TimeClues) -> BTreeMap<LogId, Rev
     let mut of_others = distant.clone();
     for candidate in &pass.candidates {
         let mut clues = candidate.clues.clone();
-        let twins = &pass.store.tallies[candidate.id].twins;
-        let mut all = pass
-            .candidates
-            .iter()
-            .map(|other| &pass.store.tallies[other.id]);
+        let twins = &candidate.tally.twins;
+        let mut all = pass.candidates.iter().map(|other| &other.tally);
         if let Some((time, lead)) = all.find_map(|other| twins.lead_over(&other.twins))
             && let Some(calendar) = &pass.logs[candidate.log].calendar
         {

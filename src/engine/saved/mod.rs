@@ -6,12 +6,15 @@
 
 mod audit_logs;
 mod dates;
+mod entries;
 mod grouping;
 mod naming;
+mod part;
 mod pass;
 mod planes;
 mod store;
 mod twins;
+mod workers;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -20,14 +23,16 @@ use anyhow::{Context, Result};
 
 use self::audit_logs::join_audit_logs;
 use self::dates::revise_calendars;
+use self::entries::Entries;
 use self::grouping::{Groups, Member};
 use self::naming::name_servers;
-use self::pass::{Candidate, Pass, Plan, Reader};
+use self::part::Candidate;
+use self::pass::{Pass, Plan, Reader};
 use super::coverage::Coverage;
 use crate::analyze::Analysis;
 use crate::input::bundle::SavedSource;
 use crate::model::{Component, Event, Flaw, LogId, RequestLog, Sink};
-use crate::order::{Compared, Cuts, Deduplicator, Key, Overlaps, Sorted};
+use crate::order::{Compared, Cuts, Key, Overlaps, entry};
 use crate::parse::{Occurrence, Revised, TimeClues, TimeDefaults};
 use crate::time::{FOREVER, Nanos};
 
@@ -72,8 +77,8 @@ pub struct ServerReading {
     pub coverage: Coverage,
 }
 
-/// `after_chunk` is given the size of each chunk that is read, and then 0 now and then while the
-/// sink gets its facts.
+/// `after_chunk` is told now and then how many more bytes have been read, which is 0 while the sink
+/// gets its facts. Both are called on the caller's thread alone.
 pub fn read_saved<S: Sink>(
     sources: &[SavedSource],
     time_defaults: &TimeDefaults,
@@ -92,41 +97,20 @@ pub fn read_saved<S: Sink>(
         after_chunk(sink, bytes)
     })?;
 
-    let Pass {
-        store, candidates, ..
-    } = pass;
-    let mut member_of = vec![None; store.tallies.len()];
-    for (member, candidate) in candidates.iter().enumerate() {
-        member_of[candidate.id] = Some(member);
-    }
-    let entries = store
-        .finish(|stream| member_of[stream].is_some())
-        .context(SPOOL_ADVICE)?;
+    let entries = Entries::new(pass.sorters, pass.parts, &pass.candidates).context(SPOOL_ADVICE)?;
     let mut analysis = Analysis::default();
-    let server_of = add_servers(
-        &candidates,
-        &member_of,
-        &entries,
-        &mut analysis,
-        &mut reading,
-    )?;
+    let server_of = add_servers(&pass.candidates, &entries, &mut analysis, &mut reading)?;
 
-    let mut deduplicator = Deduplicator::new(reading.servers.len());
-    let mut analyze = |server: usize, time: Nanos, event: Event<'_>, sink: &mut S| {
-        count(&mut reading.servers[server].coverage, &event);
-        analysis.event(server, time, event, sink);
-    };
-    let mut deduplicate = |entry: Compared<'_>, sink: &mut S| {
-        deduplicator.add(entry, &mut |server, time, event| {
-            analyze(server, time, event, sink)
-        });
-    };
-    let mut cuts = Cuts::default();
     let mut visited = 0;
-    entries.visit(|key, payload| {
-        if let Some(server) = server_of[key.stream as usize] {
-            cuts.add(server, key, payload, &mut |entry| deduplicate(entry, sink));
+    let mut records = 0;
+    let with_copies = entries.visit_once(&server_of, |server, payload| {
+        let mut is_record = false;
+        for (time, event) in entry::decode(payload) {
+            is_record |= entry::shows_record(&event);
+            count(&mut reading.servers[server].coverage, &event);
+            analysis.event(server, time, event, sink);
         }
+        records += u64::from(is_record);
         visited += 1;
         if visited % ENTRIES_PER_TURN == 0 {
             after_chunk(sink, 0)
@@ -134,9 +118,7 @@ pub fn read_saved<S: Sink>(
             Ok(())
         }
     })?;
-    cuts.flush(&mut |entry| deduplicate(entry, sink));
-    reading.copies =
-        deduplicator.finish(&mut |server, time, event| analyze(server, time, event, sink));
+    reading.copies = with_copies.saturating_sub(records);
     for server in 0..reading.servers.len() {
         analysis.idle(server, FOREVER, sink);
     }
@@ -178,11 +160,10 @@ fn read_until_settled(
         reading.logs[candidate.log].is_used = true;
     }
 
-    let tallies = &pass.store.tallies;
     let has_broken_blocks = pass
         .candidates
         .iter()
-        .any(|candidate| tallies[candidate.id].has_broken_blocks);
+        .any(|candidate| candidate.tally.has_broken_blocks);
     if has_broken_blocks || revised.values().any(|log| log.changes_times) {
         drop(pass);
         pass = reader.pass(
@@ -233,22 +214,21 @@ fn glance_at_skipped_logs(
     Ok(clues)
 }
 
-/// Groups the streams into servers. Returns the server of each stream that has one.
+/// Groups the streams into servers. Returns the server of each.
 fn add_servers(
     candidates: &[Candidate],
-    member_of: &[Option<usize>],
-    entries: &Sorted,
+    entries: &Entries,
     analysis: &mut Analysis,
     reading: &mut Reading,
-) -> Result<Vec<Option<usize>>> {
+) -> Result<Vec<usize>> {
     let members: Vec<Member> = candidates
         .iter()
         .map(|candidate| candidate.member.clone())
         .collect();
-    let copies = find_copies(&members, member_of, entries).context(SPOOL_ADVICE)?;
+    let copies = find_copies(&members, entries).context(SPOOL_ADVICE)?;
     let mut groups = Groups::new(&members, &copies);
     join_audit_logs(&mut groups);
-    let mut server_of = vec![None; member_of.len()];
+    let mut server_of = vec![0; candidates.len()];
     for named in name_servers(&groups) {
         reading.servers.push(ServerReading {
             component: named.server.component,
@@ -266,9 +246,9 @@ fn add_servers(
             .filter(is_in_its_logs)
             .map(|other| other.member.last);
         analysis.set_logged_until(server, lasts.max().unwrap_or_default());
-        for candidate in named.members.into_iter().map(|member| &candidates[member]) {
-            server_of[candidate.id] = Some(server);
-            if candidate.is_shared {
+        for member in named.members {
+            server_of[member] = server;
+            if candidates[member].is_shared {
                 analysis.set_shared(server);
             }
         }
@@ -276,11 +256,7 @@ fn add_servers(
     Ok(server_of)
 }
 
-fn find_copies(
-    members: &[Member],
-    member_of: &[Option<usize>],
-    entries: &Sorted,
-) -> io::Result<Vec<[usize; 2]>> {
+fn find_copies(members: &[Member], entries: &Entries) -> io::Result<Vec<[usize; 2]>> {
     if !may_hold_copies(members) {
         return Ok(Vec::new());
     }
@@ -293,15 +269,9 @@ fn find_copies(
     };
     let mut cuts = Cuts::default();
     entries.visit(|key, payload| {
-        if let Some(member) = member_of[key.stream as usize] {
-            let key = Key {
-                stream: member as u32,
-                ..*key
-            };
-            // The servers are not known yet, so any stream may hold the whole record.
-            cuts.add(0, &key, payload, &mut compare);
-        }
-        io::Result::Ok(())
+        // The servers are not known yet, so any stream may hold the whole record.
+        cuts.add(0, key, payload, &mut compare);
+        Ok(())
     })?;
     cuts.flush(&mut compare);
     Ok(overlaps.finish())

@@ -1,22 +1,28 @@
-//! Reads the saved logs, one after another, and finds out which of their streams are apiservers'.
+//! Reads the saved logs, on all cores, and finds out which of their streams are apiservers'.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
+use memchr::memmem;
 
-use super::grouping::{Member, Naming};
-use super::store::{EventStore, StreamTally};
+use super::part::{Candidate, Extent, Harvest, LogResult, Part, Settings};
+use super::store::Sorters;
+use super::workers::{self, Progress};
 use crate::engine::attribution::{Verdict, program_of_path};
-use crate::engine::coverage::Coverage;
-use crate::engine::log::{Log, Text};
-use crate::engine::stream::Stream;
-use crate::input::CHUNK_BYTES;
+use crate::input::Input;
 use crate::input::bundle::SavedSource;
-use crate::model::{Component, Identity, LogId};
-use crate::parse::{Calendar, TimeClues, TimeDefaults};
+use crate::model::{Component, LogId};
+use crate::parse::{Calendar, TimeDefaults};
 use crate::text::programs::{Program, may_name_trouble};
-use crate::time::{FOREVER, Nanos};
+use crate::time::Nanos;
+
+/// An audit log is cut into about this many slices, so that all workers end at nearly the same time.
+/// The cuts do not depend on the number of workers, and so no result can.
+const SLICES: u64 = 64;
+const LEAST_SLICE_BYTES: u64 = 1 << 20;
 
 /// How one log is to be read.
 #[derive(Clone)]
@@ -40,34 +46,11 @@ impl Plan {
     }
 }
 
-/// What the reading of one log gave.
-#[derive(Default)]
-pub struct LogResult {
-    pub coverage: Coverage,
-    pub losses: Vec<String>,
-    pub bytes: u64,
-    pub calendar: Option<Calendar>,
-    /// From the lines of other programs.
-    pub foreign_clues: TimeClues,
-}
-
-/// A stream that may be of a control plane.
-pub struct Candidate {
-    /// Its number in the store.
-    pub id: usize,
-    pub log: LogId,
-    pub verdict: Verdict,
-    /// The user named its file, and nothing in the file names another writer.
-    pub is_asked_for: bool,
-    /// Some record of it could be no other program's.
-    pub is_proven: bool,
-    pub is_shared: bool,
-    pub clues: TimeClues,
-    pub member: Member,
-}
-
 pub struct Pass {
-    pub store: EventStore,
+    /// One for each worker.
+    pub sorters: Vec<Sorters>,
+    /// How many parts have been given a number.
+    pub parts: u32,
     /// One for each source.
     pub logs: Vec<LogResult>,
     pub candidates: Vec<Candidate>,
@@ -100,7 +83,7 @@ impl Reader<'_> {
             }
         }
         let mut glanced = self.pass(&glances, false, &mut |_| Ok(()))?;
-        glanced.store = EventStore::default();
+        glanced.sorters.clear();
         for candidate in &glanced.candidates {
             if candidate.is_proven {
                 plans[candidate.log] = Plan::Read(None);
@@ -110,105 +93,144 @@ impl Reader<'_> {
         Ok((plans, glanced))
     }
 
-    /// `after_chunk` is given the size of each chunk.
+    /// `report` is told now and then how many more bytes have been read.
     pub fn pass(
         &self,
         plans: &[Plan],
         defers_blocks: bool,
-        after_chunk: &mut impl FnMut(usize) -> Result<()>,
+        report: &mut impl FnMut(usize) -> Result<()>,
     ) -> Result<Pass> {
         let mut pass = Pass {
-            store: EventStore::default(),
+            sorters: (0..workers::count()).map(|_| Sorters::default()).collect(),
+            parts: 0,
             logs: Vec::new(),
             candidates: Vec::new(),
         };
-        let mut buffer = vec![0; CHUNK_BYTES];
-        for (id, (source, plan)) in self.sources.iter().zip(plans).enumerate() {
-            if matches!(plan, Plan::Skip) {
-                pass.logs.push(LogResult::default());
-                continue;
+        let mut parts = Vec::new();
+        let mut sliced = Vec::new();
+        for whole in (0..plans.len()).filter_map(|log| self.whole(log, &plans[log])) {
+            let whole = Part {
+                number: pass.parts,
+                ..whole
+            };
+            let slices = self.slices(&whole);
+            pass.parts += 1 + slices.len() as u32;
+            if slices.is_empty() {
+                parts.push(whole);
+            } else {
+                parts.extend(slices);
+                sliced.push(whole);
             }
-            let mut identity = source.identity.clone();
-            identity.is_program_doubted = matches!(plan, Plan::Glance)
-                || self.proven.contains(&id)
-                || (source.is_explicit && may_name_trouble(&identity.program));
-            let mut log = Log::new(id, identity, Box::new(source.open()));
-            log.streams.defers_blocks = defers_blocks;
-            if let Plan::Read(calendar) = plan {
-                log.calendar.clone_from(calendar);
-            }
-            if log.calendar.is_none() {
-                log.find_calendar(self.time_defaults, self.now);
-            }
-            let mut bytes = 0;
-            loop {
-                pass.store.file = log.input.file_number();
-                let count = log.read(Text::Next, &mut buffer, self.now, &mut pass.store);
-                bytes += count as u64;
-                after_chunk(count)?;
-                if count == 0 || matches!(plan, Plan::Glance) {
-                    break;
-                }
-            }
-            log.idle(FOREVER, &mut pass.store);
-            pass.add(id, log, bytes, source.is_explicit);
+        }
+
+        let settings = Settings {
+            time_defaults: self.time_defaults,
+            now: self.now,
+            defers_blocks,
+        };
+        let mut harvests: Vec<_> = plans.iter().map(|_| Some(Harvest::default())).collect();
+        for (part, harvest) in read(parts, plans.len(), settings, &mut pass.sorters, report)? {
+            let known = &mut harvests[part.log];
+            *known = match part.extent {
+                Extent::Slice { .. } => known
+                    .take()
+                    .zip(harvest)
+                    .and_then(|(known, next)| known.followed_by(next)),
+                _ => harvest,
+            };
+        }
+        sliced.retain(|whole| harvests[whole.log].is_none());
+        for (whole, harvest) in read(sliced, plans.len(), settings, &mut pass.sorters, report)? {
+            harvests[whole.log] = harvest;
+        }
+        for harvest in harvests.into_iter().map(Option::unwrap_or_default) {
+            pass.logs.push(harvest.result);
+            pass.candidates.extend(harvest.candidates);
         }
         Ok(pass)
     }
+
+    fn whole(&self, log: LogId, plan: &Plan) -> Option<Part> {
+        let (extent, calendar) = match plan {
+            Plan::Skip => return None,
+            Plan::Glance => (Extent::FirstChunk, None),
+            Plan::Read(calendar) => (Extent::Whole, calendar.clone()),
+        };
+        let mut source = self.sources[log].clone();
+        source.identity.is_program_doubted = extent == Extent::FirstChunk
+            || self.proven.contains(&log)
+            || (source.is_explicit && may_name_trouble(&source.identity.program));
+        Some(Part {
+            number: 0,
+            log,
+            source,
+            extent,
+            calendar,
+        })
+    }
+
+    /// There are none unless the log is large, and begins with audit events.
+    fn slices(&self, whole: &Part) -> Vec<Part> {
+        let bytes = whole.source.stored_bytes();
+        if whole.extent != Extent::Whole || bytes < LEAST_SLICE_BYTES {
+            return Vec::new();
+        }
+        let is_audit_log = |text: &[u8]| memmem::find(text, b"\"auditID").is_some();
+        let is_enough = |text: &[u8]| !is_audit_log(text) || TimeDefaults::shows_year(text);
+        let beginning = whole.source.open().beginning(&is_enough, self.now);
+        let Some(beginning) = beginning.filter(|beginning| is_audit_log(&beginning.text)) else {
+            return Vec::new();
+        };
+        let own_calendar = || {
+            self.time_defaults
+                .calendar(&beginning.text, beginning.modified)
+        };
+        let calendar = whole.calendar.clone().unwrap_or_else(own_calendar);
+        let slices = whole.source.slices(LEAST_SLICE_BYTES.max(bytes / SLICES));
+        let count = slices.len() as u32;
+        if count < 2 {
+            return Vec::new();
+        }
+        let part = |(place, (file, source))| Part {
+            number: whole.number + place,
+            log: whole.log,
+            source,
+            extent: Extent::Slice {
+                file,
+                is_last: place == count,
+            },
+            calendar: Some(calendar.clone()),
+        };
+        (1..).zip(slices).map(part).collect()
+    }
+}
+
+/// The slices of a log come back in their order.
+fn read(
+    mut parts: Vec<Part>,
+    logs: usize,
+    settings: Settings<'_>,
+    sorters: &mut [Sorters],
+    report: &mut impl FnMut(usize) -> Result<()>,
+) -> Result<Vec<(Part, Option<Harvest>)>> {
+    // The largest logs start first, and slices fill the time until those end.
+    parts.sort_by_key(|part| {
+        Reverse((part.extent == Extent::Whole).then(|| part.source.stored_bytes()))
+    });
+    let has_failed: Vec<_> = (0..logs).map(|_| AtomicBool::new(false)).collect();
+    let work = |sorters: &mut Sorters, part: &Part, progress: &Progress| {
+        if has_failed[part.log].load(Relaxed) {
+            return None;
+        }
+        let harvest = part.read(settings, sorters, progress);
+        has_failed[part.log].fetch_or(harvest.is_none(), Relaxed);
+        harvest
+    };
+    let harvests = workers::run(sorters, &parts, work, report)?;
+    Ok(parts.into_iter().zip(harvests).collect())
 }
 
 impl Pass {
-    fn add(&mut self, id: LogId, mut log: Log, bytes: u64, is_explicit: bool) {
-        let mut result = LogResult {
-            coverage: log.coverage().clone(),
-            losses: log.input.take_losses(),
-            bytes,
-            calendar: log.calendar,
-            foreign_clues: log.streams.foreign_clues,
-        };
-        let has_sections = log.streams.section.is_some();
-        let identity = &log.streams.identity;
-        let is_unfamiliar_pod =
-            identity.pod.is_some() && program_of_path(identity) == Some(Program::Unfamiliar);
-        for stream in log.streams.all {
-            let Some(number) = stream.id else {
-                result.foreign_clues.merge_days(&stream.clues);
-                continue;
-            };
-            let tally = &self.store.tallies[number];
-            let is_unnamed = stream.key.pod.is_empty() && stream.key.host.is_empty();
-            let mut verdict = stream.verdict();
-            // What stands above a file's first section is a title or a listing, which may quote logs.
-            let is_outside_sections = has_sections && stream.program.is_none() && is_unnamed;
-            let is_proven = stream.evidence.apiserver > 0;
-            if is_outside_sections || (is_unfamiliar_pod && !is_proven) {
-                verdict = verdict.min(Verdict::Possible);
-            }
-            self.candidates.push(Candidate {
-                id: number,
-                log: id,
-                verdict,
-                is_asked_for: is_explicit
-                    && !is_outside_sections
-                    && stream.program != Some(Program::Unfamiliar),
-                is_proven,
-                is_shared: stream.is_shared(),
-                member: Member {
-                    naming: naming(&log.streams.identity, &stream),
-                    path: log.streams.identity.path.clone(),
-                    place: place(&log.streams.identity, &stream, has_sections),
-                    first: tally.first,
-                    last: tally.last,
-                    has_own_log: tally.has_own_log,
-                    is_lone_member: tally.is_lone_member,
-                    server: stream.server,
-                },
-                clues: stream.clues,
-            });
-        }
-        self.logs.push(result);
-    }
-
     /// Keeps the streams of apiservers, and of the datastores and controllers beside them.
     pub fn keep_control_plane(&mut self) {
         self.keep_apiservers();
@@ -221,7 +243,8 @@ impl Pass {
         };
         let with_apiserver = clusters_of(Component::Apiserver);
         let has_datastore = !clusters_of(Component::Datastore).is_empty();
-        self.keep(|candidate, tally| {
+        self.keep(|candidate| {
+            let tally = &candidate.tally;
             let server = &candidate.member.server;
             // An etcd in a namespace without an apiserver is some application's.
             let is_in_control_plane = with_apiserver.is_empty()
@@ -242,13 +265,13 @@ impl Pass {
     /// A stream that merely may be an apiserver's is kept if it was asked for, or if nothing better
     /// was found.
     fn keep_apiservers(&mut self) {
-        let tallies = &self.store.tallies;
         let is_certain = |candidate: &&Candidate| {
-            candidate.verdict == Verdict::Apiserver && tallies[candidate.id].has_events()
+            candidate.verdict == Verdict::Apiserver && candidate.tally.has_events()
         };
         let certain = self.candidates.iter().filter(is_certain);
         let certain_logs: HashSet<LogId> = certain.map(|candidate| candidate.log).collect();
-        self.keep(|candidate, tally| {
+        self.keep(|candidate| {
+            let tally = &candidate.tally;
             if candidate.member.server.component != Component::Apiserver {
                 return true;
             }
@@ -266,10 +289,10 @@ impl Pass {
     }
 
     /// Of the other streams, only their clues stay.
-    fn keep(&mut self, is_wanted: impl Fn(&Candidate, &StreamTally) -> bool) {
+    fn keep(&mut self, is_wanted: impl Fn(&Candidate) -> bool) {
         self.candidates.retain(|candidate| {
-            let tally = &self.store.tallies[candidate.id];
-            if is_wanted(candidate, tally) {
+            let tally = &candidate.tally;
+            if is_wanted(candidate) {
                 return true;
             }
             let log = &mut self.logs[candidate.log];
@@ -282,31 +305,5 @@ impl Pass {
             log.coverage.foreign += tally.records;
             false
         });
-    }
-}
-
-fn naming(identity: &Identity, stream: &Stream) -> Naming {
-    if stream.server.pod.is_some() {
-        Naming::Pod
-    } else if identity.given.is_some() && stream.is_apiservers() {
-        Naming::Given
-    } else if stream.server.is_named {
-        Naming::Host
-    } else {
-        Naming::File
-    }
-}
-
-/// Within which file or folder the stream's name means one server. A name in a prefix or an entry
-/// has no such place, as an export may be split over any number of files.
-fn place(identity: &Identity, stream: &Stream, has_sections: bool) -> Option<PathBuf> {
-    if !stream.server.is_named {
-        Some(identity.path.with_file_name(&identity.name))
-    } else if identity.pod.is_some() && stream.server.pod == identity.pod {
-        Some(identity.root.clone())
-    } else if has_sections {
-        Some(identity.path.clone())
-    } else {
-        None
     }
 }

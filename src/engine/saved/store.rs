@@ -30,31 +30,9 @@ pub struct StreamTally {
     pub twins: Twins,
 }
 
-impl StreamTally {
-    pub fn has_events(&self) -> bool {
-        self.first <= self.last
-    }
-}
-
-#[derive(Default)]
-pub struct EventStore {
-    pub tallies: Vec<StreamTally>,
-    /// Which file of the current log is being read.
-    pub file: usize,
-    entries: Sorter,
-    block_lines: Sorter,
-    block_line_count: u64,
-    /// The current record, and the entry that its events have begun.
-    record: Option<Fingerprint>,
-    open: Option<Key>,
-    payload: Vec<u8>,
-}
-
-impl Downstream for EventStore {
-    const DECIDES_LATER: bool = true;
-
-    fn add_stream(&mut self, _: &Server) -> usize {
-        self.tallies.push(StreamTally {
+impl Default for StreamTally {
+    fn default() -> Self {
+        Self {
             first: Nanos::MAX,
             last: Nanos::MIN,
             records: 0,
@@ -62,7 +40,51 @@ impl Downstream for EventStore {
             has_broken_blocks: false,
             is_lone_member: false,
             twins: Twins::default(),
-        });
+        }
+    }
+}
+
+impl StreamTally {
+    /// Adds the audit events of the stream's next part.
+    pub fn append(&mut self, later: Self) {
+        self.first = self.first.min(later.first);
+        self.last = self.last.max(later.last);
+        self.records += later.records;
+        self.twins.merge(later.twins);
+    }
+
+    pub fn has_events(&self) -> bool {
+        self.first <= self.last
+    }
+}
+
+/// One worker keeps these from part to part.
+#[derive(Default)]
+pub struct Sorters {
+    pub entries: Sorter,
+    /// The lines of blocks that are to be regrouped.
+    pub block_lines: Sorter,
+}
+
+/// Takes the events of one part.
+pub struct EventStore<'a> {
+    part: u32,
+    pub tallies: Vec<StreamTally>,
+    /// Which file of the current log is being read.
+    pub file: usize,
+    sorters: &'a mut Sorters,
+    block_line_count: u64,
+    /// The current record, and the entry that its events have begun.
+    record: Option<Fingerprint>,
+    open: Option<Key>,
+    payload: Vec<u8>,
+}
+
+impl Downstream for EventStore<'_> {
+    const DECIDES_LATER: bool = true;
+
+    fn add_stream(&mut self, _: &Server) -> usize {
+        self.tallies.push(StreamTally::default());
         self.tallies.len() - 1
     }
 
@@ -77,6 +99,7 @@ impl Downstream for EventStore {
         let key = Key {
             major: time,
             minor: 0,
+            part: self.part,
             stream: stream as u32,
             file: self.file as u32,
         };
@@ -112,15 +135,36 @@ impl Downstream for EventStore {
     }
 }
 
-impl EventStore {
-    /// Regroups the blocks of the streams that are wanted, and sorts everything.
-    pub fn finish(mut self, is_wanted: impl Fn(usize) -> bool) -> io::Result<Sorted> {
+impl<'a> EventStore<'a> {
+    pub fn new(part: u32, sorters: &'a mut Sorters) -> Self {
+        Self {
+            part,
+            tallies: Vec::new(),
+            file: 0,
+            sorters,
+            block_line_count: 0,
+            record: None,
+            open: None,
+            payload: Vec::new(),
+        }
+    }
+
+    pub fn finish(mut self) -> Vec<StreamTally> {
         self.close_entry();
-        self.file = 0;
-        let block_lines = std::mem::take(&mut self.block_lines).finish()?;
+        self.tallies
+    }
+
+    /// Takes the blocks that these lines make. `translate` numbers the wanted streams from 0.
+    pub fn regroup_all(
+        mut self,
+        block_lines: &Sorted,
+        streams: usize,
+        translate: impl Fn(&Key) -> Option<Key>,
+    ) -> io::Result<()> {
+        self.tallies.resize_with(streams, StreamTally::default);
         let mut records: Vec<BlockRecord> = Vec::new();
         block_lines.visit(|key, payload| {
-            if is_wanted(key.stream as usize) {
+            if let Some(key) = translate(key) {
                 let (time, text): (Nanos, &str) =
                     postcard::from_bytes(payload).expect("it was a line");
                 let is_header = text.contains("(total time: ");
@@ -138,10 +182,10 @@ impl EventStore {
                     text: text.into(),
                 });
             }
-            io::Result::Ok(())
+            Ok(())
         })?;
         self.regroup(&mut records);
-        self.entries.finish()
+        Ok(())
     }
 
     fn regroup(&mut self, records: &mut Vec<BlockRecord>) {
@@ -178,10 +222,10 @@ impl EventStore {
         self.block_line_count += 1;
         let key = Key {
             major: xxh3_64(parse::block_id(text).as_bytes()) as i64,
-            minor: self.block_line_count,
+            minor: u64::from(self.part) << u32::BITS | self.block_line_count,
             ..key
         };
-        self.block_lines.push(key, &payload);
+        self.sorters.block_lines.push(key, &payload);
     }
 
     /// A flaw is the same in two copies if it is in the same text, or in a block of the same time.
@@ -221,7 +265,7 @@ impl EventStore {
         entry::begin(&mut self.payload, None);
         entry::encode(&mut self.payload, time, event);
         key.minor = fingerprint.minor();
-        self.entries.push(key, &self.payload[start..]);
+        self.sorters.entries.push(key, &self.payload[start..]);
         self.payload.truncate(start);
     }
 
@@ -234,7 +278,7 @@ impl EventStore {
     fn close_entry(&mut self) {
         if let (Some(mut key), Some(record)) = (self.open.take(), self.record) {
             key.minor = record.minor();
-            self.entries.push(key, &self.payload);
+            self.sorters.entries.push(key, &self.payload);
         }
         self.payload.clear();
     }

@@ -35,6 +35,18 @@ impl Twins {
         }
     }
 
+    pub fn merge(&mut self, other: Self) {
+        for (own, others) in [
+            (&mut self.traced, other.traced),
+            (&mut self.audited, other.audited),
+        ] {
+            own.extend(others);
+            while own.len() > SAMPLES {
+                own.pop_last();
+            }
+        }
+    }
+
     /// A time at which its traces were read as later than the other's audit events, and by how much.
     pub fn lead_over(&self, other: &Self) -> Option<(Nanos, Nanos)> {
         self.traced.iter().find_map(|(id, &traced)| {

@@ -2,13 +2,17 @@
 //! kept as far as it goes.
 
 use std::io::{self, Read, Write};
+use std::panic::resume_unwind;
+use std::thread;
 
 use lz4_flex::frame::{BlockSize, FrameEncoder, FrameInfo};
 
 use super::kind::Head;
+use crate::relay::{refill, relay};
 use crate::spool::{Blob, Spool};
 
-const BUFFER_BYTES: usize = 64 << 10;
+/// A file that goes on after this much is worth a second thread.
+const SMALL_BYTES: usize = 64 << 10;
 
 pub struct Copy {
     pub blob: Blob,
@@ -19,62 +23,61 @@ pub struct Copy {
 }
 
 pub fn plain_copy(spool: &mut Spool, head: Head, rest: &mut dyn Read) -> io::Result<Copy> {
-    let mut transfer = Transfer::new(head, rest);
-    let blob = spool.write(|out| transfer.write_to(out))?;
-    Ok(transfer.into_copy(blob))
+    copy(head, rest, |fill| spool.write(fill))
 }
 
 /// The blob is one lz4 frame.
 pub fn compressed_copy(spool: &mut Spool, head: Head, rest: &mut dyn Read) -> io::Result<Copy> {
-    let mut transfer = Transfer::new(head, rest);
-    let blob = spool.write(|out| {
-        let frame = FrameInfo::new().block_size(BlockSize::Max64KB);
-        let mut encoder = FrameEncoder::with_frame_info(frame, out);
-        transfer.write_to(&mut encoder)?;
-        Ok(encoder.try_finish()?)
-    })?;
-    Ok(transfer.into_copy(blob))
+    copy(head, rest, |fill| {
+        spool.write(|out| {
+            let frame = FrameInfo::new().block_size(BlockSize::Max64KB);
+            let mut encoder = FrameEncoder::with_frame_info(frame, out);
+            fill(&mut encoder)?;
+            Ok(encoder.try_finish()?)
+        })
+    })
 }
 
-struct Transfer<'a> {
-    head: Vec<u8>,
-    rest: &'a mut dyn Read,
-    bytes: u64,
-    error: Option<io::Error>,
-}
+/// Writes all of a file's bytes.
+type Fill<'a> = &'a mut dyn FnMut(&mut dyn Write) -> io::Result<()>;
 
-impl<'a> Transfer<'a> {
-    fn new(head: Head, rest: &'a mut dyn Read) -> Self {
-        Self {
-            bytes: head.bytes.len() as u64,
-            head: head.bytes,
-            rest,
-            error: head.error,
-        }
+/// A large file is stored by another thread, while this one unpacks it.
+fn copy(
+    head: Head,
+    rest: &mut dyn Read,
+    store: impl FnOnce(Fill<'_>) -> io::Result<Blob> + Send,
+) -> io::Result<Copy> {
+    let mut error = head.error;
+    let mut start = Vec::new();
+    if error.is_none() {
+        error = refill(&mut start, SMALL_BYTES, rest).err();
     }
-
-    fn write_to(&mut self, out: &mut dyn Write) -> io::Result<()> {
-        out.write_all(&self.head)?;
-        let mut buffer = vec![0; BUFFER_BYTES];
-        while self.error.is_none() {
-            match self.rest.read(&mut buffer) {
-                Ok(0) => break,
-                Ok(count) => {
-                    out.write_all(&buffer[..count])?;
-                    self.bytes += count as u64;
-                }
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => self.error = Some(error),
+    let is_large = error.is_none() && start.len() == SMALL_BYTES;
+    let (feed, mut batches) = relay();
+    let mut bytes = (head.bytes.len() + start.len()) as u64;
+    let write = || {
+        let blob = store(&mut |out| {
+            out.write_all(&head.bytes)?;
+            out.write_all(&start)?;
+            while batches.advance() {
+                bytes += batches.current().len() as u64;
+                out.write_all(batches.current())?;
             }
-        }
-        Ok(())
-    }
-
-    fn into_copy(self, blob: Blob) -> Copy {
-        Copy {
-            blob,
-            bytes: self.bytes,
-            error: self.error,
-        }
-    }
+            Ok(())
+        });
+        // After a failure, this ends the reading too.
+        drop(batches);
+        blob
+    };
+    let blob = if is_large {
+        thread::scope(|scope| {
+            let writer = scope.spawn(write);
+            error = feed.copy_from(rest).err();
+            writer.join().unwrap_or_else(|panic| resume_unwind(panic))
+        })?
+    } else {
+        drop(feed);
+        write()?
+    };
+    Ok(Copy { blob, bytes, error })
 }

@@ -13,6 +13,7 @@ mod group;
 mod kind;
 mod links;
 mod member;
+mod read_ahead;
 mod reader;
 mod source;
 mod tar;

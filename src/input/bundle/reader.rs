@@ -12,10 +12,13 @@ use super::file::SavedFile;
 use crate::decode::{Line, Lines};
 use crate::input::files::{CHUNK_BYTES, DATING_BYTES};
 use crate::input::interface::{Beginning, Input};
+use crate::relay::refill;
 use crate::time::{FOREVER, Nanos};
 
 pub struct SavedInput {
     files: Arc<[SavedFile]>,
+    /// The log goes on after these files.
+    is_followed: bool,
     /// How many of them have been opened.
     opened: usize,
     /// How many files with text have been read to their end.
@@ -30,9 +33,10 @@ pub struct SavedInput {
 }
 
 impl SavedInput {
-    pub fn new(files: Arc<[SavedFile]>) -> Self {
+    pub fn new(files: Arc<[SavedFile]>, is_followed: bool) -> Self {
         Self {
             files,
+            is_followed,
             opened: 0,
             finished: 0,
             rest: None,
@@ -45,14 +49,14 @@ impl SavedInput {
 
     /// Replaces the chunk with the next one of the same file, which is empty at the file's end.
     fn next_chunk(&mut self) {
-        self.chunk.clear();
         self.used = 0;
         let Some(rest) = &mut self.rest else {
+            self.chunk.clear();
             return;
         };
-        let loss = match rest.take(CHUNK_BYTES as u64).read_to_end(&mut self.chunk) {
-            Ok(CHUNK_BYTES) => return,
-            Ok(_) => self.files[self.opened - 1].missing_end(),
+        let loss = match refill(&mut self.chunk, CHUNK_BYTES, rest) {
+            Ok(()) if self.chunk.len() == CHUNK_BYTES => return,
+            Ok(()) => self.files[self.opened - 1].missing_end(),
             Err(error) => Some(error.to_string()),
         };
         self.rest = None;
@@ -69,7 +73,7 @@ impl SavedInput {
             && let Some(file) = self.files.get(self.opened)
         {
             self.opened += 1;
-            match file.open() {
+            match file.open_for_all() {
                 Ok(text) => self.rest = Some(text),
                 Err(error) => {
                     let message = format!("cannot read {}: {error}", file.name);
@@ -87,6 +91,9 @@ impl SavedInput {
         let line_goes_on = !self.chunk.is_empty()
             && self.lines.is_within_line()
             && Lines::is_continuation(first_line);
+        if self.chunk.is_empty() && self.is_followed && self.lines.is_within_line() {
+            self.losses.push("a slice ends within a line".into());
+        }
         if !line_goes_on {
             self.lines.end_line(&mut |line| out(line));
             self.lines = Lines::default();

@@ -23,6 +23,8 @@ pub struct SavedSource {
     pub is_explicit: bool,
     /// Oldest first.
     files: Arc<[SavedFile]>,
+    /// It is a slice of a log, and not the last.
+    is_followed: bool,
 }
 
 impl SavedSource {
@@ -33,6 +35,7 @@ impl SavedSource {
             identity,
             is_explicit,
             files: files.into(),
+            is_followed: false,
         }
     }
 
@@ -71,7 +74,32 @@ impl SavedSource {
     /// Reads the log from its start. Each file is opened only when its turn has come, and one that
     /// cannot be read is among the input's losses.
     pub fn open(&self) -> impl Input + use<> {
-        SavedInput::new(self.files.clone())
+        SavedInput::new(self.files.clone(), self.is_followed)
+    }
+
+    /// Cuts it between its files, and between lines about every `step` bytes. Each slice comes with
+    /// the index of its file. A slice that ends within a line reports the rest of it as lost.
+    pub fn slices(&self, step: u64) -> Vec<(usize, Self)> {
+        let mut slices = Vec::new();
+        for (index, file) in self.files.iter().enumerate() {
+            for slice in file.slices(step) {
+                let source = Self {
+                    files: [slice].into(),
+                    is_followed: true,
+                    ..self.clone()
+                };
+                slices.push((index, source));
+            }
+        }
+        if let Some((_, last)) = slices.last_mut() {
+            last.is_followed = false;
+        }
+        slices
+    }
+
+    /// Its bytes as they are stored, which may be compressed.
+    pub fn stored_bytes(&self) -> u64 {
+        self.files.iter().map(SavedFile::stored_bytes).sum()
     }
 
     /// Its bytes of text, where they can be known before reading.
