@@ -61,34 +61,39 @@ impl<'a> Scanner<'a> {
         let mut outer = SmallVec::<[Option<u8>; 32]>::new();
         loop {
             let (first, start) = self.token(at)?;
-            let mut is_opened = false;
-            if first == b'"' {
-                at = self.rest_of_string(start + 1)?;
-            } else if let b'{' | b'[' = first {
-                let bracket = if first == b'{' { b'}' } else { b']' };
-                let end_of_empty = self.sign(bracket, start + 1);
-                at = end_of_empty.unwrap_or(start + 1);
-                if end_of_empty.is_none() {
-                    outer.push(closing.replace(bracket));
-                    is_opened = true;
+            at = match first {
+                b'"' => self.rest_of_string(start + 1)?,
+                b'{' | b'[' => {
+                    let bracket = if first == b'{' { b'}' } else { b']' };
+                    let Some(end) = self.sign(bracket, start + 1) else {
+                        outer.push(closing.replace(bracket));
+                        at = self.up_to_value(bracket, start + 1)?;
+                        continue;
+                    };
+                    end
                 }
-            } else {
-                at = self.word_or_number(start)?;
-            }
-            while !is_opened {
+                _ => self.word_or_number(start)?,
+            };
+            loop {
                 let Some(bracket) = closing else {
                     return Some(at);
                 };
                 if let Some(next) = self.sign(b',', at) {
-                    at = next;
+                    at = self.up_to_value(bracket, next)?;
                     break;
                 }
                 at = self.sign(bracket, at)?;
                 closing = outer.pop()?;
             }
-            if closing == Some(b'}') {
-                (_, at) = self.name(at)?;
-            }
+        }
+    }
+
+    /// Within an object, a name comes first.
+    #[inline(always)]
+    fn up_to_value(self, closing: u8, at: usize) -> Option<usize> {
+        match closing {
+            b'}' => self.name(at).map(|(_, after)| after),
+            _ => Some(at),
         }
     }
 

@@ -22,8 +22,8 @@ fn events() -> Vec<String> {
     };
     let event = |id: usize| {
         let end = 5000 + 10 * id + random.usize(..30);
-        let took = if id % 50 == 0 { 900 } else { 2 };
-        let code = if id % 70 == 0 { 500 } else { 200 };
+        let took = if id.is_multiple_of(50) { 900 } else { 2 };
+        let code = if id.is_multiple_of(70) { 500 } else { 200 };
         let (user, padding) = (random.u8(..9), "x".repeat(200));
         format!(
             concat!(
