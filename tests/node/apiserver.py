@@ -1,8 +1,9 @@
-"""Changes the apiserver's static pod."""
+"""Changes the static pod of the apiserver, or of another part of the control plane."""
 
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import yaml
 
@@ -14,16 +15,16 @@ MANIFEST = KUBERNETES / "manifests/kube-apiserver.yaml"
 SIDECAR = DEPLOY / "sidecar"
 
 
-def manifest() -> Object:
-    pod: Object = yaml.safe_load(MANIFEST.read_text())
+def manifest(path: Path = MANIFEST) -> Object:
+    pod: Object = yaml.safe_load(path.read_text())
     return pod
 
 
-def write_manifest(pod: Object) -> None:
+def write_manifest(pod: Object, path: Path = MANIFEST) -> None:
     # The kubelet passes over hidden files, so it never sees half a manifest.
-    draft = MANIFEST.with_name(".draft")
+    draft = path.with_name(".draft")
     draft.write_text(yaml.safe_dump(pod))
-    draft.rename(MANIFEST)
+    draft.rename(path)
 
 
 def start_time(node: Node) -> str:

@@ -6,6 +6,7 @@
 """
 
 import json
+import os
 from collections.abc import Iterator
 from functools import partial
 from http.server import ThreadingHTTPServer
@@ -15,14 +16,19 @@ import pytest
 import apiserver
 from collector import collector, serving
 from monitoring import start_prometheus, total
-from node import ADDRESS, Node
+from node import ADDRESS, SPARE_LOG, Node
 from otlp_relay import RELAY_ADDRESS, Relay
-from project import NAME, value_set
+from project import NAME, run, value_set
 from releases import Release
 from stack.prometheus import Prometheus
 from waiting import eventually
 
 STATES = ["logging_node", "broken_node"]
+
+
+def pytest_report_header() -> list[str]:
+    programs = ["kubelet", "containerd", "runc", "etcd", os.environ["PROMETHEUS"]]
+    return [run(program, "--version").splitlines()[0] for program in programs]
 
 
 def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
@@ -68,6 +74,7 @@ def full(node: Node, prometheus: Prometheus, spans: list[str]) -> Release:
     release.install(
         value_set("audit"),
         "--set=otlp.endpoint=http://jaeger.tracing:4318,otlp.metrics=true",
+        f"--set=extraArgs={{{SPARE_LOG}}}",
         f"--set-json=extraEnv={json.dumps(environment)}",
     )
     return release

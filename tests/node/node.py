@@ -27,6 +27,8 @@ CONFIG = Path("/run/config")
 KUBERNETES = Path("/etc/kubernetes")
 CONTAINERD_SOCKET = Path("/run/containerd/containerd.sock")
 POD_LOGS = Path("/var/log/pods")
+# Only the release `full` follows it, so a test may spoil it.
+SPARE_LOG = Path("/var/log/kubernetes/audit/spare.log")
 
 
 class Node(Cluster):
@@ -136,16 +138,16 @@ class Node(Cluster):
             session.post(url, json={"revision": 1}, timeout=60).raise_for_status()
 
     def etcd_frozen(self) -> AbstractContextManager[None]:
-        return frozen(etcd_pid())
+        return frozen(pid_of("etcd"))
 
     def etcd_syncs_delayed(self, seconds: float) -> AbstractContextManager[None]:
         log = self.folder / f"strace-{time.time_ns()}.log"
-        return calls_delayed(etcd_pid(), "fdatasync", seconds, log)
+        return calls_delayed(pid_of("etcd"), "fdatasync", seconds, log)
 
 
-def etcd_pid() -> int:
+def pid_of(program: str) -> int:
     """Only the node's own processes are visible."""
-    return int(run("pgrep", "--oldest", "--exact", "etcd"))
+    return int(run("pgrep", "--oldest", "--exact", program))
 
 
 def kubeadm_init(phase: str) -> None:

@@ -3,15 +3,22 @@
 import random
 import re
 import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
-from node import ADDRESS, APISERVER, ETCD, Node, admin_session
-from project import NAME
+import apiserver
+from logs import append
+from node import ADDRESS, APISERVER, ETCD, SPARE_LOG, Node, admin_session, pid_of
+from project import NAME, run
 from scenario import access, crds, stalls, webhooks
 from scenario.objects import NAMESPACE
 from scenario.stage import Stage
-from shipped import DASHBOARDS, PANELS, interpolate
+from shipped import DASHBOARDS, PANELS, TIME_VARIABLES, Json, interpolate
 from slow_disk import write_to_a_slow_disk
 from stack.clients import GROUP
 from stack.processes import HOST
@@ -23,16 +30,22 @@ SOURCES = {
     "scraped": {"job": "pods", "instance": "full"},
     "pushed": {"job": NAME, "instance": "cp-1"},
 }
-QUERIES = {
-    f"{title} {target['refId']}": target["expr"]
+TARGETS = {
+    f"{title} {target['refId']}": target
     for title, panel in PANELS.items()
     for target in panel.get("targets", [])
 }
-# These show trouble that is not staged here. They need only be valid.
-UNSTAGED = re.compile(
-    "unreadable_files|leases_lost_total|unexplained_errors_total"
-    r"|unless on \(apiserver\) apiserver_log_crds_complete"
-)
+# It stands in for its panel's other query until a start has been read, so only one has data.
+INCOMPLETE_CRDS = "unless on (apiserver) apiserver_log_crds_complete"
+SCHEDULER = apiserver.MANIFEST.with_name("kube-scheduler.yaml")
+SHORT_LEASE = [
+    "--leader-elect=true",
+    # The scenario renews the lease of the usual name itself.
+    "--leader-elect-resource-name=short",
+    "--leader-elect-lease-duration=3s",
+    "--leader-elect-renew-deadline=2s",
+    "--leader-elect-retry-period=1s",
+]
 
 
 def set_stage(node: Node) -> Stage:
@@ -80,6 +93,29 @@ def show_an_unknown_token() -> None:
     assert answer.status_code == 401
 
 
+@contextmanager
+def scheduler_on_a_short_lease(node: Node) -> Iterator[None]:
+    """A frozen etcd makes it lose that lease."""
+    usual, pod = apiserver.manifest(SCHEDULER), apiserver.manifest(SCHEDULER)
+    pod["spec"]["containers"][0]["command"] += SHORT_LEASE
+    apiserver.write_manifest(pod, SCHEDULER)
+    lease = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/short"
+    eventually(lambda: node.send("GET", lease).ok)
+    yield
+    apiserver.write_manifest(usual, SCHEDULER)
+
+
+def log_an_unknown_error() -> None:
+    """The errors that a request can provoke are all explained, so this one is made up."""
+    header = f"E{datetime.now(UTC):%m%d %H:%M:%S.%f}       1 novel.go:1]"
+    stderr = Path(f"/proc/{pid_of('kube-apiserver')}/fd/2")
+    append(stderr, f"{header} The flux has drifted\n")
+
+
+def make_a_log_unreadable() -> None:
+    run("install", "--owner=nobody", "--mode=600", "/etc/hosts", SPARE_LOG)
+
+
 @pytest.fixture(scope="module")
 def trouble(logging_node: Node) -> None:
     stage = set_stage(logging_node)
@@ -93,26 +129,44 @@ def trouble(logging_node: Node) -> None:
         webhooks.call(stage, hook, update=False)
     crds.break_conversion(stage)
     store_too_much(stage)
-    eventually(lambda: overload(stage))
+    with scheduler_on_a_short_lease(logging_node):
+        eventually(lambda: overload(stage))
     write_to_a_slow_disk(logging_node)
     logging_node.compact_etcd()
     access.ask_amiss(stage)
     show_an_unknown_token()
+    log_an_unknown_error()
+    make_a_log_unreadable()
 
 
 def expand(expression: str, source: str) -> str:
     return interpolate(expression, apiserver=APISERVER, member=ETCD, **SOURCES[source])
 
 
+def ask(prometheus: Prometheus, target: Json, source: str) -> list[Json]:
+    """As Grafana does: a graph shows the whole range, however long ago the trouble was."""
+    query = expand(target["expr"], source)
+    if target.get("instant"):
+        return prometheus.query(query)
+    end = time.time()
+    start, step = end - int(TIME_VARIABLES["__range_s"]), TIME_VARIABLES["__interval"]
+    answer = prometheus.api("query_range", query=query, start=start, end=end, step=step)
+    return list(answer["result"])
+
+
 @pytest.mark.parametrize("source", SOURCES)
 def test_every_query_returns_data(
     trouble: None, prometheus: Prometheus, source: str
 ) -> None:
-    empty = {title: expand(query, source) for title, query in QUERIES.items()}
+    empty = {
+        title: target
+        for title, target in TARGETS.items()
+        if INCOMPLETE_CRDS not in target["expr"]
+    }
 
     def still_empty() -> list[str]:
-        for title, query in list(empty.items()):
-            if prometheus.query(query) or UNSTAGED.search(query):
+        for title, target in list(empty.items()):
+            if ask(prometheus, target, source):
                 del empty[title]
         return list(empty)
 
