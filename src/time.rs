@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 pub type Nanos = i64;
@@ -100,42 +99,7 @@ pub fn to_timestamp(nanos: Nanos) -> Timestamp {
 }
 
 pub fn parse_rfc3339(text: &str) -> Option<Nanos> {
-    usual_rfc3339(text.as_bytes()).or_else(|| from_timestamp(text.parse().ok()?))
-}
-
-/// A shortcut for the form in which Kubernetes and etcd write a time: `2027-01-02T03:04:05.678901Z`.
-#[inline]
-fn usual_rfc3339(text: &[u8]) -> Option<Nanos> {
-    const EPOCH: Date = Date::constant(1970, 1, 1);
-    let text: &[u8; 27] = text.try_into().ok()?;
-    let [
-        y1,
-        y2,
-        y3,
-        y4,
-        b'-',
-        m1,
-        m2,
-        b'-',
-        d1,
-        d2,
-        b'T',
-        clock @ ..,
-        b'Z',
-    ] = *text
-    else {
-        return None;
-    };
-    let [_, _, _, b'0'..=b'5', _, _, b'0'..=b'5', ..] = clock else {
-        return None;
-    };
-    let of_day = time_of_day::<6>(&clock).filter(|&of_day| of_day < DAY)?;
-    let year = number(&[y1, y2, y3, y4])? as i16;
-    let date = Date::new(year, number(&[m1, m2])? as i8, number(&[d1, d2])? as i8).ok()?;
-    let midnight = date.duration_since(EPOCH).as_secs().checked_mul(SECOND)?;
-    midnight
-        .checked_add(of_day)
-        .filter(|time| (0..LATEST).contains(time))
+    from_timestamp(text.parse().ok()?)
 }
 
 /// Reads `hh:mm:ss.` and that many digits from the start of the text, as the time since midnight.
@@ -158,31 +122,4 @@ pub fn number<const N: usize>(digits: &[u8; N]) -> Option<i64> {
     digits.iter().try_fold(0, |value, &digit| {
         Some(value * 10 + i64::from(char::from(digit).to_digit(10)?))
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_shortcut_for_usual_times_agrees_with_jiff() {
-        let mut random = fastrand::Rng::with_seed(1);
-        let mut taken = 0;
-        for _ in 0..20_000 {
-            let mut text = *b"2028-02-29T23:59:59.678901Z";
-            for _ in 0..2 {
-                text[random.usize(..27)] = random.u8(b'-'..=b':');
-            }
-            let wanted = str::from_utf8(&text)
-                .unwrap()
-                .parse()
-                .ok()
-                .and_then(from_timestamp);
-            if let Some(time) = usual_rfc3339(&text) {
-                assert_eq!(Some(time), wanted, "{}", text.escape_ascii());
-                taken += 1;
-            }
-        }
-        assert!(taken > 1000);
-    }
 }

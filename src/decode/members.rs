@@ -11,6 +11,7 @@ pub trait Members<'a> {
     fn value(&mut self, name: &str) -> Option<&'a str>;
 
     /// The value as [`json::string`] gives it.
+    #[inline(always)]
     fn text(&mut self, name: &str) -> Option<Cow<'a, str>> {
         self.value(name).map(json::string)
     }
@@ -51,29 +52,14 @@ impl<'a> InOrder<'a> {
         let rest = rest.strip_prefix(name.as_bytes())?.strip_prefix(b"\":")?;
         Some(self.text.len() - rest.len())
     }
-
-    #[inline(always)]
-    fn take_value(&mut self, start: usize) -> Option<&'a str> {
-        let value = Scanner::new(self.text).value(start)?;
-        self.at = value.end;
-        Some(&self.text[value])
-    }
 }
 
 impl<'a> Members<'a> for InOrder<'a> {
     #[inline(always)]
     fn value(&mut self, name: &str) -> Option<&'a str> {
-        self.take_value(self.after_name(name)?)
-    }
-
-    #[inline(always)]
-    fn text(&mut self, name: &str) -> Option<Cow<'a, str>> {
-        let start = self.after_name(name)?;
-        let Some(end) = Scanner::new(self.text).string_without_escapes(start) else {
-            return self.take_value(start).map(json::string);
-        };
-        self.at = end;
-        Some(self.text[start + 1..end - 1].into())
+        let value = Scanner::new(self.text).value(self.after_name(name)?)?;
+        self.at = value.end;
+        Some(&self.text[value])
     }
 
     #[inline(always)]

@@ -1,12 +1,12 @@
-//! Finds where the values of JSON text end, and checks their syntax on the way.
+//! Finds where the members and elements of JSON text lie, so that they can be borrowed as they stand.
 //!
-//! Most of a log's JSON is only passed over, and that is most of the work of reading it. This does
-//! it twice as fast as `serde_json`, to which the tests hold it. Each function takes the offset at
-//! which something starts, and returns the offset after it, or `None` if it is not valid.
+//! Each function takes the offset at which something starts, and returns the offset after it, or
+//! `None` if it is not valid.
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
+use jiter::Jiter;
+use serde::de::IgnoredAny;
 
 #[derive(Clone, Copy)]
 pub struct Scanner<'a> {
@@ -21,101 +21,45 @@ impl<'a> Scanner<'a> {
     }
 
     /// The next byte that is no white space, and its offset.
-    #[inline(always)]
+    #[inline]
     pub fn token(self, mut at: usize) -> Option<(u8, usize)> {
-        loop {
-            match *self.bytes.get(at)? {
-                byte if byte > b' ' => return Some((byte, at)),
-                b' ' | b'\t' | b'\n' | b'\r' => at += 1,
-                byte => return Some((byte, at)),
-            }
+        while matches!(self.bytes.get(at)?, b' ' | b'\t' | b'\n' | b'\r') {
+            at += 1;
         }
+        Some((self.bytes[at], at))
     }
 
     /// Passes over a sign, and any white space before it.
-    #[inline(always)]
+    #[inline]
     fn sign(self, sign: u8, at: usize) -> Option<usize> {
-        if self.bytes.get(at) == Some(&sign) {
-            return Some(at + 1);
-        }
         let (byte, at) = self.token(at)?;
         (byte == sign).then_some(at + 1)
     }
 
     /// Returns where the value lies, without the white space before it.
-    #[inline(always)]
+    #[inline]
     pub fn value(self, at: usize) -> Option<Range<usize>> {
-        let (first, start) = self.token(at)?;
-        let end = match first {
-            b'"' => self.rest_of_string(start + 1)?,
-            _ => self.other_value(start)?,
+        let (_, start) = self.token(at)?;
+        let mut jiter = Jiter::new(&self.bytes[start..]);
+        let length = match jiter.next_skip() {
+            Ok(()) => jiter.current_index(),
+            Err(_) => length_at_any_depth(&self.bytes[start..])?,
         };
-        Some(start..end)
+        Some(start..start + length)
     }
 
-    /// It does not recurse, as a body may be of any depth.
-    #[inline(never)]
-    fn other_value(self, mut at: usize) -> Option<usize> {
-        // The bracket that closes the innermost object or list, and those of the ones around it.
-        let mut closing = None;
-        let mut outer = SmallVec::<[Option<u8>; 32]>::new();
-        loop {
-            let (first, start) = self.token(at)?;
-            at = match first {
-                b'"' => self.rest_of_string(start + 1)?,
-                b'{' | b'[' => {
-                    let bracket = if first == b'{' { b'}' } else { b']' };
-                    let Some(end) = self.sign(bracket, start + 1) else {
-                        outer.push(closing.replace(bracket));
-                        at = self.up_to_value(bracket, start + 1)?;
-                        continue;
-                    };
-                    end
-                }
-                _ => self.word_or_number(start)?,
-            };
-            loop {
-                let Some(bracket) = closing else {
-                    return Some(at);
-                };
-                if let Some(next) = self.sign(b',', at) {
-                    at = self.up_to_value(bracket, next)?;
-                    break;
-                }
-                at = self.sign(bracket, at)?;
-                closing = outer.pop()?;
-            }
-        }
-    }
-
-    /// Within an object, a name comes first.
-    #[inline(always)]
-    fn up_to_value(self, closing: u8, at: usize) -> Option<usize> {
-        match closing {
-            b'}' => self.name(at).map(|(_, after)| after),
-            _ => Some(at),
-        }
-    }
-
-    /// Returns where a member's name lies, without its quotes, and the offset after its colon.
-    #[inline(always)]
-    fn name(self, at: usize) -> Option<(Range<usize>, usize)> {
-        let start = self.sign(b'"', at)?;
-        let end = self.rest_of_string(start)?;
-        Some((start..end - 1, self.sign(b':', end)?))
-    }
-
-    /// `member` is told where each name and its value lie.
-    #[inline(always)]
+    /// `member` is told where each name, without its quotes, and its value lie.
     pub fn object(
         self,
         at: usize,
         mut member: impl FnMut(Range<usize>, Range<usize>),
     ) -> Option<usize> {
         self.sequence(*b"{}", at, |at| {
-            let (name, at) = self.name(at)?;
-            let value = self.value(at)?;
-            member(name, value.clone());
+            let name = self
+                .value(at)
+                .filter(|name| self.bytes[name.start] == b'"')?;
+            let value = self.value(self.sign(b':', name.end)?)?;
+            member(name.start + 1..name.end - 1, value.clone());
             Some(value.end)
         })
     }
@@ -128,7 +72,6 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    #[inline(always)]
     fn sequence(
         self,
         [opening, closing]: [u8; 2],
@@ -147,85 +90,19 @@ impl<'a> Scanner<'a> {
             }
         }
     }
+}
 
-    /// `None` for any other value.
-    #[inline(always)]
-    pub fn string_without_escapes(self, at: usize) -> Option<usize> {
-        let last = self.next_special(at + 1)?;
-        (self.bytes[at] == b'"' && self.bytes[last] == b'"').then_some(last + 1)
-    }
-
-    #[inline(always)]
-    fn rest_of_string(self, mut at: usize) -> Option<usize> {
-        loop {
-            at = self.next_special(at)?;
-            match self.bytes[at..] {
-                [b'"', ..] => return Some(at + 1),
-                [
-                    b'\\',
-                    b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't',
-                    ..,
-                ] => at += 2,
-                [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => {
-                    at += 6;
-                }
-                _ => return None,
-            }
-        }
-    }
-
-    /// The offset of the next quote, backslash or control character.
-    #[inline(always)]
-    fn next_special(self, mut at: usize) -> Option<usize> {
-        let each_byte = |byte: u8| u64::from_le_bytes([byte; 8]);
-        // Subtracting sets the top bit of the first byte that is below the bound.
-        let below = |word: u64, bound: u8| word.wrapping_sub(each_byte(bound));
-        while let Some(bytes) = self.bytes.get(at..at + 8) {
-            let word = u64::from_le_bytes(bytes.try_into().ok()?);
-            // Flipping one bit turns a quote into a space, and leaves control characters below it.
-            let found =
-                below(word ^ each_byte(b'"' ^ b' '), b' ' + 1) | below(word ^ each_byte(b'\\'), 1);
-            let found_in_ascii = found & !word & each_byte(0x80);
-            if found_in_ascii != 0 {
-                return Some(at + found_in_ascii.trailing_zeros() as usize / 8);
-            }
-            at += 8;
-        }
-        let is_special = |byte: &u8| matches!(byte, b'"' | b'\\' | ..b' ');
-        Some(at + self.bytes.get(at..)?.iter().position(is_special)?)
-    }
-
-    fn word_or_number(self, mut at: usize) -> Option<usize> {
-        for word in ["true", "false", "null"] {
-            if self.bytes[at..].starts_with(word.as_bytes()) {
-                return Some(at + word.len());
-            }
-        }
-        let is =
-            |at: usize, signs: &[u8]| self.bytes.get(at).is_some_and(|byte| signs.contains(byte));
-        let digits = |at: usize| {
-            let count = self.bytes[at..]
-                .iter()
-                .take_while(|byte| byte.is_ascii_digit())
-                .count();
-            (count > 0).then_some(at + count)
-        };
-        at += usize::from(is(at, b"-"));
-        at = if is(at, b"0") { at + 1 } else { digits(at)? };
-        if is(at, b".") {
-            at = digits(at + 1)?;
-        }
-        if is(at, b"eE") {
-            at = digits(at + 1 + usize::from(is(at + 1, b"+-")))?;
-        }
-        Some(at)
-    }
+/// `jiter` is the quicker, but refuses more than 200 levels. A client must not be able to hide its
+/// audit event by sending a deeper body.
+#[cold]
+fn length_at_any_depth(bytes: &[u8]) -> Option<usize> {
+    let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<IgnoredAny>();
+    values.next()?.ok()?;
+    Some(values.byte_offset())
 }
 
 #[cfg(test)]
 mod tests {
-    use serde::de::IgnoredAny;
-
     use super::*;
 
     fn is_valid(text: &str) -> bool {
