@@ -8,6 +8,7 @@ use tracing_subscriber::prelude::*;
 
 use super::cli::{Cli, Command, LogFormat, LogLevel};
 use crate::metrics::MissingTraces;
+use crate::report::words::TRACE_FLAGS;
 use crate::text::printable;
 
 pub fn start(cli: &Cli) {
@@ -32,16 +33,15 @@ pub fn start(cli: &Cli) {
 }
 
 pub fn explain_missing_traces(apiserver: &str, why: MissingTraces) {
-    const FLAGS: &str = "--vmodule=trace=2,controller=2 (or -v=2 with JSON logs)";
     let apiserver = printable(apiserver);
     match why {
         MissingTraces::Off => tracing::warn!(
             "{apiserver} has traces off: a webhook call timed out and left none. Start it with \
-             {FLAGS} to see its slow requests"
+             {TRACE_FLAGS} to see its slow requests"
         ),
         MissingTraces::OffOrNothingSlow => tracing::info!(
             "{apiserver} has printed no traces so far, which is normal while no request is slow. \
-             From 1.31 they also need {FLAGS}; the log does not show whether that is set"
+             From 1.31 they also need {TRACE_FLAGS}; the log does not show whether that is set"
         ),
     }
 }
