@@ -64,7 +64,7 @@ impl Spool {
 
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         let new_end = self.end + bytes.len() as u64;
-        if new_end > SPOOL_MEMORY_BYTES && !self.has_tried_file {
+        if new_end > SPOOL_MEMORY_BYTES {
             self.move_to_file()?;
         }
         match &mut *self.store.write() {
@@ -75,8 +75,12 @@ impl Spool {
         Ok(())
     }
 
-    fn move_to_file(&mut self) -> io::Result<()> {
+    /// A writer who knows that much will come can save the memory by calling this first.
+    pub fn move_to_file(&mut self) -> io::Result<()> {
         static WARNING: Once = Once::new();
+        if self.has_tried_file {
+            return Ok(());
+        }
         let mut store = self.store.write();
         match (tempfile::tempfile_in(&self.folder), &*store) {
             (Ok(mut file), Store::Memory(held)) => {

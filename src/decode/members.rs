@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use memchr::memchr2;
+
 use super::json::{self, Object};
 use super::scanner::Scanner;
 
@@ -14,6 +16,11 @@ pub trait Members<'a> {
     #[inline(always)]
     fn text(&mut self, name: &str) -> Option<Cow<'a, str>> {
         self.value(name).map(json::string)
+    }
+
+    /// [`Members::value`] for an object that seldom holds another.
+    fn flat_object(&mut self, name: &str) -> Option<&'a str> {
+        self.value(name)
     }
 
     /// Passes over a member that is not wanted.
@@ -60,6 +67,21 @@ impl<'a> Members<'a> for InOrder<'a> {
         let value = Scanner::new(self.text).value(self.after_name(name)?)?;
         self.at = value.end;
         Some(&self.text[value])
+    }
+
+    /// If its first brace closes it, the text between is not looked at. Should that brace stand in a
+    /// string, no name can follow it and the object will not be whole.
+    #[inline(always)]
+    fn flat_object(&mut self, name: &str) -> Option<&'a str> {
+        let start = self.after_name(name)?;
+        if let [b'{', rest @ ..] = &self.text.as_bytes()[start..]
+            && let Some(length) = memchr2(b'{', b'}', rest)
+            && rest[length] == b'}'
+        {
+            self.at = start + length + 2;
+            return Some(&self.text[start..self.at]);
+        }
+        self.value(name)
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use crate::spool::{Blob, BlobReader, Spool};
 
-/// How much is sorted in memory at a time. A spool holds one such run without a file.
+/// How much is sorted in memory at a time. Less than one run needs no file.
 const RUN_BYTES: usize = 3 << 20;
 /// This many runs of one size are merged into a longer one, which bounds the buffers of a merge.
 const MERGED_RUNS: usize = 256;
@@ -66,7 +66,7 @@ impl Sorter {
         self.payloads.extend_from_slice(payload);
         self.keys.push((key, start..self.payloads.len() as u32));
         if self.payloads.len() + size_of_val(&self.keys[..]) >= self.run_bytes
-            && let Err(error) = self.spill()
+            && let Err(error) = self.spool.move_to_file().and_then(|()| self.spill())
         {
             self.error.get_or_insert(error);
             self.keys.clear();

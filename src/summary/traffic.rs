@@ -51,13 +51,16 @@ impl TrafficTables {
     ) {
         let apiserver = context.apiserver;
         let resource = or_other(resource);
-        self.clients.row(apiserver, client).merge(served);
-        self.resources.row(apiserver, resource).merge(served);
-        self.namespaces
-            .row(apiserver, request.namespace)
-            .merge(served);
-        if !request.user.is_empty() {
-            self.users.row(apiserver, request.user).merge(served);
+        let has_user = !request.user.is_empty();
+        // All rows are found before any is written, so that the processor can search side by side.
+        let rows = [
+            Some(self.clients.row(apiserver, client)),
+            Some(self.resources.row(apiserver, resource)),
+            Some(self.namespaces.row(apiserver, request.namespace)),
+            has_user.then(|| self.users.row(apiserver, request.user)),
+        ];
+        for row in rows.into_iter().flatten() {
+            row.merge(served);
         }
         self.calls.add(context, request, client, resource);
         if let Some(code) = request.code

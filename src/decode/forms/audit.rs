@@ -58,18 +58,18 @@ fn parse<'a>(members: &mut impl Members<'a>) -> Option<AuditEvent<'a>> {
     let stage = members.text("stage")?;
     let uri = members.text("requestURI").unwrap_or_default();
     let verb = members.text("verb").unwrap_or_default();
-    let user = members.value("user").unwrap_or_default();
+    let user = members.flat_object("user").unwrap_or_default();
     members.skip("impersonatedUser");
     members.skip("authenticationMetadata");
     let addresses = members.value("sourceIPs").unwrap_or_default();
     let user_agent = members.text("userAgent").unwrap_or_default();
-    members.skip("objectRef");
+    members.flat_object("objectRef");
     let status = members.value("responseStatus").unwrap_or_default();
     members.skip("requestObject");
     members.skip("responseObject");
     let received = members.text("requestReceivedTimestamp").unwrap_or_default();
     let staged = members.text("stageTimestamp").unwrap_or_default();
-    let annotations = members.value("annotations").unwrap_or_default();
+    let annotations = members.flat_object("annotations").unwrap_or_default();
 
     let (code, status_message) = code_and_message(status);
     let mut deprecation = Deprecation::default();
@@ -134,11 +134,21 @@ mod tests {
         for at in 0..WRITTEN.len() {
             let (before, after) = WRITTEN.split_at(at);
             lines.push(format!("{before}{}", &after[1..]));
-            for added in [" ", "\"", "\\", "}", r#","verb":"put""#, r#","pod":"p""#] {
+            for added in [
+                " ",
+                "\"",
+                "\\",
+                "{",
+                "}",
+                "},",
+                "}}",
+                r#","verb":"put""#,
+                r#","pod":"p""#,
+            ] {
                 lines.push(format!("{before}{added}{after}"));
             }
         }
-        for line in &lines {
+        for line in lines.iter().filter(|line| json::is_valid(line)) {
             let mut members = InOrder::new(line);
             let Some(event) = parse(&mut members).filter(|_| members.is_whole()) else {
                 continue;
@@ -151,6 +161,20 @@ mod tests {
         }
         assert_eq!([&taken[0].uri, &taken[0].user], ["/api?a&b", "alice"]);
         assert_eq!(taken[0].code, Some(201));
+    }
+
+    #[test]
+    fn the_shortcut_takes_no_line_that_was_cut_or_that_goes_on_with_another() {
+        for end in 1..WRITTEN.len() {
+            for line in [
+                WRITTEN[..end].to_owned(),
+                format!("{}{WRITTEN}", &WRITTEN[..=end]),
+            ] {
+                let mut members = InOrder::new(&line);
+                parse(&mut members);
+                assert!(!members.is_whole(), "{line}");
+            }
+        }
     }
 
     #[test]
