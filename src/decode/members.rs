@@ -13,6 +13,7 @@ pub trait Members<'a> {
     fn value(&mut self, name: &str) -> Option<&'a str>;
 
     /// The value as [`json::string`] gives it.
+    /// Few strings have an escape, and one search shows that.
     #[inline(always)]
     fn text(&mut self, name: &str) -> Option<Cow<'a, str>> {
         self.value(name).map(json::string)
@@ -59,6 +60,19 @@ impl<'a> InOrder<'a> {
         let rest = rest.strip_prefix(name.as_bytes())?.strip_prefix(b"\":")?;
         Some(self.text.len() - rest.len())
     }
+
+    /// Takes a value from its `opening` to the first `closing`, unless an `obstacle` lies between.
+    #[inline(always)]
+    fn plain_value(
+        &mut self,
+        start: usize,
+        [opening, obstacle, closing]: [u8; 3],
+    ) -> Option<&'a str> {
+        let rest = self.text.as_bytes()[start..].strip_prefix(&[opening])?;
+        let length = memchr2(obstacle, closing, rest).filter(|&at| rest[at] == closing)?;
+        self.at = start + length + 2;
+        Some(&self.text[start..self.at])
+    }
 }
 
 impl<'a> Members<'a> for InOrder<'a> {
@@ -69,23 +83,23 @@ impl<'a> Members<'a> for InOrder<'a> {
         Some(&self.text[value])
     }
 
-    /// If its first brace closes it, the text between is not looked at. Should that brace stand in a
-    /// string, no name can follow it and the object will not be whole.
+    #[inline(always)]
+    fn text(&mut self, name: &str) -> Option<Cow<'a, str>> {
+        match self.plain_value(self.after_name(name)?, *b"\"\\\"") {
+            Some(quoted) => Some(quoted[1..quoted.len() - 1].into()),
+            None => self.value(name).map(json::string),
+        }
+    }
+
+    /// Should the closing brace stand in a string, no name can follow it and the object is not whole.
     #[inline(always)]
     fn flat_object(&mut self, name: &str) -> Option<&'a str> {
-        let start = self.after_name(name)?;
-        if let [b'{', rest @ ..] = &self.text.as_bytes()[start..]
-            && let Some(length) = memchr2(b'{', b'}', rest)
-            && rest[length] == b'}'
-        {
-            self.at = start + length + 2;
-            return Some(&self.text[start..self.at]);
-        }
-        self.value(name)
+        self.plain_value(self.after_name(name)?, *b"{{}")
+            .or_else(|| self.value(name))
     }
 
     #[inline(always)]
     fn skip(&mut self, name: &str) {
-        self.value(name);
+        self.text(name);
     }
 }
