@@ -19,4 +19,5 @@ errors = 0
 for user, _verb, _resource, code, requests, _seconds in rows:
     users[user] += requests
     errors += requests if code >= 500 else 0
-json.dump({"seconds": seconds, "totals": {"users": users, "errors": errors}}, sys.stdout)
+totals = {"users": users, "errors": errors}
+json.dump({"seconds": seconds, "totals": totals}, sys.stdout)

@@ -34,7 +34,7 @@ impl<'a> Members<'a> for &Object<'a> {
     }
 }
 
-/// Reads an object in one sweep, which takes half the time as no name has to be searched for. That
+/// Reads an object in one sweep, which is much quicker, as no name has to be searched for. That
 /// works if it has no white space, no other members and no other order. [`InOrder::is_whole`] tells.
 pub struct InOrder<'a> {
     text: &'a str,
