@@ -5,7 +5,7 @@ import json
 import sys
 import time
 
-import duckdb
+import duckdb  # type: ignore[import-not-found, unused-ignore]
 
 query, logs = sys.argv[1:]
 connection = duckdb.connect()
@@ -14,7 +14,7 @@ start = time.perf_counter()
 rows = connection.execute(query, [logs]).fetchall()
 seconds = time.perf_counter() - start
 
-users = collections.Counter()
+users: collections.Counter[str] = collections.Counter()
 errors = 0
 for user, _verb, _resource, code, requests, _seconds in rows:
     users[user] += requests
