@@ -119,7 +119,7 @@ fn slices_give_what_the_whole_log_does() {
         ("pretty", events.iter().map(spread).collect()),
     ] {
         let whole = Folder::with([("logs/audit.log.gz", gzip(&log))]).report("logs");
-        assert!(requests(&whole) >= EVENTS as u64 / 2, "{what}");
+        assert!(requests(&whole) >= EVENTS as u64, "{what}");
         let sliced = Folder::with([("logs/audit.log", &log)]).report("logs");
         assert!(sliced == whole, "{what}");
     }

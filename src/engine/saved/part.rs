@@ -22,6 +22,8 @@ use crate::parse::{Calendar, TimeClues, TimeDefaults};
 use crate::text::programs::Program;
 use crate::time::{FOREVER, Nanos};
 
+const MOST_QUOTED_RECORDS: u64 = 20;
+
 pub struct Part {
     /// Its entries are sorted under this number.
     pub number: u32,
@@ -151,9 +153,13 @@ impl Part {
             let tally = std::mem::take(&mut tallies[number]);
             let is_unnamed = stream.key.pod.is_empty() && stream.key.host.is_empty();
             let mut verdict = stream.verdict();
-            // What stands above a file's first section is a title or a listing, which may quote logs.
-            let is_outside_sections = has_sections && stream.program.is_none() && is_unnamed;
             let is_proven = stream.evidence.apiserver > 0;
+            // What stands above a file's first section is a title or a listing, which may quote logs.
+            // More than a quote is a log whose header was not saved.
+            let is_outside_sections = has_sections
+                && stream.program.is_none()
+                && is_unnamed
+                && !(is_proven && tally.records > MOST_QUOTED_RECORDS);
             if is_outside_sections || (is_unfamiliar_pod && !is_proven) {
                 verdict = verdict.min(Verdict::Possible);
             }
