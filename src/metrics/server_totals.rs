@@ -230,7 +230,8 @@ impl ServerTotals {
             ];
             self.count(DeprecatedRequests, &labels, time);
         }
-        if !request.is_long_running {
+        // The slow requests alone would give wrong quantiles.
+        if !request.is_long_running && request.is_from_timed_log {
             let labels = [log, request.verb.label(), resource];
             self.observe(
                 RequestDuration,

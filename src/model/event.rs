@@ -176,6 +176,8 @@ pub struct Request<'a> {
     pub times: Times,
     /// How many mutating webhooks it called, if it is slow and no annotation says how long they took.
     pub untimed_webhooks: u8,
+    /// Its log times every request, and not only the slow ones.
+    pub is_from_timed_log: bool,
     pub rejection: Option<Rejection>,
 }
 

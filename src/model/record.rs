@@ -201,6 +201,8 @@ pub struct AuditEvent<'a> {
     pub received: Cow<'a, str>,
     /// When the request reached `stage`, in RFC 3339.
     pub staged: Cow<'a, str>,
+    /// Its log has those two times for every request, and not only for the slow ones.
+    pub is_from_timed_log: bool,
     /// The `apiserver.latency.k8s.io/` annotations.
     pub latencies: Vec<(Cow<'a, str>, Cow<'a, str>)>,
     /// All annotations as they stand, if they stand together. They must not leave the process.

@@ -34,6 +34,7 @@ pub fn encode(payload: &mut Vec<u8>, end: Nanos, request: &Request<'_>) -> bool 
         ref latencies,
         ref times,
         untimed_webhooks: 0,
+        is_from_timed_log: true,
         rejection: None,
     } = request
     else {
@@ -104,6 +105,7 @@ pub fn decode(payload: &[u8], end: Nanos) -> Option<(Request<'_>, &[u8])> {
         latencies: Vec::new(),
         times: Times::default(),
         untimed_webhooks: 0,
+        is_from_timed_log: true,
         rejection: None,
     };
     Some((request, rest))
@@ -136,6 +138,7 @@ mod tests {
             latencies: Vec::new(),
             times: Times::default(),
             untimed_webhooks: 0,
+            is_from_timed_log: true,
             rejection: None,
         }
     }

@@ -56,6 +56,7 @@ fn request<'a>(event: &'a AuditEvent<'_>) -> Option<Request<'a>> {
         user: &event.user,
         user_agent: &event.user_agent,
         address: &event.source_ip,
+        is_from_timed_log: event.is_from_timed_log,
         latencies: latencies.map(|(key, value)| (&**key, &**value)).collect(),
         ..logged.into_request()
     };
@@ -91,6 +92,7 @@ mod tests {
             uri: "/api/v1/pods?limit=5".into(),
             received: "1970-01-01T00:00:10Z".into(),
             staged: staged.into(),
+            is_from_timed_log: true,
             ..AuditEvent::default()
         }
     }

@@ -52,6 +52,7 @@ impl<'a> LoggedRequest<'a> {
             latencies: Vec::new(),
             times: Times::default(),
             untimed_webhooks: 0,
+            is_from_timed_log: true,
             rejection: is_queue_full.then_some(Rejection::Queue),
         }
     }

@@ -321,6 +321,7 @@ mod tests {
             flow_schema: "",
             times: [1_900_000_000, 0, 0, 0, 0],
             untimed_webhooks: 0,
+            is_from_timed_log: true,
             rejection: None,
             latencies: vec![("apiserver.latency.k8s.io/etcd", "1.9s")],
         }

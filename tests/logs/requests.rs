@@ -76,6 +76,24 @@ fn long_running_requests_are_counted_but_not_timed() {
 }
 
 #[test]
+fn a_log_that_times_only_slow_requests_gives_no_latency_of_all() {
+    let entry = |id: &str, labels| {
+        let entry = json!({
+            "labels": labels,
+            "operation": {"id": id},
+            "protoPayload": {"methodName": "io.k8s.core.v1.pods.list", "resourceName": "core/v1/pods"},
+            "timestamp": "2026-06-15T12:00:05Z",
+        });
+        format!("{entry}\n")
+    };
+    let slow = entry("2", json!({"apiserver.latency.k8s.io/total": "2s"}));
+    let output = read(entry("1", json!({})) + &slow);
+    assert_eq!(output.total("requests_total"), 2.0);
+    assert_eq!(output.total("slow_requests_total"), 1.0);
+    assert_eq!(output.total("request_duration_seconds_count"), 0.0);
+}
+
+#[test]
 fn an_audit_event_counts_at_its_last_stage_and_names_no_person() {
     let stages = ["RequestReceived", "ResponseStarted", "ResponseComplete"];
     let get = |stage, user, code| audit(stage, "get", "/api/v1/nodes/a", user, code, 0);

@@ -243,6 +243,7 @@ impl Entry {
             latencies: Vec::new(),
             times: Default::default(),
             untimed_webhooks: 0,
+            is_from_timed_log: true,
             rejection: None,
         };
         out(&Fact::Request {

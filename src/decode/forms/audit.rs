@@ -88,6 +88,7 @@ fn parse<'a>(members: &mut impl Members<'a>) -> Option<AuditEvent<'a>> {
         status_message,
         received,
         staged,
+        is_from_timed_log: true,
         latencies: latencies.0,
         annotations,
         removed_release: deprecation.into_removed_release(),

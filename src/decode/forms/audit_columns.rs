@@ -47,6 +47,7 @@ fn parse<'a>(entry: &'a Entry<'_>) -> Option<AuditEvent<'a>> {
         status_message: member_or_whole(text(Part::Status), "message"),
         received: text(Part::Received).into(),
         staged: text(Part::Staged).into(),
+        is_from_timed_log: true,
         latencies: latencies.0,
         annotations: text(Part::Annotations),
         removed_release: deprecation.into_removed_release(),

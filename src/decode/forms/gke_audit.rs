@@ -1,7 +1,7 @@
 //! An audit event as GKE rewrites it for Cloud Audit Logs, with a `protoPayload`.
 //!
 //! The entry has one time, no query string, and a gRPC code in place of the HTTP status. Only the
-//! latency annotations, which requests of over 500 ms have, tell a duration. Others count as instant.
+//! latency annotations, which requests of over 500 ms have, tell a duration.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -58,6 +58,7 @@ fn parse<'a>(entry: &'a Entry<'_>) -> Option<AuditEvent<'a>> {
         status_message: "".into(),
         received: start.map_or(end.into(), Into::into),
         staged: end.into(),
+        is_from_timed_log: false,
         latencies: entry.latencies.0.clone(),
         annotations: "",
         removed_release: entry.deprecation.clone().into_removed_release(),
