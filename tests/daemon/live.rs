@@ -12,8 +12,10 @@ use crate::support::records::SAMPLE;
 use crate::support::{Collector, Node, Records, becomes};
 
 /// In the order of their ids, and without the empty status and the flags that only the wire has.
+/// Incidents are left to their own tests, as a live one is over only after many seconds.
 fn comparable(spans: impl Iterator<Item = (Resource, Span)>) -> Vec<(Resource, Span)> {
     let mut spans: Vec<_> = spans.collect();
+    spans.retain(|(_, span)| !span.name.starts_with("Incident "));
     for (_, span) in &mut spans {
         span.status.take_if(|status| status.code == 0);
         span.flags = 0;
@@ -63,7 +65,8 @@ fn live_spans_and_metrics_equal_replayed_ones() {
     becomes(2 * written.len(), "spans", || collector.taken());
     assert!(sent() == written);
     let replayed = Page::parse(&std::fs::read_to_string(node.path("metrics")).unwrap());
-    assert_eq!(exporter.scrape().of_log(), replayed.of_log());
+    // The last incident is counted some seconds after the log has gone quiet.
+    becomes(replayed.of_log(), "metrics", || exporter.scrape().of_log());
 }
 
 #[test]

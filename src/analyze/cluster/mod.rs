@@ -141,8 +141,10 @@ impl ClusterAnalyzer {
             });
         }
         self.find_incidents(second_of(now - DELAY), servers, sink);
+        let mut observers = self.observers.iter();
+        let has_audit_log = observers.any(|one| one.observation.arrivals.has_audit_log);
         for observer in &mut self.observers {
-            observer.forget_old(now);
+            observer.forget_old(now, has_audit_log);
         }
     }
 

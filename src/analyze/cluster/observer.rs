@@ -103,7 +103,7 @@ impl Observer {
         add_fact(&mut observation.signals, time, fact);
     }
 
-    pub fn forget_old(&mut self, now: Nanos) {
+    pub fn forget_old(&mut self, now: Nanos, has_cluster_audit_log: bool) {
         let oldest = now - RETENTION;
         let observation = &mut self.observation;
         while let Some(first) = observation.signals.first_entry()
@@ -113,5 +113,13 @@ impl Observer {
         }
         untraced::forget_before(&mut observation.untraced.traced, oldest);
         untraced::forget_before(&mut observation.untraced.audited, oldest);
+        if !has_cluster_audit_log {
+            let traced = &mut observation.untraced.traced;
+            traced.drain(
+                ..traced
+                    .len()
+                    .saturating_sub(untraced::TRACES_WITHOUT_AUDIT_LOG),
+            );
+        }
     }
 }

@@ -17,6 +17,8 @@ use crate::time::{Interval, Nanos, SECOND};
 /// Requests that each of a server's lists holds at most. An apiserver serves and queues far fewer
 /// at once.
 pub const MOST_REQUESTS: usize = 1 << 15;
+/// Traces are remembered only for their audit events. This many are, before the first has come.
+pub const TRACES_WITHOUT_AUDIT_LOG: usize = 1024;
 const GATEWAY_TIMEOUT: u16 = 504;
 
 pub fn hold(untraced: &mut Untraced, request: &Request<'_>, ids: Ids, resource: &str) {
