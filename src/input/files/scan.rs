@@ -282,6 +282,7 @@ mod tests {
     use flate2::write::GzEncoder;
 
     use super::*;
+    use crate::checkpoint::FileStage;
     use crate::decode::Line;
     use crate::time::now;
 
@@ -320,6 +321,22 @@ mod tests {
         let rest = read(&mut files, &[&plain, &gzip]);
         assert!(!first.is_empty());
         assert!(first + &rest == text);
+    }
+
+    #[test]
+    fn text_that_goes_on_in_the_file_that_replaced_its_own_is_not_written_late() {
+        let folder = tempfile::tempdir().unwrap();
+        let [path, copy] = ["a.log", "copy"].map(|name| folder.path().join(name));
+        fs::write(&path, "one\n").unwrap();
+        let mut files = Files::default();
+        read(&mut files, &[&path]);
+        files.tracked[0].state.finish();
+        fs::write(&copy, "one\ntwo\n").unwrap();
+        fs::rename(&copy, &path).unwrap();
+
+        let mut restored = Files::restore(files.save());
+        assert_eq!(read(&mut restored, &[&path]), "two\n");
+        assert_eq!(restored.tracked[0].state.stage(), FileStage::Active);
     }
 
     #[test]

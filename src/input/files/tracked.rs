@@ -147,6 +147,10 @@ impl Tracked {
         if !self.has_finished(&file.content) {
             self.finished_size = None;
         }
+        // The text was finished when its old file was deleted, but an editor's copy is written on.
+        if file.content.id() != self.id && !file.content.is_packed() {
+            self.state.expect_more();
+        }
         self.path = file.path;
         self.id = file.content.id();
         self.rank = file.rank;
