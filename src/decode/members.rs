@@ -13,7 +13,6 @@ pub trait Members<'a> {
     fn value(&mut self, name: &str) -> Option<&'a str>;
 
     /// The value as [`json::string`] gives it.
-    /// Few strings have an escape, and one search shows that.
     #[inline(always)]
     fn text(&mut self, name: &str) -> Option<Cow<'a, str>> {
         self.value(name).map(json::string)
@@ -83,6 +82,7 @@ impl<'a> Members<'a> for InOrder<'a> {
         Some(&self.text[value])
     }
 
+    /// Few strings have an escape, and one search shows that.
     #[inline(always)]
     fn text(&mut self, name: &str) -> Option<Cow<'a, str>> {
         match self.plain_value(self.after_name(name)?, *b"\"\\\"") {

@@ -35,10 +35,9 @@ fn judge(scene: &Scene<'_>, apiserver: &str, run: &Set<'_>) -> Option<Diagnosis>
     let on_storage = run.of(|kind| slow_cause(kind) == Some(Cause::Storage));
     let arriving = on_storage.0.last()?.interval.start - on_storage.first()?.interval.start;
     let served = scene.served(apiserver, interval);
-    // Calls that never return may have had no member to go to, and a dead member logs nothing.
-    let failed = scene.open.on(apiserver).during(interval);
-    let failed = failed.of(|kind| kind == SignalKind::Failed).count();
     let logged = scene.open.on(apiserver).during(interval);
+    // Calls that never return may have had no member to go to, and a dead member logs nothing.
+    let failed = logged.of(|kind| kind == SignalKind::Failed).count();
     let logged_as_slow = logged
         .of(|kind| matches!(kind, SignalKind::Annotated(_)))
         .count();
