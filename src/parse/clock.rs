@@ -18,7 +18,7 @@ use crate::model::{EnvelopeTime, KlogTime, Stamp};
 use crate::time::{DAY, HOUR, MILLI, MINUTE, Nanos, SECOND, from_timestamp, parse_rfc3339};
 
 /// Every zone's offset is a multiple of this.
-pub(super) const ZONE_STEP: Nanos = 15 * MINUTE;
+pub const ZONE_STEP: Nanos = 15 * MINUTE;
 const WIDEST_OFFSET: Nanos = 14 * HOUR;
 /// How long a runtime or a shipper may take to stamp a line.
 const ENVELOPE_DELAY: Nanos = 20 * SECOND;

@@ -26,6 +26,7 @@ pub use apiserver::lines::problems;
 pub use apiserver::trace::{BlockRecord, block_id, regroup};
 pub use authorship::{Author, author, is_of_trace};
 pub use calendar::{Calendar, Occurrence};
+pub use clock::ZONE_STEP;
 pub use events::Events;
 pub use parser::Parser;
 pub use route::namespace_of;

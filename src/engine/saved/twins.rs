@@ -6,11 +6,10 @@ use std::collections::BTreeMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::model::{Event, RequestLog};
-use crate::time::{DAY, MINUTE, Nanos};
+use crate::parse::ZONE_STEP;
+use crate::time::{DAY, Nanos};
 
 const SAMPLES: usize = 256;
-/// Every zone's offset is a multiple of this.
-const ZONE_STEP: Nanos = 15 * MINUTE;
 
 /// The starts of slow requests, by the hash of their audit ids. Every log keeps the smallest hashes,
 /// so two logs keep the same requests.
